@@ -1,0 +1,87 @@
+"""Counting and TF-IDF, from a list of Python strings to the finished result."""
+
+import re
+from collections import Counter
+from functools import partial
+
+from harness import Benchmark, command, one_thread_for_peers, peak_memory
+
+import textbits as tb
+
+# Han has no spaces, so there the baseline too takes one token a character.
+WORD, HAN_WORD = re.compile(r"\w+"), re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+
+
+def python_words(texts: list[str], pattern: re.Pattern[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for text in texts:
+        counts.update(pattern.findall(text.lower()))
+    return counts
+
+
+def python_trigrams(texts: list[str]) -> Counter[tuple[str, str, str]]:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for text in texts:
+        counts.update(zip(text, text[1:], text[2:], strict=False))
+    return counts
+
+
+def tfidf(texts: list[str], threads: int) -> object:
+    weights = tb.tfidf(texts, threads=threads)
+    return weights.matrix, weights.terms
+
+
+def compare_on(bench: Benchmark, name: str, texts: list[str]) -> None:
+    from lenlp.sparse import TfidfVectorizer as Lenlp
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    pattern = HAN_WORD if name.startswith("zh") else WORD
+    bench.race(
+        f"tfidf, {name}",
+        partial(tfidf, texts, 1),
+        ("scikit-learn", lambda: TfidfVectorizer().fit_transform(texts), 12),
+        ("lenlp", lambda: Lenlp().fit_transform(texts), 4),
+    )
+    bench.race(
+        f"word counts, {name}",
+        partial(tb.count, texts, threads=1),
+        ("re + Counter", partial(python_words, texts, pattern), 10),
+    )
+    bench.race(
+        f"character trigrams, {name}",
+        partial(tb.count, texts, "chars", 3, threads=1),
+        ("Counter over zip", partial(python_trigrams, texts), 30),
+    )
+
+
+def compare_threads(bench: Benchmark, name: str, texts: list[str]) -> None:
+    works = {
+        "tfidf": partial(tfidf, texts),
+        "word counts": partial(tb.count, texts),
+        "character trigrams": partial(tb.count, texts, "chars", 3),
+    }
+    for work, call in works.items():
+        alone = ("one thread", partial(call, threads=1), 1.6)
+        bench.race(f"{work}, two threads, {name}", partial(call, threads=2), alone)
+
+
+def main() -> None:
+    one_thread_for_peers()
+    bench = Benchmark(__doc__)
+    corpora = {}
+    for language in ("fr", "ru", "zh"):
+        books = corpora[f"{language} by book"] = bench.novels(language)
+        corpora[f"{language} by line"] = [s for book in books for s in book.splitlines() if s]
+    parts = (bench.records(f"classify/20news/{part}.jsonl.xz") for part in ("train", "test"))
+    corpora["20news"] = [record["text"] for part in parts for record in part]
+    for name, texts in corpora.items():
+        compare_on(bench, name, texts)
+    for name in ("fr by book", "fr by line", "20news"):
+        compare_threads(bench, name, corpora[name])
+    if bench.wants("analyze"):
+        peak = peak_memory(command("analyze", bench.data / "novels/fr"))
+        bench.figure("analyze, French novels, peak memory", peak, "MiB", at_most=500)
+
+
+if __name__ == "__main__":
+    main()

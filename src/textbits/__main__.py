@@ -1,0 +1,6 @@
+"""`python -m textbits`."""
+
+from textbits.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""The `textbits` command: finds the subcommands, and turns failures into one line and a status."""
+
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from textbits import __version__
+from textbits.cli import commands
+from textbits.core.display import printable
+from textbits.core.errors import TextbitsError, UsageError
+
+
+def build() -> typer.Typer:
+    """The application. A command imports the library only when it runs, so `--help` is quick."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_textbits)
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main() -> None:
+    """Run the command line. The status is 0, or 1 for bad data, or 2 for a wrong call."""
+    from textbits.cli.terminal import talking
+
+    signal.signal(signal.SIGINT, _interrupt)
+    try:
+        with talking():
+            build()(prog_name="textbits")
+    except TextbitsError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        _fail("Out of memory. Use less text or a lower --order.", 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.", 1)
+    except _Interrupted:
+        os._exit(130)  # without waiting for the threads
+
+
+class _Interrupted(BaseException):
+    """Ctrl-C, in a form that Typer lets through."""
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise _Interrupted
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"textbits: {printable(message)}", file=sys.stderr)
+    sys.exit(status)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"textbits {__version__}")
+        raise typer.Exit
+
+
+def _textbits(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure text in bits. Start with: textbits analyze FOLDER"""

@@ -1,0 +1,46 @@
+"""`textbits keywords`."""
+
+from typing import Annotated
+
+import typer
+
+from textbits.cli.options import (
+    Format,
+    Output,
+    Paths,
+    Preset,
+    Reading,
+    TokenizerName,
+    reads_documents,
+)
+from textbits.cli.output import print_table
+from textbits.core.progress import note
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command()(keywords)
+
+
+@reads_documents
+def keywords(
+    reading: Reading,
+    paths: Paths = None,
+    top: Annotated[int, typer.Option(min=0, help="Keywords a document.")] = 10,
+    corpus: Annotated[
+        bool, typer.Option("--corpus", help="List the keywords of the corpus as a whole.")
+    ] = False,
+    tokenizer: TokenizerName = Preset.WORDS,
+    output: Output = Format.TABLE,
+) -> None:
+    """List the terms that set each document apart, by TF-IDF in bits.
+
+    Example: textbits keywords novels/ --top 5
+    """
+    import textbits
+
+    weights = textbits.tfidf(reading.documents(paths), tokenizer.value, threads=reading.threads)
+    if weights.documents == 1:
+        note("One document has no keywords, as every IDF is 0. Cut it up with --per line.")
+    table = weights.table(top) if corpus else weights.keyword_table(top)
+    print_table(table[: (table.weight > 0).sum()], output)

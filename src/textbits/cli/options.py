@@ -1,0 +1,101 @@
+"""The flags that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textbits.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from textbits.corpus.files import Corpus
+
+
+class Format(StrEnum):
+    """How results are printed."""
+
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+class Per(StrEnum):
+    """What one document of a text file is."""
+
+    FILE = "file"
+    LINE = "line"
+    PARAGRAPH = "paragraph"
+
+
+class Preset(StrEnum):
+    """The tokenizers."""
+
+    WORDS = "words"
+    CHARS = "chars"
+    LETTERS = "letters"
+    WHITESPACE = "whitespace"
+
+
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="PATH...", help="Files, folders, globs, or - for standard input."),
+]
+Output = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+TokenizerName = Annotated[Preset, typer.Option("--tokenizer", help="What a symbol is.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The flags of every command that reads documents. See `reads_documents`."""
+
+    text: Annotated[
+        list[str] | None, typer.Option(help="Read this text instead of a path. Repeatable.")
+    ] = None
+    text_field: Annotated[str | None, typer.Option(help="The field that holds the text.")] = None
+    id_field: Annotated[str | None, typer.Option(help="The field that names a document.")] = None
+    per: Annotated[Per | None, typer.Option(help="What one document of a text file is.")] = None
+    encoding: Annotated[str, typer.Option(help="The encoding of the files.")] = "utf-8"
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="[default: TEXTBITS_THREADS, else every core]")
+    ] = None
+
+    def by_line(self) -> "Reading":
+        """The same, with `--per line` as the default."""
+        return replace(self, per=self.per or Per.LINE)
+
+    def documents(self, paths: list[str] | None) -> "Corpus | list[str]":
+        """The documents that the paths, or `--text`, stand for."""
+        if bool(paths) == bool(self.text):
+            raise UsageError('Give either a PATH (- for standard input) or --text "...".')
+        return self.text or self.corpus(*paths or ())
+
+    def corpus(self, *paths: str) -> "Corpus":
+        """The documents in these paths."""
+        from textbits.corpus.files import read
+
+        options = {k: v for k, v in vars(self).items() if k not in ("text", "threads")}
+        return read(*paths, **options | {"per": self.per and self.per.value})
+
+
+def reads_documents(command: Callable[..., None]) -> Callable[..., None]:
+    """Spread a command's `reading: Reading` parameter into the flags that it stands for."""
+    flags = [
+        inspect.Parameter(
+            flag.name, inspect.Parameter.KEYWORD_ONLY, default=flag.default, annotation=flag.type
+        )
+        for flag in fields(Reading)
+    ]
+
+    @functools.wraps(command)
+    def spread(**arguments: Any) -> None:
+        command(reading=Reading(**{f.name: arguments.pop(f.name) for f in flags}), **arguments)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    vars(spread)["__signature__"] = inspect.Signature([*own, *flags])
+    spread.__annotations__ = {p.name: p.annotation for p in [*own, *flags]}
+    return spread

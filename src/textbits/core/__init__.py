@@ -1,0 +1,1 @@
+"""What every layer uses: kernels, threads, files, tables and errors."""

@@ -1,0 +1,169 @@
+"""The one file format for everything that is saved.
+
+    bytes 0-7    the magic number
+          8-15   the format version          (numbers are little-endian uint64)
+          16-23  the size of the file
+          24-31  XXH3-64 of all that follows
+          32-39  the size of the JSON
+    then JSON    {"kind", "settings", "arrays": {name: [dtype, shape, offset]}}
+    then arrays  each on a 64-byte boundary; offsets count from the first
+
+Kernels check no bounds, so a class's `from_saved` checks every index that it will hand them.
+"""
+
+import json
+import math
+import mmap
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+import xxhash
+from numpy.typing import DTypeLike
+
+from textbits.core.arrays import I64, Array
+from textbits.core.atomic import StrPath, atomic_write
+from textbits.core.errors import TextbitsError
+
+FORMAT_VERSION = 1
+
+_MAGIC = b"\x89TXTBITS"
+_HEADER = struct.Struct("<8sQQQ")
+_ALIGNMENT = 64
+_MALFORMED = (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError)
+
+
+class Restorable(Protocol):
+    """A class whose instances are saved."""
+
+    @classmethod
+    def from_saved(cls, saved: "Saved") -> Self:
+        """Check the contents of a file and build the object."""
+
+
+Kind = TypeVar("Kind", bound=Restorable)
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The contents of a file whose checksum holds. Arrays are read-only and memory-mapped."""
+
+    path: str
+    kind: str
+    settings: dict[str, Any]
+    arrays: dict[str, Array]
+
+    def restore(self, cls: type[Kind]) -> Kind:
+        """Build the object, and name the file in whatever is wrong with its contents."""
+        try:
+            return cls.from_saved(self)
+        except _MALFORMED as error:
+            raise _damaged(self.path, str(error).rstrip(".")) from error
+
+    def require(self, condition: object, what: str) -> None:
+        """Refuse the file unless `condition` holds of `what`."""
+        if not condition:
+            raise ValueError(f"invalid {what}")
+
+    def array(
+        self, name: str, dtype: DTypeLike, *shape: int | None, below: int | None = None
+    ) -> Array:
+        """An array of this type and shape (None: any length), with values in range(below)."""
+        array, shape = self.arrays[name], shape or (None,)
+        self.require(array.dtype == dtype and array.ndim == len(shape), name)
+        self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), name)
+        if below is not None and array.size:
+            self.require(
+                array.max() < below and (array.dtype.kind == "u" or array.min() >= 0), name
+            )
+        return array
+
+    def offsets(self, name: str, end: int, runs: int | None = None) -> I64:
+        """Offsets that rise from 0 to `end`, and so cut an array into `runs` runs."""
+        offsets = self.array(name, np.int64, None if runs is None else runs + 1)
+        self.require(len(offsets) and offsets[0] == 0 and offsets[-1] == end, name)
+        self.require((offsets[1:] >= offsets[:-1]).all(), name)
+        return offsets
+
+
+def save(
+    path: StrPath, kind: str, settings: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> None:
+    """Write JSON settings and numeric arrays atomically. `kind` is the class's public name."""
+    blocks, layout, size = [], {}, 0
+    for name, array in arrays.items():
+        layout[name] = (array.dtype.str, array.shape, size)
+        padding = bytes(-array.nbytes % _ALIGNMENT)
+        blocks += [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, padding]
+        size += array.nbytes + len(padding)
+    index = json.dumps({"kind": kind, "settings": settings, "arrays": layout}).encode()
+    index += b" " * (-(_HEADER.size + 8 + len(index)) % _ALIGNMENT)
+    blocks[:0] = [struct.pack("<Q", len(index)), index]
+    checksum = xxhash.xxh3_64()
+    for block in blocks:
+        checksum.update(block)
+    size += _HEADER.size + 8 + len(index)
+    with atomic_write(path) as stream:
+        stream.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, size, checksum.intdigest()))
+        stream.writelines(blocks)
+
+
+def open_saved(path: StrPath, *kinds: str) -> Saved:
+    """Map a file that holds one of `kinds`, and verify its checksum."""
+    content = _verified(path)
+    try:
+        (length,) = struct.unpack_from("<Q", content, _HEADER.size)
+        start = _HEADER.size + 8 + length
+        index = json.loads(content[_HEADER.size + 8 : start])
+        arrays = {name: _mapped(content, start, *entry) for name, entry in index["arrays"].items()}
+        saved = Saved(str(path), index["kind"], dict(index["settings"]), arrays)
+    except (*_MALFORMED, struct.error, RecursionError, SyntaxError) as error:
+        raise _damaged(path, "its table of contents is unreadable") from error
+    if saved.kind not in kinds:
+        raise TextbitsError(
+            f"{path} holds a saved {saved.kind}. Give a saved {' or '.join(kinds)} instead."
+        )
+    return saved
+
+
+def _verified(path: StrPath) -> mmap.mmap:
+    try:
+        with Path(path).expanduser().open("rb") as stream:
+            header = stream.read(_HEADER.size)
+            if not header:
+                raise _damaged(path, "it is empty")
+            if not _MAGIC.startswith(header[: len(_MAGIC)]):
+                raise TextbitsError(
+                    f"{path} is not a textbits file. Give a file that textbits saved."
+                )
+            if len(header) < _HEADER.size:
+                raise _damaged(path, "it is cut short")
+            content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise TextbitsError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    _, version, size, checksum = _HEADER.unpack(header)
+    if version > FORMAT_VERSION:
+        raise TextbitsError(
+            f"{path} has format version {version}, newer than this textbits reads "
+            f"({FORMAT_VERSION}). Upgrade textbits."
+        )
+    if len(content) < size:
+        raise _damaged(path, f"it is cut short, at {len(content):,} of {size:,} bytes")
+    body = memoryview(content)[_HEADER.size :]
+    if version < 1 or len(content) > size or xxhash.xxh3_64_intdigest(body) != checksum:
+        raise _damaged(path, "its checksum does not match")
+    return content
+
+
+def _mapped(content: mmap.mmap, start: int, dtype: str, shape: list[int], offset: int) -> Array:
+    element = np.dtype(dtype)
+    if element.kind not in "biuf" or (start + offset) % _ALIGNMENT or min(offset, *shape) < 0:
+        raise ValueError("invalid array")
+    return np.frombuffer(content, element, math.prod(shape), start + offset).reshape(shape)
+
+
+def _damaged(path: StrPath, reason: str) -> TextbitsError:
+    return TextbitsError(f"{path} is damaged: {reason}. Restore it from a copy, or make it again.")

@@ -1,0 +1,70 @@
+"""Values as a person reads them. Users' text stays text: it can steer no terminal or page."""
+
+import html
+import re
+from collections.abc import Sequence
+
+# Controls, surrogates, line separators, and the characters that reorder a line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    r"""Spell out the characters that a terminal would obey.
+
+    >>> print(printable("é\x1b[2J\n"))
+    é\x1b[2J\n
+    """
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def show(value: object) -> str:
+    """One cell of a table.
+
+    >>> show(12345), show(0.000123456), show(3.14159), show((" ", "a"))
+    ('12,345', '0.000123', '3.142', '␣ a')
+    """
+    if isinstance(value, str):
+        return printable(value) if value.strip(" ") else "␣" * len(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:#.3g}" if 0 < abs(value) < 0.1 else f"{value + 0.0:,.3f}"
+    if isinstance(value, tuple | list):
+        return " ".join(map(show, value))
+    return "" if value is None else printable(str(value))
+
+
+def text_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Align rows under their column names: text to the left, numbers to the right."""
+    from rich.cells import cell_len
+
+    lines = [[printable(name) for name in names], *([show(cell) for cell in row] for row in rows)]
+    for column in range(len(names)):
+        widths = [cell_len(line[column]) for line in lines]
+        widest = min(max(widths), 100)
+        numeric = any(_is_number(row[column]) for row in rows)
+        for line, width in zip(lines, widths, strict=True):
+            padding = " " * (widest - width)
+            line[column] = padding + line[column] if numeric else line[column] + padding
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def html_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """The same as an HTML table. The classes keep a notebook from typesetting `$...$`."""
+
+    def cell(tag: str, value: object, numeric: bool) -> str:
+        side = "right" if numeric else "left"
+        return f'<{tag} style="text-align:{side}"><bdi>{html.escape(show(value))}</bdi></{tag}>'
+
+    numeric = [any(_is_number(row[column]) for row in rows) for column in range(len(names))]
+    lines = [
+        "<tr>" + "".join(cell(tag, *pair) for pair in zip(row, numeric, strict=True)) + "</tr>"
+        for tag, row in [("th", names), *(("td", row) for row in rows)]
+    ]
+    return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -1,0 +1,70 @@
+"""Threads over a stream of work, with results in order and bounded memory."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from textbits.core.errors import check_whole
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+State = TypeVar("State")
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, else TEXTBITS_THREADS, else every core that this process may use."""
+    if threads is not None:
+        return check_whole("threads", threads, 1)
+    if setting := os.environ.get("TEXTBITS_THREADS", "").strip():
+        return check_whole("TEXTBITS_THREADS", int(setting) if setting.isdecimal() else setting, 1)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def imap(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> Iterator[Result]:
+    """Like `map`, on threads.
+
+    Only the calling thread advances `items`, so a database cursor is safe. A lone item starts no
+    thread.
+    """
+    workers = thread_count(threads)
+    stream = iter(items)
+    head = list(islice(stream, 2 if workers > 1 else 0))
+    alone = len(head) < 2
+    stream = chain(iter(head), stream)
+    del head  # or the first items would stay in memory to the end
+    if alone:
+        yield from map(function, stream)
+        return
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="textbits")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in stream:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=not pending, cancel_futures=True)
+
+
+class PerThread(dict[int, State]):
+    """One state a thread, made on demand: `states.mine()` in a task, `states.values()` after."""
+
+    def __init__(self, make: Callable[[], State]) -> None:
+        self._make = make
+
+    def mine(self) -> State:
+        """The calling thread's state."""
+        thread = threading.get_ident()
+        if thread not in self:
+            self[thread] = self._make()
+        return self[thread]

@@ -1,0 +1,119 @@
+"""The one tabular result."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from textbits.core.arrays import Array
+from textbits.core.display import html_grid, text_grid
+
+Column = Array | Sequence[Any]
+
+_PREVIEW_ROWS = 20
+
+
+class Row(tuple[Any, ...]):
+    """A row of a table: a tuple whose values also answer to their columns' names."""
+
+    _fields: tuple[str, ...] = ()
+
+    def __getattribute__(self, name: str) -> Any:
+        fields = super().__getattribute__("_fields")  # a column named `count` hides tuple.count
+        return self[fields.index(name)] if name in fields else super().__getattribute__(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self._fields.index(key) if isinstance(key, str) else key)
+
+    def __repr__(self) -> str:
+        return f"Row({', '.join(f'{k}={v!r}' for k, v in zip(self._fields, self, strict=True))})"
+
+
+class Table:
+    """Named columns of one length. A column is an attribute; iterating yields rows.
+
+    >>> table = Table({"term": ["chat", "le"], "bits": np.array([1.0, 0.0])})
+    >>> table
+    term   bits
+    chat  1.000
+    le    0.000
+    >>> table.term, table[0].bits
+    (['chat', 'le'], 1.0)
+    """
+
+    def __init__(self, columns: Mapping[str, Column]) -> None:
+        self.columns = dict(columns)
+
+    @classmethod
+    def concatenate(cls, tables: Sequence["Table"]) -> Self:
+        """The rows of one or more tables that have the same columns."""
+        return cls({name: _join([t.columns[name] for t in tables]) for name in tables[0].columns})
+
+    def __getattr__(self, name: str) -> Any:
+        columns = self.__dict__.get("columns", {})
+        if name not in columns:
+            raise AttributeError(f"No column {name!r}. The columns are: {', '.join(columns)}.")
+        return columns[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.columns]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __getitem__(self, key: str | int | slice) -> Any:
+        """A column by name, a row by number, or a slice of the rows."""
+        if isinstance(key, str):
+            return self.columns[key]
+        if isinstance(key, slice):
+            return Table({name: column[key] for name, column in self.columns.items()})
+        place = range(len(self))[key]
+        return next(iter(self[place : place + 1]))
+
+    def __iter__(self) -> Iterator[Row]:
+        fields = tuple(self.columns)
+        for values in self.rows():
+            row = Row(values)
+            row._fields = fields
+            yield row
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and self.to_dict() == other.to_dict()
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """The rows, as plain tuples of Python values."""
+        return zip(*self.to_dict().values(), strict=True)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The columns, as lists of Python values."""
+        return {
+            name: column.tolist() if isinstance(column, np.ndarray) else list(column)
+            for name, column in self.columns.items()
+        }
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """The rows, as dictionaries."""
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows()]
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table`, which pandas and Polars take."""
+        import pyarrow
+
+        return pyarrow.table(self.columns)
+
+    def __repr__(self) -> str:
+        grid = text_grid(list(self.columns), list(self[:_PREVIEW_ROWS].rows()))
+        return f"{grid}\n{self._rest()}".rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return html_grid(list(self.columns), list(self[:_PREVIEW_ROWS].rows())) + self._rest()
+
+    def _rest(self) -> str:
+        return f"… {len(self):,} rows in all" if len(self) > _PREVIEW_ROWS else ""
+
+
+def _join(parts: Sequence[Column]) -> Column:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    return list(chain.from_iterable(parts))

@@ -1,0 +1,1 @@
+"""Files and columns become batches of documents."""

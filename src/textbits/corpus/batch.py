@@ -1,0 +1,88 @@
+"""A batch: about a megabyte of documents, the unit of work."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import I64
+from textbits.core.strings import Strings
+
+BATCH_BYTES = 1 << 20  # with its tokens, a batch stays in the processor's cache
+BATCH_DOCUMENTS = 1 << 15
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where consecutive documents came from.
+
+    `rows` count from 1 in a file and from 0 in memory, where `path` is None. A file that is one
+    document has no rows. `given_ids` come from an id field.
+    """
+
+    path: str | None
+    rows: Sequence[int] | None = None
+    given_ids: Sequence[Any] | None = None
+
+    @property
+    def ids(self) -> Sequence[Any]:
+        """The given ids, else `path:row`, or whichever of the two there is."""
+        if self.given_ids is not None:
+            return self.given_ids
+        if self.rows is None:
+            return [self.path]
+        return self.rows if self.path is None else [f"{self.path}:{row}" for row in self.rows]
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Documents, where they came from, and the other fields that were asked for."""
+
+    texts: Strings
+    origins: Sequence[Origin]
+    fields: dict[str, list[Any]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def ids(self) -> list[Any]:
+        """Each document's id."""
+        return list(chain.from_iterable(origin.ids for origin in self.origins))
+
+
+def cuts(offsets: I64) -> Iterator[tuple[int, int]]:
+    """Ranges of documents that each make one batch, given where each document starts."""
+    start, documents = 0, len(offsets) - 1
+    while start < documents:
+        fitting = int(np.searchsorted(offsets, offsets[start] + BATCH_BYTES))
+        stop = min(max(fitting, start + 1), start + BATCH_DOCUMENTS, documents)
+        yield start, stop
+        start = stop
+
+
+def coalesce(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join small batches, so that a folder of short files costs no more than one long file."""
+    held: list[Batch] = []
+    size = 0
+    for batch in batches:
+        if held and len(batch.texts.data) > BATCH_BYTES // 2:
+            yield _joined(held)
+            held, size = [], 0
+        held.append(batch)
+        size += len(batch.texts.data) + len(batch) * (BATCH_BYTES // BATCH_DOCUMENTS)
+        if size > BATCH_BYTES // 2:
+            yield _joined(held)
+            held, size = [], 0
+    if held:
+        yield _joined(held)
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    return Batch(
+        Strings.concatenate([batch.texts for batch in batches]),
+        [origin for batch in batches for origin in batch.origins],
+        {name: [v for batch in batches for v in batch.fields[name]] for name in batches[0].fields},
+    )

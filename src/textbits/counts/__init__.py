@@ -1,0 +1,1 @@
+"""Exact counts of n-grams and of terms in documents."""

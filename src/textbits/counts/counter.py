@@ -1,0 +1,116 @@
+"""`count`: from texts to Counts, on threads and in bounded memory."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from textbits.core.arrays import I32, I64, Out, grown
+from textbits.core.errors import check_whole
+from textbits.core.executor import PerThread, imap
+from textbits.core.intrinsics import at
+from textbits.core.jit import kernel
+from textbits.core.strings import Strings
+from textbits.corpus.texts import Texts, batches
+from textbits.counts.counts import HIGHEST_ORDER, Counts
+from textbits.counts.windows import END, RESERVED, START, Packing, Windows, count_windows
+from textbits.tokens.encoder import Encoded
+from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.vocabulary import sorted_union
+
+SORTED_AT_ONCE = 1 << 22
+
+
+def count(
+    texts: Texts,
+    tokenizer: str | Tokenizer = "words",
+    order: int = 1,
+    *,
+    threads: int | None = None,
+) -> Counts:
+    """Count every n-gram up to `order`, exactly. No n-gram crosses from one document to the next.
+
+    >>> count(["le chat dort", "le chien dort"], order=2).most_common(2)
+    [('dort', 2), ('le', 2)]
+    """
+    chosen = Tokenizer.of(tokenizer)
+    order = check_whole("order", order, 1, HIGHEST_ORDER)
+    counters = PerThread(lambda: Counter(chosen, order))
+    for _ in imap(lambda batch: counters.mine().add(batch.texts), batches(texts), threads):
+        pass
+    return merged(imap(Counter.result, list(counters.values()) or [counters.mine()], threads))
+
+
+def merged(parts: Iterable[Counts]) -> Counts:
+    """The sum of one or more Counts."""
+    pile: list[Counts] = []
+    for part in parts:
+        _stack(pile, part)
+    return sum(reversed(pile[:-1]), pile[-1])
+
+
+def _stack(pile: list[Counts], part: Counts) -> None:
+    """Merge only tables of like size, so that an n-gram is copied log(parts) times."""
+    pile.append(part)
+    while len(pile) > 1 and len(pile[-2].windows.counts) < 2 * len(pile[-1].windows.counts):
+        pile.append(pile.pop() + pile.pop())
+
+
+class Counter:
+    """One thread's running counts: `add` batches, then take the `result`."""
+
+    def __init__(self, tokenizer: Tokenizer, order: int) -> None:
+        self._tokenizer = tokenizer
+        self._order = order
+        self._pile: list[Counts] = []
+        self._reset()
+
+    def add(self, texts: Strings) -> None:
+        """Count more documents."""
+        encoded = self._encoder.encode(texts)
+        if self._order == 1:
+            self._documents += len(texts)
+            self._unigrams = grown(self._unigrams, len(self._encoder.symbols))
+            add_occurrences(encoded.tokens, self._unigrams)
+            return
+        self._held.append(encoded)
+        self._held_size += len(encoded.tokens) + 2 * len(texts)
+        if self._held_size >= SORTED_AT_ONCE:
+            _stack(self._pile, self._take_held())
+
+    def result(self) -> Counts:
+        """The counts of all that was added. The counter is then empty again."""
+        if self._held or not self._pile:
+            self._pile.append(self._take_held())
+        pile, self._pile = self._pile, []
+        return merged(pile)
+
+    def _reset(self) -> None:
+        self._encoder = self._tokenizer.encoder()
+        self._held: list[Encoded] = []
+        self._held_size = self._documents = 0
+        self._unigrams = np.zeros(0, np.int64)
+
+    def _take_held(self) -> Counts:
+        symbols, (places,) = sorted_union([self._encoder.symbols])
+        if self._order == 1:
+            windows = _unigram_windows(self._unigrams[: len(places)], places, self._documents)
+        else:
+            windows = count_windows(self._held, places + RESERVED, self._order)
+        self._reset()
+        return Counts(self._tokenizer, symbols, windows)
+
+
+def _unigram_windows(occurrences: I64, places: I32, documents: int) -> Windows:
+    counts = np.zeros(len(places) + RESERVED if documents else 0, np.int64)
+    if documents:
+        counts[RESERVED:][places] = occurrences
+        counts[START] = counts[END] = documents
+    keys = np.arange(len(counts), dtype=np.uint64).reshape(-1, 1)
+    return Windows(Packing.of(1, len(places)), keys, counts)
+
+
+@kernel
+def add_occurrences(ids: I32, occurrences: Out[I64]) -> None:
+    """Add one to `occurrences[i]` for each `i` in `ids`."""
+    for i in range(len(ids)):
+        occurrences[at(ids[i])] += 1

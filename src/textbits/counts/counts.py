@@ -1,0 +1,279 @@
+"""Counts: every n-gram of a corpus, and the frequencies and bits that follow from them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textbits.core import container
+from textbits.core.arrays import F64, I32, I64, Array, largest
+from textbits.core.atomic import StrPath
+from textbits.core.errors import TextbitsError, check_whole
+from textbits.core.string_ops import code_point_order, take
+from textbits.core.strings import Strings
+from textbits.core.table import Table
+from textbits.counts import transitions
+from textbits.counts.alphabet import Alphabet
+from textbits.counts.windows import END, RESERVED, START, Packing, Windows, add_windows, is_sorted
+from textbits.measures.entropy import entropy, frequencies
+from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.vocabulary import ABSENT, sorted_union
+
+HIGHEST_ORDER = 32
+
+
+class Counts:
+    """Exact counts of every n-gram up to `order`, made by `count`.
+
+    A key goes through the tokenizer, so `counts["The"]` finds `the`.
+
+    >>> from textbits import count
+    >>> counts = count("abracadabra", "letters", order=2)
+    >>> counts["a"], counts["a", "b"], counts.total
+    (5, 2, 11)
+    >>> counts.conditional("b", given="a")
+    0.5
+    """
+
+    def __init__(self, tokenizer: Tokenizer, symbols: Strings, windows: Windows) -> None:
+        self.tokenizer = tokenizer
+        self.alphabet = Alphabet(tokenizer, symbols)
+        self.windows = windows
+        self.order = windows.packing.order
+        self._totals: dict[int, int] = {}
+
+    @property
+    def symbols(self) -> list[str]:
+        """The alphabet, in code point order."""
+        return self.alphabet.symbols
+
+    @property
+    def total(self) -> int:
+        """The number of single symbols counted."""
+        return self._total(1)
+
+    @cached_property
+    def documents(self) -> int:
+        """The number of documents, empty ones included."""
+        return self._occurrences([START])
+
+    def __len__(self) -> int:
+        return len(self.alphabet)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.symbols)
+
+    def __contains__(self, key: str | tuple[str, ...]) -> bool:
+        return self[key] > 0
+
+    def __getitem__(self, key: str | tuple[str, ...]) -> int:
+        return self._occurrences(self._ids(key if isinstance(key, tuple) else (key,)))
+
+    def frequency(self, *symbols: str) -> float:
+        """f(a) = count(a) / symbols; f(a, b) = count(ab) / bigrams; and so on."""
+        occurrences = self[symbols]
+        if not self._total(len(symbols)):
+            raise TextbitsError(f"No {len(symbols)}-gram was counted. Count a longer text.")
+        return occurrences / self._total(len(symbols))
+
+    def information(self, *symbols: str) -> float:
+        """I(a) = -log2 f(a), in bits; inf for what never occurs."""
+        frequency = self.frequency(*symbols)
+        return 0.0 - math.log2(frequency) if frequency else math.inf
+
+    def conditional(self, symbol: str, given: str | Sequence[str]) -> float:
+        """f(b given a) = count(ab) / sum of count(ax). `given` is a symbol or several.
+
+        After a context seen only at the ends of documents, it is the plain frequency f(b).
+        """
+        context = (given,) if isinstance(given, str) else tuple(given)
+        *before, last = self._ids((*context, symbol))
+        if before and not self._occurrences(before):
+            raise TextbitsError(
+                f"{given!r} never occurs, so nothing follows it. "
+                "For a smoothed answer, train a LanguageModel."
+            )
+        followed = before and self._occurrences(before) - self._occurrences([*before, END])
+        return self._occurrences([*before, last]) / followed if followed else self.frequency(symbol)
+
+    def entropy(self, order: int = 1, estimator: str = "plug-in") -> float:
+        """H = sum of f I over the n-grams of one order, in bits an n-gram.
+
+        `estimator` is `plug-in`, or `miller-madow` or `chao-shen`, which correct its bias.
+        """
+        return entropy(self._distinct(order)[1], estimator)
+
+    def conditional_entropy(self, order: int | None = None, estimator: str = "plug-in") -> float:
+        """Bits a symbol given the `order - 1` before it; by default, the longest context counted."""
+        order = self.order if order is None else order
+        rows, counts = self._distinct(order)
+        joint = entropy(counts, estimator)
+        if order == 1:
+            return joint
+        context = np.searchsorted(self.windows.prefixes(order - 1)[0], rows, "right")
+        return max(joint - entropy(np.bincount(context, counts), estimator), 0.0)
+
+    def vector(self) -> F64:
+        """The frequency of each of `symbols`."""
+        return frequencies(self._distinct(1)[1]) if len(self) else np.zeros(0)
+
+    def joint_matrix(self) -> Any:
+        """P[i, j] = f(symbol i, symbol j), as a SciPy sparse array."""
+        return transitions.joint(*self.ngrams(2), len(self))
+
+    def transition_matrix(self, fill_ends: bool = True) -> Any:
+        """M[i, j] = f(symbol j given symbol i), as a SciPy sparse array.
+
+        A symbol seen only at the ends of documents gets the frequency vector as its row, or an
+        empty row with `fill_ends=False`.
+        """
+        matrix = transitions.conditional(*self.ngrams(2), len(self))
+        return transitions.with_empty_rows_as(self.vector(), matrix) if fill_ends else matrix
+
+    def stationary(self) -> F64:
+        """p = p M: the chain's long-run average, starting from the frequency vector."""
+        from textbits.measures.chain import stationary
+
+        return stationary(self.transition_matrix(False), frequencies(self._distinct(1)[1]))
+
+    def ngrams(self, order: int = 1) -> tuple[I32, I64]:
+        """The sorted n-grams of one order, as rows of places in `symbols`, and their counts."""
+        rows, counts = self._distinct(order)
+        return self._places(rows, order), counts
+
+    def most_common(self, k: int | None = None, order: int = 1) -> list[tuple[Any, int]]:
+        """The `k` commonest symbols or n-grams, with their counts; ties go by code point."""
+        table = self.table(k, order)
+        return list(zip(table.symbol, table["count"].tolist(), strict=True))
+
+    def table(self, k: int | None = None, order: int = 1) -> Table:
+        """`most_common` as a table of symbol, count, frequency and bits."""
+        rows, counts = self._distinct(order)
+        best = largest(counts, k if k is None else check_whole("k", k))
+        places = self._places(rows[best], order)
+        columns = [take(self.alphabet.strings, column).tolist() for column in places.T]
+        shares = counts[best] / max(self._total(order), 1)
+        symbols = columns[0] if order == 1 else list(zip(*columns, strict=True))
+        bits = 0.0 - np.log2(shares)
+        return Table({"symbol": symbols, "count": counts[best], "frequency": shares, "bits": bits})
+
+    def to_arrow(self, order: int = 1) -> Any:
+        """The whole `table` of one order, as a `pyarrow.Table`."""
+        return self.table(order=order).to_arrow()
+
+    def __add__(self, other: "Counts") -> "Counts":
+        if not isinstance(other, Counts):
+            return NotImplemented
+        self.require_same_tokenizer(other)
+        if self.order != other.order:
+            raise TextbitsError(
+                f"Cannot merge {self.order}-gram counts with {other.order}-gram counts. "
+                f"Recount the second corpus with order={self.order}."
+            )
+        symbols, places = sorted_union([self.alphabet.strings, other.alphabet.strings])
+        packing = Packing.of(self.order, len(symbols))
+        reserved = np.arange(RESERVED, dtype=np.int32)
+        first, second = (
+            side.windows
+            if len(side) == len(symbols)
+            else side.windows.renumbered(np.concatenate([reserved, new + RESERVED]), packing)
+            for side, new in zip((self, other), places, strict=True)
+        )
+        return Counts(self.tokenizer, symbols, add_windows(first, second))
+
+    def __radd__(self, other: int) -> "Counts":
+        """Lets `sum` add Counts."""
+        return self if other == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Counts)
+            and (self.tokenizer, self.order) == (other.tokenizer, other.order)
+            and self.alphabet.strings == other.alphabet.strings
+            and np.array_equal(self.windows.keys, other.windows.keys)
+            and np.array_equal(self.windows.counts, other.windows.counts)
+        )
+
+    def require_same_tokenizer(self, other: "Counts") -> None:
+        """Refuse counts whose symbols mean something else."""
+        if self.tokenizer != other.tokenizer:
+            raise TextbitsError(
+                f"These counts come from different tokenizers: {self.tokenizer} and "
+                f"{other.tokenizer}. Count both texts with the same one."
+            )
+
+    def save(self, path: StrPath) -> None:
+        """Write one file, which `textbits.load` opens."""
+        settings = {"tokenizer": self.tokenizer.settings(), "order": self.order}
+        container.save(path, "Counts", settings, self.to_arrays())
+
+    def to_arrays(self) -> dict[str, Array]:
+        """The arrays to save."""
+        windows = {"keys": self.windows.keys, "counts": self.windows.counts}
+        return self.alphabet.strings.to_arrays("symbols") | windows
+
+    @classmethod
+    def from_saved(cls, saved: container.Saved) -> "Counts":
+        """Check the contents of a file and build the counts."""
+        symbols = Strings.from_saved(saved, "symbols")
+        saved.require((np.diff(code_point_order(symbols)) == 1).all(), "order of symbols")
+        order = check_whole("order", saved.settings["order"], 1, HIGHEST_ORDER)
+        packing = Packing.of(order, len(symbols))
+        keys = saved.array("keys", np.uint64, None, len(packing.widths))
+        windows = Windows(packing, keys, saved.array("counts", np.int64, len(keys), below=1 << 62))
+        saved.require(windows.counts.all() and is_sorted(keys), "n-gram table")
+        for column, width in enumerate(packing.widths):
+            saved.require(int(keys[:, column].max(initial=0)) < 1 << width, "n-gram table")
+        for position in range(order):
+            ids = windows.ids(position)
+            saved.require(ids.max(initial=0) < len(symbols) + RESERVED, "symbol id")
+            saved.require(position == 0 or (ids != START).all(), "symbol id")
+        counts = cls(Tokenizer.from_settings(saved.settings["tokenizer"]), symbols, windows)
+        saved.require(len(counts._distinct(1)[1]) == len(symbols), "alphabet")
+        return counts
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.table(10)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._headline()}</p>{self.table(10)._repr_html_()}"
+
+    def _headline(self) -> str:
+        return (
+            f"Counts up to order {self.order}: {self.total:,} {self.tokenizer.unit}s, "
+            f"{len(self):,} distinct, in {self.documents:,} document{'s' * (self.documents != 1)}"
+        )
+
+    def _checked(self, order: int) -> int:
+        if check_whole("order", order, 1) > self.order:
+            raise TextbitsError(
+                f"{order}-grams were not counted: these counts stop at order {self.order}. "
+                f"Count again with order={order}."
+            )
+        return order
+
+    def _ids(self, keys: Sequence[str]) -> list[int]:
+        self._checked(len(keys))
+        places = map(self.alphabet.place, keys)
+        return [place if place == ABSENT else place + RESERVED for place in places]
+
+    def _occurrences(self, ids: Sequence[int]) -> int:
+        if ABSENT in ids:
+            return 0
+        return int(self.windows.counts[self.windows.starting_with(ids)].sum())
+
+    def _distinct(self, order: int) -> tuple[I64, I64]:
+        """The first window and the count of each n-gram that lies inside a document."""
+        rows, counts = self.windows.prefixes(self._checked(order))
+        inside = (self.windows.ids(0, rows) != START) & (self.windows.ids(order - 1, rows) != END)
+        return rows[inside], counts[inside]
+
+    def _places(self, rows: I64, order: int) -> I32:
+        return np.column_stack([self.windows.ids(i, rows) - RESERVED for i in range(order)])
+
+    def _total(self, order: int) -> int:
+        if order not in self._totals:
+            self._totals[order] = int(self._distinct(order)[1].sum())
+        return self._totals[order]

@@ -1,0 +1,141 @@
+"""The five measures, for Counts, mappings of symbol to weight, or aligned arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from textbits.core.arrays import F64, I32, Array, offsets_of
+from textbits.core.errors import TextbitsError
+from textbits.core.sorting import row_order
+from textbits.counts.counts import Counts
+from textbits.measures import divergence
+from textbits.measures.entropy import entropy as entropy_of_weights
+from textbits.tokens.vocabulary import sorted_union
+
+Distribution = Counts | Mapping[Any, float] | ArrayLike
+
+
+def entropy(p: Distribution, *, order: int = 1, estimator: str = "plug-in") -> float:
+    """H = -sum(p log2 p), in bits. `miller-madow` and `chao-shen` correct a small sample's bias.
+
+    >>> entropy({"a": 2, "b": 1, "c": 1})
+    1.5
+    """
+    if isinstance(p, Counts):
+        return p.entropy(order, estimator)
+    return entropy_of_weights(aligned([p], order)[0], estimator)
+
+
+def cross_entropy(
+    m: Distribution, p: Distribution, pseudocount: float = 0, *, order: int = 1
+) -> float:
+    """The bits a symbol that message `m` costs under model `p`: -(1/T) sum(log2 p(m[t])).
+
+    It is inf if `p` lacks a symbol of `m`, unless `pseudocount` is added to the model's counts.
+
+    >>> cross_entropy({"a": 1}, {"a": 1, "b": 3})
+    2.0
+    """
+    message, model = aligned([m, p], order)
+    return divergence.cross_entropy(message, model, pseudocount)
+
+
+def kl_divergence(
+    p: Distribution,
+    q: Distribution,
+    pseudocount: float = 0,
+    shared_only: bool = False,
+    *,
+    order: int = 1,
+) -> float:
+    """D(p‖q) = sum(p log2(p / q)), in bits. `pseudocount` smooths `q`.
+
+    With `shared_only` the sum skips symbols that either side lacks, and can be negative.
+
+    >>> kl_divergence([1, 0], [1, 1])
+    1.0
+    """
+    first, second = aligned([p, q], order)
+    return divergence.kl_divergence(first, second, pseudocount, shared_only)
+
+
+def js_divergence(p: Distribution, q: Distribution, *, order: int = 1) -> float:
+    """(D(p‖m) + D(q‖m)) / 2 with m = (p + q) / 2: symmetric, and from 0 to 1 bit.
+
+    >>> js_divergence({"a": 1}, {"b": 1})
+    1.0
+    """
+    return divergence.js_divergence(*aligned([p, q], order))
+
+
+def log_likelihood_ratio(
+    m: Distribution, p1: Distribution, p2: Distribution, pseudocount: float = 0, *, order: int = 1
+) -> float:
+    """(1/T) sum(log2(p1(m[t]) / p2(m[t]))), in bits a symbol: above 0 favours `p1`.
+
+    >>> log_likelihood_ratio({"a": 1}, {"a": 1}, {"a": 1, "b": 1})
+    1.0
+    """
+    message, first, second = aligned([m, p1, p2], order)
+    return divergence.log_likelihood_ratio(message, first, second, pseudocount)
+
+
+def aligned(distributions: list[Distribution], order: int) -> list[F64]:
+    """Weights over the union of the distributions' symbols."""
+    counts = [each for each in distributions if isinstance(each, Counts)]
+    for other in counts[1:]:
+        counts[0].require_same_tokenizer(other)
+    if len(counts) == len(distributions):
+        return list(aligned_ngrams(counts, order)[1])
+    keyed = [
+        dict(each.most_common(order=order)) if isinstance(each, Counts) else each
+        for each in distributions
+    ]
+    mappings = [dict(each.items()) for each in keyed if hasattr(each, "items")]
+    if len(mappings) == len(keyed):
+        symbols = dict.fromkeys(symbol for mapping in mappings for symbol in mapping)
+        return [_weights([mapping.get(symbol, 0) for symbol in symbols]) for mapping in mappings]
+    if mappings:
+        raise TextbitsError("An array has no symbols to match. Pass only arrays, or no arrays.")
+    arrays = [_weights(each) for each in keyed]
+    if len({len(array) for array in arrays}) > 1:
+        lengths = " and ".join(str(len(array)) for array in arrays)
+        raise TextbitsError(f"The arrays have {lengths} weights. Align them, or pass mappings.")
+    return arrays
+
+
+def aligned_ngrams(sides: list[Counts], order: int) -> tuple[I32, F64]:
+    """The sorted n-grams of any side, as places in the sides' `sorted_union` of symbols, and a
+    row of counts a side."""
+    symbols, places = sorted_union([side.alphabet.strings for side in sides])
+    tables = [side.ngrams(order) for side in sides]
+    grams = np.concatenate([new[rows] for new, (rows, _) in zip(places, tables, strict=True)])
+    ranked = row_order(grams.astype(np.uint64), [len(symbols).bit_length()] * order)
+    grams = grams[ranked]
+    fresh = np.ones(len(grams), bool)
+    fresh[1:] = (grams[1:] != grams[:-1]).any(axis=1)
+    column = np.empty(len(grams), np.int64)
+    column[ranked] = np.cumsum(fresh) - 1
+    weights = np.zeros((len(sides), np.count_nonzero(fresh)))
+    edges = offsets_of(np.array([len(counts) for _, counts in tables]))
+    for side, (_, counts) in enumerate(tables):
+        weights[side, column[edges[side] : edges[side + 1]]] = counts
+    return grams[fresh], weights
+
+
+def _weights(values: Any) -> F64:
+    try:
+        array: Array = np.asarray(values)
+        weights = array.astype(np.float64) if array.dtype.kind in "biufO" else None
+    except (TypeError, ValueError):
+        weights = None
+    if weights is None or weights.ndim != 1:
+        raise TextbitsError(
+            "A distribution is Counts, a mapping of symbol to weight, or a flat array of numbers. "
+            "For a text, pass count(text)."
+        )
+    if not (np.isfinite(weights.sum()) and (weights >= 0).all()):
+        raise TextbitsError("Weights must be finite and at least 0. Check for NaN and negatives.")
+    return weights

@@ -1,0 +1,140 @@
+"""Counts of terms in documents."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import I32, I64, Out, grown, offsets_of
+from textbits.core.executor import PerThread, imap
+from textbits.core.intrinsics import at
+from textbits.core.jit import kernel
+from textbits.core.strings import Strings
+from textbits.corpus.batch import Batch, Origin
+from textbits.corpus.texts import Texts, batches
+from textbits.tokens.encoder import Encoded
+from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.vocabulary import sorted_union
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A sparse matrix of counts. Row `d` has the entries from `offsets[d]` to `offsets[d + 1]`,
+    in the order in which their terms first occur in the document."""
+
+    offsets: I64
+    columns: I32
+    counts: I32
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentTerms:
+    """Documents by terms. The terms are in code point order."""
+
+    terms: Strings
+    rows: Rows
+    lengths: I64  # tokens in each document
+    occurrences: I64  # of each term
+    holders: I64  # documents that hold each term
+    origins: list[Origin]
+
+    @property
+    def ids(self) -> list[Any]:
+        """Each document's id."""
+        return [name for origin in self.origins for name in origin.ids]
+
+
+class RowCounter:
+    """One thread's way from ids to rows, with each id's totals so far."""
+
+    def __init__(self) -> None:
+        self.occurrences = np.zeros(0, np.int64)
+        self.holders = np.zeros(0, np.int64)
+        self._tally = np.zeros(0, np.int32)
+
+    def rows(self, encoded: Encoded, terms: int) -> Rows:
+        """Count each document's ids, which are all below `terms`."""
+        self._tally = grown(self._tally, terms)
+        self.occurrences, self.holders = grown(self.occurrences, terms), grown(self.holders, terms)
+        offsets = np.zeros(len(encoded.offsets), np.int64)
+        columns, counts = np.empty((2, len(encoded.tokens)), np.int32)
+        totals = self._tally, self.occurrences, self.holders
+        _count_rows(encoded.tokens, encoded.offsets, *totals, offsets, columns, counts)
+        return Rows(offsets, columns[: offsets[-1]].copy(), counts[: offsets[-1]].copy())
+
+
+def count_terms(texts: Texts, tokenizer: Tokenizer, threads: int | None) -> DocumentTerms:
+    """Count each term in each document."""
+    workers = PerThread(lambda: (tokenizer.encoder(), RowCounter()))
+
+    def count_batch(batch: Batch) -> tuple[RowCounter, Rows, I64, list[Origin]]:
+        encoder, counter = workers.mine()
+        encoded = encoder.encode(batch.texts)
+        rows = counter.rows(encoded, len(encoder.symbols))
+        return counter, rows, np.diff(encoded.offsets), list(batch.origins)
+
+    parts = list(imap(count_batch, batches(texts), threads))
+    terms, places = sorted_union([encoder.symbols for encoder, _ in workers.values()])
+    place_of = {counter: new for (_, counter), new in zip(workers.values(), places, strict=True)}
+    occurrences, holders = np.zeros((2, len(terms)), np.int64)
+    for counter, new in place_of.items():
+        occurrences[new] += counter.occurrences[: len(new)]
+        holders[new] += counter.holders[: len(new)]
+
+    none = np.zeros(0, np.int64)
+    lengths = np.concatenate([none, *(part[2] for part in parts)])
+    origins = [origin for part in parts for origin in part[3]]
+    stacked = stack([(rows, place_of[counter]) for counter, rows, *_ in parts], threads)
+    return DocumentTerms(terms, stacked, lengths, occurrences, holders, origins)
+
+
+def stack(parts: list[tuple[Rows, I32]], threads: int | None) -> Rows:
+    """One matrix from blocks of rows, each with the new number of each of its columns."""
+    sizes = [np.diff(rows.offsets) for rows, _ in parts]
+    offsets = offsets_of(np.concatenate([np.zeros(0, np.int64), *sizes]))
+    edges = offsets_of(np.array([len(rows.columns) for rows, _ in parts], np.int64))
+    columns, counts = np.empty(edges[-1], np.int32), np.empty(edges[-1], np.int32)
+
+    def copy(i: int) -> None:
+        rows, new = parts[i]
+        block = slice(edges[i], edges[i + 1])
+        _copy_entries(rows.columns, rows.counts, new, columns[block], counts[block])
+
+    for _ in imap(copy, range(len(parts)), threads):
+        pass
+    return Rows(offsets, columns, counts)
+
+
+@kernel
+def _count_rows(
+    ids: I32,
+    documents: I64,
+    tally: Out[I32],
+    occurrences: Out[I64],
+    holders: Out[I64],
+    offsets: Out[I64],
+    columns: Out[I32],
+    counts: Out[I32],
+) -> None:
+    n = 0
+    for document in range(len(documents) - 1):
+        for i in range(documents[document], documents[document + 1]):
+            term = at(ids[at(i)])
+            columns[at(n)] = term  # kept only if it is new, with no branch to mispredict
+            n += tally[term] == 0
+            tally[term] += 1
+        for entry in range(offsets[document], n):
+            term = at(columns[at(entry)])
+            counts[at(entry)] = tally[term]
+            occurrences[term] += tally[term]
+            holders[term] += 1
+            tally[term] = 0
+        offsets[document + 1] = n
+
+
+@kernel
+def _copy_entries(
+    columns: I32, counts: I32, new: I32, to_columns: Out[I32], to_counts: Out[I32]
+) -> None:
+    for i in range(len(columns)):
+        to_columns[i], to_counts[i] = new[at(columns[i])], counts[i]

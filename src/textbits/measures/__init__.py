@@ -1,0 +1,1 @@
+"""Entropy and divergence: arrays in, numbers out."""

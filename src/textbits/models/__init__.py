@@ -1,0 +1,1 @@
+"""Language models, classifiers and the language detector."""

@@ -1,0 +1,1 @@
+"""Normalisation, the scanner and the vocabulary."""

@@ -1,0 +1,104 @@
+"""From documents to the ids of their symbols."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from textbits.core.arrays import I32, I64, U32, Out, grown
+from textbits.core.intrinsics import at
+from textbits.core.jit import kernel
+from textbits.core.string_ops import take
+from textbits.core.strings import Strings
+from textbits.tokens.rules import Rules
+from textbits.tokens.scan import Scanned, characters, scan
+from textbits.tokens.vocabulary import Vocabulary
+
+Encoded = Scanned[I32]
+Refine = Callable[[list[str]], list[str]]
+
+_DROPPED = -2
+
+
+class Encoder:
+    """Turns batch after batch into ids, numbering each new symbol. One thread uses one encoder.
+
+    `refine` maps distinct tokens to their symbols, or to "" to drop them. It runs once a distinct
+    token, which is what makes stemming and stop words cheap.
+    """
+
+    def __init__(self, rules: Rules, refine: Refine | None = None) -> None:
+        self._rules = rules
+        self._refine = refine
+        self._tokens = Vocabulary()
+        self._symbols = Vocabulary() if refine else self._tokens
+        self._symbol_of_token = np.zeros(0, np.int32)
+        self._id_of_point = np.zeros(0, np.int32)  # holds id + 1, so that 0 is "not seen"
+
+    @property
+    def symbols(self) -> Strings:
+        """The symbol of each id given out so far."""
+        return self._symbols.strings
+
+    def encode(self, texts: Strings, spans: bool = False) -> Encoded:
+        """The ids of the texts' symbols."""
+        scanned = scan(texts, self._rules, spans)
+        known = len(self._tokens)
+        if isinstance(scanned.tokens, Strings):
+            ids = self._tokens.add(scanned.tokens)
+        else:
+            ids = self._number_characters(scanned.tokens)
+        encoded = Scanned(ids, scanned.offsets, scanned.starts, scanned.ends)
+        if self._refine is None:
+            return encoded
+        fresh = self._tokens.strings.slice(known, len(self._tokens))
+        refined = Strings.of(self._refine(fresh.tolist()))
+        kept = np.flatnonzero(refined.lengths)
+        self._symbol_of_token = grown(self._symbol_of_token, len(self._tokens))
+        self._symbol_of_token[known : len(self._tokens)] = _DROPPED
+        self._symbol_of_token[known + kept] = self._symbols.add(take(refined, kept))
+        return _renumbered(encoded, self._symbol_of_token)
+
+    def _number_characters(self, points: U32) -> I32:
+        if len(points):
+            self._id_of_point = grown(self._id_of_point, int(points.max()) + 1)
+        fresh = np.empty(min(len(points), len(self._id_of_point)), np.uint32)
+        found = _number_points(points, len(self._tokens), self._id_of_point, fresh)
+        if found:
+            self._tokens.add(characters(fresh[:found]))
+        return points.view(np.int32)
+
+
+def _renumbered(encoded: Encoded, new_ids: I32) -> Encoded:
+    n = _renumber(new_ids, encoded.tokens, encoded.offsets, encoded.starts, encoded.ends)
+    return Scanned(encoded.tokens[:n], encoded.offsets, encoded.starts[:n], encoded.ends[:n])
+
+
+@kernel
+def _number_points(points: Out[U32], known: int, id_of_point: Out[I32], fresh: Out[U32]) -> int:
+    """Replace code points by ids, list the new ones in `fresh`, and return their number."""
+    found = 0
+    for i in range(len(points)):
+        point = points[i]
+        if id_of_point[point] == 0:
+            fresh[found] = point
+            found += 1
+            id_of_point[point] = known + found
+        points[i] = id_of_point[point] - 1
+    return found
+
+
+@kernel
+def _renumber(
+    new_ids: I32, ids: Out[I32], offsets: Out[I64], starts: Out[I64], ends: Out[I64]
+) -> int:
+    """Map ids in place, closing up over the dropped ones; return how many are left."""
+    n = start = 0
+    for document in range(1, len(offsets)):
+        for i in range(start, offsets[document]):
+            symbol = new_ids[at(ids[at(i)])]
+            ids[at(n)] = symbol
+            if len(starts):
+                starts[n], ends[n] = starts[i], ends[i]
+            n += symbol != _DROPPED
+        start, offsets[document] = offsets[document], n
+    return n

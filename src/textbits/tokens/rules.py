@@ -1,0 +1,142 @@
+"""A tokenizer's options, turned into the data that directs the scanner."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import count
+
+import numpy as np
+
+from textbits.core.arrays import I64, U32
+from textbits.tokens import scanner, unicode
+from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, KIND, SINGLE, SPECIAL, UNSTABLE, WORD
+
+ELISIONS = (
+    *("c", "d", "j", "l", "m", "n", "s", "t", "qu", "jusqu", "lorsqu", "puisqu", "quoiqu"),
+    *("all", "coll", "dall", "dell", "nell", "sull", "quell", "quest", "un", "nessun", "senz"),
+    *("anch", "com", "cos", "dov", "gl", "quand", "tutt", "v"),
+)
+SOFT_HYPHEN = 0xAD
+_JOINERS = [0x200C, 0x200D, 0x2060]
+_APOSTROPHES = [0x27, 0x2019, 0xFF07]
+_CLASSES = ("letter", "mark", "number", "punctuation", "space", "unspaced", "unstable")
+_CASE_CLASSES = ("cased", "case_ignorable")
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """All that the scanner needs.
+
+    `rewrite` maps a character and the UNSTABLE ones after it to what should be scanned instead.
+    """
+
+    table: U32
+    by_character: bool
+    elisions: I64
+    rewrite: Callable[[str], str] | None
+
+
+@cache
+def rules_for(
+    preset: str, lowercase: bool, fold_accents: bool, punctuation: bool, keep_spaces: bool
+) -> Rules:
+    """The rules of a preset with these options."""
+    linguistic = preset in ("words", "letters")
+    table = _class_table(preset, fold_accents, punctuation, keep_spaces)
+    variants = unicode.mapping("variants") if linguistic else {}
+    folds = [unicode.mapping("lower")] * lowercase + [unicode.mapping("plain")] * fold_accents
+    _fold(table, variants, folds)
+    if preset == "words":
+        table[_JOINERS] |= scanner.JOINER
+        table[_APOSTROPHES] = int(table[0x27]) | scanner.APOSTROPHE | scanner.CASE_IGNORABLE
+    if linguistic:
+        table[SOFT_HYPHEN] = UNSTABLE
+        variants = variants | {SOFT_HYPHEN: ""}
+    if lowercase:
+        table[ord("Σ")] |= scanner.SIGMA
+    table.flags.writeable = False
+    normalised = preset != "whitespace" or fold_accents
+    rewrite = partial(_rewrite, variants, folds, fold_accents) if normalised else None
+    return Rules(table, preset in ("chars", "letters"), _elision_table(), rewrite)
+
+
+def _class_table(preset: str, fold_accents: bool, punctuation: bool, keep_spaces: bool) -> U32:
+    """Every code point's flags, worked out once for each run of like characters."""
+    names = _CLASSES + _CASE_CLASSES
+    runs = np.unique(np.concatenate([[0, 0xD800, 0xE000], *map(unicode.edges, names)]))
+    letter, mark, number, symbol, space, unspaced, unstable, cased, ignorable = (
+        unicode.within(name, runs) for name in names
+    )
+    kept = (runs != 0xD800) & (punctuation | ~symbol)
+    if preset == "words":
+        word = (letter | mark | number) & ~unspaced
+        flags = WORD * word + SINGLE * (unspaced | symbol & kept) + scanner.MARK * mark
+        flags += scanner.LETTER * (letter & word)
+        ignorable &= word  # a sigma looks no further than its own word
+    elif preset == "letters":
+        kept &= letter | symbol
+        flags = SINGLE * kept + scanner.GAP * (keep_spaces & ~kept & ~mark)
+        ignorable &= letter | mark
+    elif preset == "chars":
+        flags = SINGLE * (kept & (keep_spaces | ~space))
+    else:
+        flags = WORD * (kept & ~space)
+    flags += scanner.CASED * cased + scanner.CASE_IGNORABLE * ignorable
+    flags += UNSTABLE * (unstable | mark & fold_accents)
+    table = np.repeat(flags.astype(np.uint32), np.diff(runs, append=unicode.CODE_POINTS))
+    folded = np.arange(0, unicode.CODE_POINTS << FOLD_SHIFT, 1 << FOLD_SHIFT, dtype=np.uint32)
+    if preset == "letters" and keep_spaces:
+        folded[table & SPECIAL == scanner.GAP] = ord(" ") << FOLD_SHIFT
+        table[_JOINERS] = 0
+    table |= folded
+    return table
+
+
+def _fold(table: U32, variants: dict[int, str], folds: list[dict[int, str]]) -> None:
+    """Write each character's folded form, or mark it UNSTABLE if an entry cannot hold that."""
+    targets = dict(variants)
+    for fold in folds:
+        targets = fold | {point: target.translate(fold) for point, target in targets.items()}
+    sources = np.fromiter(targets, np.int64, len(targets))
+    entries = table[sources]
+    firsts = table[[ord(target[0]) for target in targets.values()]]
+    lengths = np.fromiter(map(len, targets.values()), np.int64, len(targets))
+    table[sources] = np.where(lengths == 1, firsts | entries & UNSTABLE, entries | UNSTABLE)
+    for point in sources[lengths > 1].tolist():
+        target = targets[point]
+        if len(target) <= 3 and target.isascii() and target.isalpha():
+            spelling = sum(ord(letter) << 7 * i for i, letter in enumerate(target))
+            flags = int(table[ord(target[0])]) & FLAGS
+            table[point] = spelling << FOLD_SHIFT | flags | scanner.SPELLED * bool(flags & KIND)
+
+
+def _rewrite(
+    variants: dict[int, str], folds: list[dict[int, str]], fold_accents: bool, cluster: str
+) -> str:
+    if not unicode.is_known(cluster[0]):  # Pythons would disagree on how it combines
+        return cluster[0] + (cluster[1:] and _rewrite(variants, folds, False, cluster[1:]))
+    text = unicodedata.normalize("NFC", cluster.translate(variants))
+    for fold in folds:
+        text = "Σ".join(part.translate(fold) for part in text.split("Σ"))  # the scanner's to fold
+    if fold_accents:
+        text = _without_latin_marks(text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _without_latin_marks(text: str) -> str:
+    kept = ""
+    for character in text:
+        if not (kept[-1:].isascii() and kept[-1:].isalpha() and unicode.is_mark(character)):
+            kept += character
+    return kept
+
+
+@cache
+def _elision_table() -> I64:
+    """The smallest table in which each packed elision has the place `packed % size` to itself."""
+    packed = [sum(ord(c) << 7 * i for i, c in enumerate(reversed(word))) for word in ELISIONS]
+    size = next(n for n in count(len(packed)) if len({key % n for key in packed}) == len(packed))
+    table = np.zeros(size, np.int64)
+    table[[key % size for key in packed]] = packed
+    return table

@@ -1,0 +1,210 @@
+"""The vocabulary: distinct strings, numbered in the order in which they arrive.
+
+A hash table of ids points into an array of 16-byte keys. A key is the whole of a string under 16
+bytes, so most lookups touch no text; a longer string is compared byte for byte.
+"""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import I32, I64, U8, U64, Grid, Out, grown
+from textbits.core.intrinsics import at, load64, mix
+from textbits.core.jit import inline, kernel
+from textbits.core.string_ops import code_point_order, head, take
+from textbits.core.strings import Strings
+
+ABSENT = -1
+
+# Drawn afresh in each process, so that no text can be written to collide. No id depends on it.
+_SECRET = np.frombuffer(secrets.token_bytes(16), np.uint64)
+_SLOTS_A_STRING = 4
+
+
+class Vocabulary:
+    """Numbers strings exactly. Any number of threads may `find`; only one may `add`.
+
+    >>> vocabulary = Vocabulary()
+    >>> vocabulary.add(Strings.of(["le", "chat", "le"])).tolist()
+    [0, 1, 0]
+    >>> vocabulary.find(Strings.of(["chat", "chien"])).tolist()
+    [1, -1]
+    """
+
+    def __init__(self, strings: Strings | None = None) -> None:
+        self._size = 0
+        self._slots = np.full(_SLOTS_A_STRING, ABSENT, np.int32)
+        self._keys = np.zeros((1, 2), np.uint64)
+        self._data = np.zeros(0, np.uint8)
+        self._offsets = np.zeros(2, np.int64)
+        if strings is not None:
+            self._reserve(len(strings), len(strings.data))
+            self.add(strings)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vocabulary, (self.strings,)
+
+    @property
+    def strings(self) -> Strings:
+        """The string of each id."""
+        return Strings(self._data[: self._offsets[self._size]], self._offsets[: self._size + 1])
+
+    @property
+    def arrays(self) -> tuple[I32, U64, U8, I64, U64]:
+        """The last arguments of `find_ids`, for a kernel that looks words up itself."""
+        return self._slots, self._keys, self._data, self._offsets, _SECRET
+
+    def add(self, strings: Strings) -> I32:
+        """Each string's id, a new one if need be."""
+        ids = np.empty(len(strings), np.int32)
+        done = 0
+        while done < len(ids):
+            room = max(self._size + 1, min(len(ids), 1 << 14))
+            longest = strings.offsets[done + 1] - strings.offsets[done]
+            self._reserve(room, max(self._offsets[self._size] + longest, 8 * room))
+            done, self._size = _add(
+                strings.data, strings.offsets, done, self._size, ids, *self.arrays
+            )
+        return ids
+
+    def find(self, strings: Strings) -> I32:
+        """Each string's id, or ABSENT."""
+        ids = np.empty(len(strings), np.int32)
+        find_ids(strings.data, strings.offsets, ids, *self.arrays)
+        return ids
+
+    def _reserve(self, strings: int, size: int) -> None:
+        self._data = grown(self._data, size)
+        if strings > len(self._keys):
+            capacity = 1 << (strings - 1).bit_length()
+            self._keys = grown(self._keys, capacity)
+            self._offsets = np.resize(self._offsets, capacity + 1)
+            self._slots = np.full(_SLOTS_A_STRING * capacity, ABSENT, np.int32)
+            _rehash(self._keys, self._size, _SECRET, self._slots)
+
+
+def sorted_union(parts: Sequence[Strings]) -> tuple[Strings, list[I32]]:
+    """Merge lists of distinct strings in code point order; give each list's places in the result.
+
+    >>> union, places = sorted_union([Strings.of(["le", "chat"]), Strings.of(["le", "chien"])])
+    >>> union.tolist(), [p.tolist() for p in places]
+    (['chat', 'chien', 'le'], [[2, 0], [2, 1]])
+    """
+    if len(parts) == 1:
+        distinct, ids = parts[0], [np.arange(len(parts[0]), dtype=np.int32)]
+    else:
+        vocabulary = Vocabulary()
+        ids = [vocabulary.add(part) for part in parts]
+        distinct = vocabulary.strings
+    order = code_point_order(distinct)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return take(distinct, order), [ranks[part] for part in ids]
+
+
+@inline
+def _key(data: U8, start: int, size: int, secret: U64) -> tuple[np.uint64, np.uint64]:
+    low, high = head(data, start, size)
+    if size >= 16:  # the first word becomes a hash of all the bytes
+        for i in range(start + 8, start + size - 8, 8):
+            low = mix(low ^ secret[0], load64(data, i) ^ secret[1])
+        low = mix(low ^ secret[0], load64(data, start + size - 8) ^ secret[1]) + np.uint64(size)
+    return low, high
+
+
+@inline
+def _same(data: U8, start: int, size: int, pool: U8, edges: I64, known: int) -> bool:
+    """Compare strings of eight bytes or more."""
+    other = edges[at(known)]
+    if edges[at(known + 1)] - other != size:
+        return False
+    difference = load64(data, start + size - 8) ^ load64(pool, other + size - 8)
+    for i in range(0, size - 8, 8):
+        difference |= load64(data, start + i) ^ load64(pool, other + i)
+    return bool(difference == 0)
+
+
+@inline
+def _home(low: np.uint64, high: np.uint64, secret: U64, slots: I32) -> np.uint64:
+    mixed = mix(low ^ secret[0], high ^ secret[1]) * np.uint64(0x9E3779B97F4A7C15)
+    return np.uint64(mixed >> np.uint64(32) & at(len(slots) - 1))
+
+
+@inline
+def _probe(
+    data: U8, start: int, size: int, slots: I32, keys: U64, pool: U8, edges: I64, secret: U64
+) -> tuple[np.uint64, int]:
+    """The string's slot and id, or the empty slot where it belongs and ABSENT."""
+    low, high = _key(data, start, size, secret)
+    slot = _home(low, high, secret, slots)
+    while True:
+        known = slots[slot]
+        if known == ABSENT or (
+            (keys[at(known), 0] ^ low) | (keys[at(known), 1] ^ high) == 0
+            and (size < 16 or _same(data, start, size, pool, edges, known))
+        ):
+            return slot, known
+        slot = at(slot + at(1)) & at(len(slots) - 1)
+
+
+@kernel
+def find_ids(
+    data: U8,
+    offsets: I64,
+    ids: Out[I32],
+    slots: I32,
+    keys: Grid[U64],
+    pool: U8,
+    edges: I64,
+    secret: U64,
+) -> None:
+    """Look up the first `len(ids)` strings."""
+    for i in range(len(ids)):
+        size = offsets[i + 1] - offsets[i]
+        ids[i] = _probe(data, offsets[i], size, slots, keys, pool, edges, secret)[1]
+
+
+@kernel
+def _add(
+    data: U8,
+    offsets: I64,
+    done: int,
+    count: int,
+    ids: Out[I32],
+    slots: Out[I32],
+    keys: Out[Grid[U64]],
+    pool: Out[U8],
+    edges: Out[I64],
+    secret: U64,
+) -> tuple[int, int]:
+    """Number strings from `done` on until room runs out; return the new `done` and `count`."""
+    for i in range(done, len(ids)):
+        start = offsets[at(i)]
+        size = offsets[at(i + 1)] - start
+        slot, known = _probe(data, start, size, slots, keys, pool, edges, secret)
+        if known == ABSENT:
+            end = edges[at(count)]
+            if count == len(keys) or end + size > len(pool):
+                return i, count
+            for j in range(size):
+                pool[at(end + j)] = data[at(start + j)]
+            keys[at(count), 0], keys[at(count), 1] = _key(data, start, size, secret)
+            edges[at(count + 1)] = end + size
+            slots[slot] = known = count
+            count += 1
+        ids[at(i)] = known
+    return len(ids), count
+
+
+@kernel
+def _rehash(keys: Grid[U64], count: int, secret: U64, slots: Out[I32]) -> None:
+    for known in range(count):
+        slot = _home(keys[known, 0], keys[known, 1], secret, slots)
+        while slots[slot] != ABSENT:
+            slot = at(slot + at(1)) & at(len(slots) - 1)
+        slots[slot] = known

@@ -1,0 +1,194 @@
+"""TF-IDF as information: a term's frequency times the bits that it tells about the document."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import F64, I32, I64, Array, Out, largest
+from textbits.core.errors import TextbitsError, check_whole
+from textbits.core.intrinsics import at
+from textbits.core.jit import kernel
+from textbits.core.string_ops import take
+from textbits.core.table import Table
+from textbits.corpus.texts import Texts
+from textbits.counts.alphabet import Alphabet
+from textbits.counts.documents import DocumentTerms, count_terms
+from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.vocabulary import ABSENT
+
+
+def tfidf(
+    texts: Texts, tokenizer: str | Tokenizer = "words", *, threads: int | None = None
+) -> "Tfidf":
+    """Weigh each term of each document by h(t given d) = p(t given d) I(t).
+
+    I(t) = -log2(documents holding t / documents). scikit-learn's IDF is another formula.
+
+    >>> tfidf(["le chat dort", "le chien dort", "le chat voit le chien", "le soir"]).keywords(3)
+    [('soir', 1.0)]
+    """
+    chosen = Tokenizer.of(tokenizer)
+    return Tfidf(chosen, count_terms(texts, chosen, threads))
+
+
+class Tfidf:
+    """The terms of a corpus, weighed in bits. Documents are numbered from 0."""
+
+    def __init__(self, tokenizer: Tokenizer, counted: DocumentTerms) -> None:
+        self.tokenizer = tokenizer
+        self.documents = len(counted.lengths)
+        self.idf: F64 = documentary_information(counted.holders, self.documents)
+        self._counted = counted
+        self._alphabet = Alphabet(tokenizer, counted.terms)
+        self._words = int(counted.lengths.sum())
+
+    @property
+    def terms(self) -> list[str]:
+        """The term of each column, in code point order."""
+        return self._alphabet.symbols
+
+    @cached_property
+    def ids(self) -> list[Any]:
+        """The id of each document."""
+        return self._counted.ids
+
+    @cached_property
+    def matrix(self) -> Any:
+        """h(t given d), as a SciPy CSR array of documents by terms."""
+        rows = self._counted.rows
+        weights = np.empty(len(rows.counts))
+        _weigh(rows.offsets, rows.columns, rows.counts, self._counted.lengths, self.idf, weights)
+        return self._sparse(weights)
+
+    @cached_property
+    def counts(self) -> Any:
+        """The count of each term in each document, shaped like `matrix`."""
+        return self._sparse(self._counted.rows.counts.astype(np.int64))
+
+    def frequency(self, term: str, document: int | None = None) -> float:
+        """p(t) in the corpus, or p(t given d) in a document; 0 where there are no words."""
+        place = self._alphabet.place(term)
+        if document is None:
+            found = 0 if place == ABSENT else self._counted.occurrences[place]
+            return float(found / max(self._words, 1))
+        columns, shares = self._row(document)
+        return float(shares[columns == place].sum())
+
+    def document_frequency(self, term: str) -> float:
+        """g(t): the share of documents that hold the term."""
+        place = self._alphabet.place(term)
+        return 0.0 if place == ABSENT else float(self._counted.holders[place] / self.documents)
+
+    def information(self, term: str) -> float:
+        """I(t) = -log2 g(t), in bits: 0 for a term in every document, inf for one in none."""
+        place = self._alphabet.place(term)
+        return math.inf if place == ABSENT else float(self.idf[place])
+
+    def contribution(self, term: str, document: int | None = None) -> float:
+        """h(t) = p(t) I(t), or the TF-IDF h(t given d) = p(t given d) I(t)."""
+        frequency = self.frequency(term, document)
+        return frequency * self.information(term) if frequency else 0.0
+
+    def entropy(self, document: int | None = None) -> float:
+        """H(B), or H(d): the sum of the contributions, which is the mean I(t) of a word."""
+        return float(self._contributions(document)[1].sum())
+
+    def keywords(self, document: int | None = None, k: int = 10) -> list[tuple[str, float]]:
+        """The `k` terms that contribute most to a document, or to the corpus, with their weights.
+
+        A term in every document weighs 0 and is no keyword. Ties go by code point.
+        """
+        columns, weights = self._contributions(document)
+        best = largest(weights, check_whole("k", k))
+        best = best[weights[best] > 0]
+        terms = take(self._counted.terms, columns[best]).tolist()
+        return list(zip(terms, weights[best].tolist(), strict=True))
+
+    def keyword_table(self, k: int = 10) -> Table:
+        """Each document's keywords, a row a keyword: id, term and weight."""
+        rows, k = self._counted.rows, min(check_whole("k", k), len(self._alphabet))
+        weights = np.empty(len(rows.counts))
+        _weigh(rows.offsets, rows.columns, rows.counts, self._counted.lengths, self.idf, weights)
+        owner = np.repeat(np.arange(self.documents), np.diff(rows.offsets))
+        ranked = np.lexsort((rows.columns, -weights, owner))
+        ranked = ranked[(np.arange(len(ranked)) - rows.offsets[owner] < k) & (weights[ranked] > 0)]
+        ids = self.ids
+        return Table(
+            {
+                "id": [ids[document] for document in owner[ranked].tolist()],
+                "term": take(self._counted.terms, rows.columns[ranked]).tolist(),
+                "weight": weights[ranked],
+            }
+        )
+
+    def table(self, k: int | None = None) -> Table:
+        """The terms by falling h(t): term, count, documents, bits (that is, I(t)) and weight."""
+        weights = self._contributions(None)[1]
+        best = largest(weights, k if k is None else check_whole("k", k))
+        return Table(
+            {
+                "term": take(self._counted.terms, best).tolist(),
+                "count": self._counted.occurrences[best],
+                "documents": self._counted.holders[best],
+                "bits": self.idf[best],
+                "weight": weights[best],
+            }
+        )
+
+    def to_arrow(self) -> Any:
+        """The whole `table`, as a `pyarrow.Table`."""
+        return self.table().to_arrow()
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.table(10)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._headline()}</p>{self.table(10)._repr_html_()}"
+
+    def _headline(self) -> str:
+        return (
+            f"TF-IDF of {self.documents:,} documents by {len(self._alphabet):,} terms; "
+            f"H(B) = {self.entropy():.3f} bits"
+        )
+
+    def _row(self, document: int) -> tuple[I32, F64]:
+        """A document's terms, in order, and their frequencies in it."""
+        if not self.documents:
+            raise TextbitsError("The corpus has no documents. Give it at least one.")
+        document = check_whole("document", document, 0, self.documents - 1)
+        rows = self._counted.rows
+        entries = np.arange(rows.offsets[document], rows.offsets[document + 1])
+        entries = entries[np.argsort(rows.columns[entries])]
+        return rows.columns[entries], rows.counts[entries] / self._counted.lengths[document]
+
+    def _contributions(self, document: int | None) -> tuple[Array, F64]:
+        if document is None:
+            return np.arange(len(self.idf)), self._counted.occurrences / self._words * self.idf
+        columns, shares = self._row(document)
+        return columns, shares * self.idf[columns]
+
+    def _sparse(self, values: Array) -> Any:
+        from scipy.sparse import csr_array
+
+        # SciPy sorts a matrix in place when it sees fit, so each gets its own indices.
+        rows = self._counted.rows
+        index = np.int32 if len(values) < 1 << 31 else np.int64
+        structure = rows.columns.astype(index), rows.offsets.astype(index)
+        return csr_array((values, *structure), shape=(self.documents, len(self._alphabet)))
+
+
+def documentary_information(holders: I64, documents: int) -> F64:
+    """I(t) = -log2(documents holding t / documents)."""
+    return np.log2(documents / holders)
+
+
+@kernel
+def _weigh(
+    offsets: I64, columns: I32, counts: I32, lengths: I64, idf: F64, weights: Out[F64]
+) -> None:
+    for document in range(len(lengths)):
+        share = 1 / lengths[document]
+        for entry in range(offsets[document], offsets[document + 1]):
+            weights[at(entry)] = counts[at(entry)] * share * idf[at(columns[at(entry)])]

@@ -1,0 +1,138 @@
+import pickle
+import unicodedata
+
+import numpy as np
+import oracles
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import textbits as tb
+from textbits.core.string_ops import code_point_order
+from textbits.core.strings import Strings
+from textbits.tokens.scan import character_places
+from textbits.tokens.vocabulary import Vocabulary
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("बच्चे बगीचे में खेल रहे हैं।", "बच्चे बगीचे में खेल रहे हैं"),
+        ("நான் தினமும் பால் குடிக்கிறேன்.", "நான் தினமும் பால் குடிக்கிறேன்"),
+        ("L'oiseau s'envole jusqu'au toit.", "l oiseau s envole jusqu au toit"),
+        ("Voici l’heure d’ouvrir la boutique.", "voici l heure d ouvrir la boutique"),
+        ("Aujourd’hui, dell'arte, QU'IL", "aujourd'hui dell arte qu il"),
+        ("We didn't ask why they're late.", "we didn't ask why they're late"),
+        ("'tis the dogs' 80's", "tis the dogs 80 s"),
+        ("I bought a box of vitamin C.", "i bought a box of vitamin c"),
+        ("İzmir ile I\u0307znik arası uzak.", "izmir ile iznik arası uzak"),
+        ("Der Fußweg heißt auf dem Schild FUSSWEG.", "der fußweg heißt auf dem schild fussweg"),
+        ("ΦΩΣ και φως, ΣΟΦΟΣ.ΑΣ Σ", "φως και φως σοφος ας σ"),
+        ("Die Kranken\xadver\xadsicherung zahlt.", "die krankenversicherung zahlt"),
+        ("من هر روز کتاب می\u200cخوانم.\u200c", "من هر روز کتاب می\u200cخوانم"),
+        ("The ﬁrst ﬂoor oﬃce is closed.", "the first floor office is closed"),
+        ("Le\xa0train part bientôt\u202f!", "le train part bientôt"),
+        ("ذَهَبَ الوَلَدُ إِلَى السُّوقِ.", "ذَهَبَ الوَلَدُ إِلَى السُّوقِ"),
+        ("הַיֶּלֶד קוֹרֵא סֵפֶר.", "הַיֶּלֶד קוֹרֵא סֵפֶר"),
+        ("Le cafe\u0301 pre\u0300s du the\u0301a\u0302tre", "le café près du théâtre"),
+        ("Ｆｕｌｌ１２ ｶﾞｽ", "full12 ガ ス"),
+        ("東京でWiFiを ที่นี่ 한국어", "東 京 で wifi を ที่ นี่ 한국어"),
+        ("snake_case ❤\ufe0f a\ud800b", "snake case a b"),
+    ],
+)
+def test_words(text, expected):
+    assert tb.tokenize(text) == unicodedata.normalize("NFC", expected).split()
+
+
+@pytest.mark.parametrize(
+    ("preset", "options", "text", "expected"),
+    [
+        ("letters", {}, "Éé ø-Œß 1Ж й!", list("eeooessжй")),
+        ("letters", {}, "e\u0323\u0301łđ", list("eld")),
+        ("letters", {"keep_spaces": True}, " L'été,  ici. ", list("l ete ici")),
+        ("letters", {"fold_accents": False, "lowercase": False}, "É œ", ["É", "œ"]),
+        ("chars", {"lowercase": True, "keep_spaces": False}, "A ΩΣ!", list("aως!")),
+        ("chars", {"punctuation": False}, "a, b", list("a b")),
+        ("words", {"fold_accents": True}, "Cœur ÉTÉ мой", ["coeur", "ete", "мой"]),
+        ("words", {"lowercase": False}, "L'Été", ["L", "Été"]),
+        ("words", {"punctuation": True}, "Oui... 5€", ["oui", ".", ".", ".", "5", "€"]),
+        ("words", {"stem": "fra", "stop_words": ["Les"]}, "les chevaux", ["cheval"]),
+        ("whitespace", {"lowercase": True}, "A,b  C", ["a,b", "c"]),
+    ],
+)
+def test_options(preset, options, text, expected):
+    tokenizer = tb.Tokenizer(preset, **options)
+    assert tb.tokenize(text, tokenizer) == expected
+    assert tb.Tokenizer.from_settings(tokenizer.settings()) == tokenizer
+    assert pickle.loads(pickle.dumps(tokenizer)) == tokenizer
+    assert sorted(set(expected)) == tb.count(text, tokenizer).symbols
+
+
+@pytest.mark.parametrize("preset", ["words", "chars", "whitespace"])
+@settings(max_examples=600)
+@given(text=oracles.unicode_text)
+def test_presets_agree_with_their_oracles(preset, text):
+    assert tb.tokenize(text, preset) == getattr(oracles, preset)(text)
+
+
+@pytest.mark.parametrize("preset", ["words", "letters", "chars"])
+@given(text=oracles.unicode_text)
+def test_decomposed_text_gives_the_same_symbols(preset, text):
+    assert tb.tokenize(unicodedata.normalize("NFD", text), preset) == tb.tokenize(text, preset)
+
+
+@pytest.mark.parametrize("preset", ["words", "letters", "chars", "whitespace"])
+@given(texts=st.lists(oracles.unicode_text, max_size=4))
+def test_a_batch_is_its_documents_and_spans_stay_inside_them(preset, texts):
+    encoder, batch = tb.Tokenizer(preset).encoder(), Strings.of(texts)
+    encoded = encoder.encode(batch, spans=True)
+    symbols = encoder.symbols.tolist()
+    for d, text in enumerate(texts):
+        own = slice(encoded.offsets[d], encoded.offsets[d + 1])
+        assert [symbols[i] for i in encoded.tokens[own]] == tb.tokenize(text, preset)
+        assert (encoded.starts[own] >= batch.offsets[d]).all()
+        assert (encoded.starts[own] < encoded.ends[own]).all()
+        assert (encoded.ends[own] <= batch.offsets[d + 1]).all()
+
+
+def test_spans_point_into_the_original_text():
+    text = "\xadLe cafe\u0301, l’oﬃce 日本 Kran\xadken the end"
+    batch = Strings.of([text])
+    encoded = tb.Tokenizer(stop_words=["the"]).encoder().encode(batch, spans=True)
+    starts, ends = (character_places(batch.data, p) for p in (encoded.starts, encoded.ends))
+    pieces = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+    assert pieces == ["Le", "cafe\u0301", "l", "oﬃce", "日", "本", "Kran\xadken", "end"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_vocabulary_is_exact_and_sorts_by_code_point(seed):
+    rng = np.random.default_rng(seed)
+    stems = ["", "x" * 7, "x" * 14, "é" * 15, "y" * 300]
+    words = [
+        rng.choice(stems) + "".join(map(chr, rng.choice([0, 97, 98, 233], rng.integers(9))))
+        for _ in range(20_000)
+    ]
+    vocabulary = Vocabulary()
+    ids = np.concatenate(
+        [vocabulary.add(Strings.of(words[i : i + 999])) for i in range(0, 20_000, 999)]
+    )
+    distinct = list(dict.fromkeys(words))
+    assert vocabulary.strings.tolist() == distinct
+    assert [distinct[i] for i in ids] == words
+    assert vocabulary.find(Strings.of([*words, "z"])).tolist() == [*ids, -1]
+    assert [distinct[i] for i in code_point_order(vocabulary.strings)] == sorted(distinct)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"preset": "word"}, "Choose from: words, chars, letters, whitespace"),
+        ({"stem": "xx"}, "Unknown stemming language"),
+        ({"preset": "chars", "stem": "en"}, "no words to stem"),
+        ({"keep_spaces": True}, "does not apply"),
+        ({"lowercase": "no"}, "True or False"),
+    ],
+)
+def test_wrong_options_are_named(arguments, message):
+    with pytest.raises(tb.TextbitsError, match=message):
+        tb.Tokenizer(**arguments)
