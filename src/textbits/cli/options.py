@@ -12,6 +12,7 @@ import typer
 from textbits.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from textbits.core.atomic import StrPath
     from textbits.corpus.files import Corpus
 
 
@@ -99,3 +100,11 @@ def reads_documents(command: Callable[..., None]) -> Callable[..., None]:
     vars(spread)["__signature__"] = inspect.Signature([*own, *flags])
     spread.__annotations__ = {p.name: p.annotation for p in [*own, *flags]}
     return spread
+
+
+def refuse_overwrite(output: "StrPath | None", *inputs: object) -> None:
+    """Stop if `output` is also an input: a path, or a file of what `Reading.documents` gave."""
+    if output is not None:
+        from textbits.corpus import overwrite
+
+        overwrite.refuse_overwrite(output, *inputs)
