@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import textbits as tb
 from textbits.core.string_ops import code_point_order
 from textbits.core.strings import Strings
+from textbits.tokens.lookup import Lookup
 from textbits.tokens.scan import character_places
 from textbits.tokens.vocabulary import Vocabulary
 
@@ -136,3 +137,27 @@ def test_vocabulary_is_exact_and_sorts_by_code_point(seed):
 def test_wrong_options_are_named(arguments, message):
     with pytest.raises(tb.TextbitsError, match=message):
         tb.Tokenizer(**arguments)
+
+
+@pytest.mark.parametrize(
+    "tokenizer",
+    [
+        *map(tb.Tokenizer, ["words", "chars", "whitespace"]),
+        tb.Tokenizer("letters", keep_spaces=True),
+        tb.Tokenizer(punctuation=True, stem="fr", stop_words=["a"]),
+    ],
+    ids=str,
+)
+@given(texts=st.lists(oracles.unicode_text, max_size=4), spans=st.booleans())
+def test_cutting_long_documents_changes_nothing(monkeypatch, tokenizer, texts, spans):
+    batch, encoder = Strings.of(texts), tokenizer.encoder()
+    monkeypatch.undo()
+    whole = encoder.encode(batch, spans)
+    monkeypatch.setattr("textbits.tokens.encoder.LARGEST_AT_ONCE", 8)
+    monkeypatch.setattr("textbits.corpus.batch.BATCH_BYTES", 10)
+    for pieces in (
+        encoder.encode(batch, spans),
+        Lookup(tokenizer, encoder.symbols).encode(batch, spans),
+    ):
+        for name in ("tokens", "offsets", "starts", "ends"):
+            assert getattr(pieces, name).tolist() == getattr(whole, name).tolist()

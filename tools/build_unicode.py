@@ -33,9 +33,8 @@ CLASSES = {
     "case_ignorable": r"\p{Case_Ignorable}",
 }
 # Latin letters whose names do not say which of a to z they stand for.
-SPELLINGS = dict(
-    pair.split(":")
-    for pair in ["ß:ss", "æ:ae", "œ:oe", "þ:th", "ð:d", "ŋ:n", "ə:e", "ɑ:a", "ɣ:g", "ɩ:i", "ʊ:u", "ʃ:s", "ʒ:z", "ĸ:q", "ƿ:w", "ȝ:y", "ƕ:hv"]
+SPELLINGS = {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ƕ": "hv"} | dict(
+    zip("ðŋəɑɣɩʊʃʒĸƿȝ", "dneagiuszqwy", strict=True)
 )
 
 

@@ -35,7 +35,7 @@ _HOMES = {
     "letter_counts": "models.detector",
     "Index": "search.index",
     "Hit": "search.index",
-    "Profile": "jobs.analyze",
+    "Profile": "jobs.profile",
     "analyze": "jobs.analyze",
     "compare": "jobs.compare",
     "distances": "jobs.distances",

@@ -81,6 +81,11 @@ class Table:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Table) and self.to_dict() == other.to_dict()
 
+    def take(self, places: Array | Sequence[int]) -> "Table":
+        """The rows at these places."""
+        chosen = np.asarray(places, np.int64)
+        return Table({name: _take(column, chosen) for name, column in self.columns.items()})
+
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """The rows, as plain tuples of Python values."""
         return zip(*self.to_dict().values(), strict=True)
@@ -111,6 +116,12 @@ class Table:
 
     def _rest(self) -> str:
         return f"… {len(self):,} rows in all" if len(self) > _PREVIEW_ROWS else ""
+
+
+def _take(column: Column, places: Array) -> Column:
+    if isinstance(column, np.ndarray):
+        return column[places]
+    return [column[place] for place in places.tolist()]
 
 
 def _join(parts: Sequence[Column]) -> Column:

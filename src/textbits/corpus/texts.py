@@ -21,7 +21,7 @@ Texts = str | os.PathLike[str] | Iterable[Any]
 def batches(texts: Texts) -> Iterator[Batch]:
     """Check the kind of `texts` now, and read it as the result is iterated."""
     corpus = as_corpus(texts)
-    return _reported(corpus.batches() if corpus else _numbered(_in_memory(texts)))
+    return _reported(corpus.batches() if corpus else numbered(_in_memory(texts)))
 
 
 def as_corpus(texts: Texts) -> Corpus | None:
@@ -43,7 +43,8 @@ def _reported(stream: Iterable[Batch]) -> Iterator[Batch]:
         yield batch
 
 
-def _numbered(parts: Iterable[Strings]) -> Iterator[Batch]:
+def numbered(parts: Iterable[Strings]) -> Iterator[Batch]:
+    """Batches whose ids are row numbers."""
     row = 0
     for part in parts:
         yield Batch(part, [Origin(None, range(row, row + len(part)))])

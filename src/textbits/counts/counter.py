@@ -12,7 +12,7 @@ from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.corpus.texts import Texts, batches
 from textbits.counts.counts import HIGHEST_ORDER, Counts
-from textbits.counts.windows import END, RESERVED, START, Packing, Windows, count_windows
+from textbits.counts.windows import RESERVED, Packing, Windows, count_windows
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import sorted_union
@@ -34,8 +34,15 @@ def count(
     """
     chosen = Tokenizer.of(tokenizer)
     order = check_whole("order", order, 1, HIGHEST_ORDER)
-    counters = PerThread(lambda: Counter(chosen, order))
-    for _ in imap(lambda batch: counters.mine().add(batch.texts), batches(texts), threads):
+    return count_strings((batch.texts for batch in batches(texts)), chosen, order, threads)
+
+
+def count_strings(
+    stream: Iterable[Strings], tokenizer: Tokenizer, order: int, threads: int | None
+) -> Counts:
+    """`count`, for documents that are in batches already."""
+    counters = PerThread(lambda: Counter(tokenizer, order))
+    for _ in imap(lambda texts: counters.mine().add(texts), stream, threads):
         pass
     return merged(imap(Counter.result, list(counters.values()) or [counters.mine()], threads))
 
@@ -62,6 +69,7 @@ class Counter:
         self._tokenizer = tokenizer
         self._order = order
         self._pile: list[Counts] = []
+        self._unigrams: I64
         self._reset()
 
     def add(self, texts: Strings) -> None:
@@ -93,20 +101,23 @@ class Counter:
     def _take_held(self) -> Counts:
         symbols, (places,) = sorted_union([self._encoder.symbols])
         if self._order == 1:
-            windows = _unigram_windows(self._unigrams[: len(places)], places, self._documents)
+            occurrences = np.empty(len(places), np.int64)
+            occurrences[places] = self._unigrams[: len(places)]
+            counts = unigram_counts(self._tokenizer, symbols, occurrences, self._documents)
         else:
             windows = count_windows(self._held, places + RESERVED, self._order)
+            counts = Counts(self._tokenizer, symbols, windows)
         self._reset()
-        return Counts(self._tokenizer, symbols, windows)
+        return counts
 
 
-def _unigram_windows(occurrences: I64, places: I32, documents: int) -> Windows:
-    counts = np.zeros(len(places) + RESERVED if documents else 0, np.int64)
-    if documents:
-        counts[RESERVED:][places] = occurrences
-        counts[START] = counts[END] = documents
+def unigram_counts(
+    tokenizer: Tokenizer, symbols: Strings, occurrences: I64, documents: int
+) -> Counts:
+    """Counts of order 1 from sorted symbols and how often each occurs."""
+    counts = np.concatenate([np.full(RESERVED if documents else 0, documents), occurrences])
     keys = np.arange(len(counts), dtype=np.uint64).reshape(-1, 1)
-    return Windows(Packing.of(1, len(places)), keys, counts)
+    return Counts(tokenizer, symbols, Windows(Packing.of(1, len(symbols)), keys, counts))
 
 
 @kernel

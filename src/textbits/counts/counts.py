@@ -57,7 +57,7 @@ class Counts:
     @cached_property
     def documents(self) -> int:
         """The number of documents, empty ones included."""
-        return self._occurrences([START])
+        return self._count_of([START])
 
     def __len__(self) -> int:
         return len(self.alphabet)
@@ -69,7 +69,7 @@ class Counts:
         return self[key] > 0
 
     def __getitem__(self, key: str | tuple[str, ...]) -> int:
-        return self._occurrences(self._ids(key if isinstance(key, tuple) else (key,)))
+        return self._count_of(self._ids(key if isinstance(key, tuple) else (key,)))
 
     def frequency(self, *symbols: str) -> float:
         """f(a) = count(a) / symbols; f(a, b) = count(ab) / bigrams; and so on."""
@@ -90,23 +90,23 @@ class Counts:
         """
         context = (given,) if isinstance(given, str) else tuple(given)
         *before, last = self._ids((*context, symbol))
-        if before and not self._occurrences(before):
+        if before and not self._count_of(before):
             raise TextbitsError(
                 f"{given!r} never occurs, so nothing follows it. "
                 "For a smoothed answer, train a LanguageModel."
             )
-        followed = before and self._occurrences(before) - self._occurrences([*before, END])
-        return self._occurrences([*before, last]) / followed if followed else self.frequency(symbol)
+        followed = before and self._count_of(before) - self._count_of([*before, END])
+        return self._count_of([*before, last]) / followed if followed else self.frequency(symbol)
 
     def entropy(self, order: int = 1, estimator: str = "plug-in") -> float:
         """H = sum of f I over the n-grams of one order, in bits an n-gram.
 
         `estimator` is `plug-in`, or `miller-madow` or `chao-shen`, which correct its bias.
         """
-        return entropy(self._distinct(order)[1], estimator)
+        return entropy(self.occurrences(order), estimator)
 
     def conditional_entropy(self, order: int | None = None, estimator: str = "plug-in") -> float:
-        """Bits a symbol given the `order - 1` before it; by default, the longest context counted."""
+        """Bits a symbol given the `order - 1` before it; by default, as many as were counted."""
         order = self.order if order is None else order
         rows, counts = self._distinct(order)
         joint = entropy(counts, estimator)
@@ -117,7 +117,7 @@ class Counts:
 
     def vector(self) -> F64:
         """The frequency of each of `symbols`."""
-        return frequencies(self._distinct(1)[1]) if len(self) else np.zeros(0)
+        return frequencies(self.occurrences()) if len(self) else np.zeros(0)
 
     def joint_matrix(self) -> Any:
         """P[i, j] = f(symbol i, symbol j), as a SciPy sparse array."""
@@ -136,12 +136,21 @@ class Counts:
         """p = p M: the chain's long-run average, starting from the frequency vector."""
         from textbits.measures.chain import stationary
 
-        return stationary(self.transition_matrix(False), frequencies(self._distinct(1)[1]))
+        return stationary(self.transition_matrix(False), frequencies(self.occurrences()))
 
     def ngrams(self, order: int = 1) -> tuple[I32, I64]:
         """The sorted n-grams of one order, as rows of places in `symbols`, and their counts."""
         rows, counts = self._distinct(order)
         return self._places(rows, order), counts
+
+    def occurrences(self, order: int = 1) -> I64:
+        """The counts of `ngrams` alone."""
+        return self._distinct(order)[1]
+
+    def up_to(self, order: int) -> "Counts":
+        """The same counts, without the n-grams above `order`."""
+        windows = self.windows.shortened(self._checked(order))
+        return Counts(self.tokenizer, self.alphabet.strings, windows)
 
     def most_common(self, k: int | None = None, order: int = 1) -> list[tuple[Any, int]]:
         """The `k` commonest symbols or n-grams, with their counts; ties go by code point."""
@@ -231,7 +240,7 @@ class Counts:
             saved.require(ids.max(initial=0) < len(symbols) + RESERVED, "symbol id")
             saved.require(position == 0 or (ids != START).all(), "symbol id")
         counts = cls(Tokenizer.from_settings(saved.settings["tokenizer"]), symbols, windows)
-        saved.require(len(counts._distinct(1)[1]) == len(symbols), "alphabet")
+        saved.require(len(counts.occurrences()) == len(symbols), "alphabet")
         return counts
 
     def __repr__(self) -> str:
@@ -259,7 +268,7 @@ class Counts:
         places = map(self.alphabet.place, keys)
         return [place if place == ABSENT else place + RESERVED for place in places]
 
-    def _occurrences(self, ids: Sequence[int]) -> int:
+    def _count_of(self, ids: Sequence[int]) -> int:
         if ABSENT in ids:
             return 0
         return int(self.windows.counts[self.windows.starting_with(ids)].sum())
@@ -275,5 +284,5 @@ class Counts:
 
     def _total(self, order: int) -> int:
         if order not in self._totals:
-            self._totals[order] = int(self._distinct(order)[1].sum())
+            self._totals[order] = int(self.occurrences(order).sum())
         return self._totals[order]

@@ -1,5 +1,6 @@
 """Counts of terms in documents."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,14 +29,22 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class DocumentTerms:
-    """Documents by terms. The terms are in code point order."""
+class TermTotals:
+    """The terms of a corpus of `size` bytes, in code point order."""
 
     terms: Strings
-    rows: Rows
-    lengths: I64  # tokens in each document
     occurrences: I64  # of each term
     holders: I64  # documents that hold each term
+    documents: int
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentTerms(TermTotals):
+    """Documents by terms."""
+
+    rows: Rows
+    lengths: I64  # tokens in each document
     origins: list[Origin]
 
     @property
@@ -63,29 +72,55 @@ class RowCounter:
         return Rows(offsets, columns[: offsets[-1]].copy(), counts[: offsets[-1]].copy())
 
 
+class _TermCounter:
+    """One thread's running counts, under its own ids."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.encoder = tokenizer.encoder()
+        self.counter = RowCounter()
+        self.documents = self.size = 0
+        self.places = np.zeros(0, np.int32)  # of each id among all threads' terms, at the end
+
+    def add(self, texts: Strings) -> tuple[Rows, I64]:
+        self.documents += len(texts)
+        self.size += len(texts.data)
+        encoded = self.encoder.encode(texts)
+        return self.counter.rows(encoded, len(self.encoder.symbols)), np.diff(encoded.offsets)
+
+
 def count_terms(texts: Texts, tokenizer: Tokenizer, threads: int | None) -> DocumentTerms:
     """Count each term in each document."""
-    workers = PerThread(lambda: (tokenizer.encoder(), RowCounter()))
+    workers = PerThread(lambda: _TermCounter(tokenizer))
 
-    def count_batch(batch: Batch) -> tuple[RowCounter, Rows, I64, list[Origin]]:
-        encoder, counter = workers.mine()
-        encoded = encoder.encode(batch.texts)
-        rows = counter.rows(encoded, len(encoder.symbols))
-        return counter, rows, np.diff(encoded.offsets), list(batch.origins)
+    def count_batch(batch: Batch) -> tuple[_TermCounter, Rows, I64, Sequence[Origin]]:
+        return workers.mine(), *workers.mine().add(batch.texts), batch.origins
 
     parts = list(imap(count_batch, batches(texts), threads))
-    terms, places = sorted_union([encoder.symbols for encoder, _ in workers.values()])
-    place_of = {counter: new for (_, counter), new in zip(workers.values(), places, strict=True)}
-    occurrences, holders = np.zeros((2, len(terms)), np.int64)
-    for counter, new in place_of.items():
-        occurrences[new] += counter.occurrences[: len(new)]
-        holders[new] += counter.holders[: len(new)]
+    return DocumentTerms(
+        **vars(_totals(list(workers.values()))),
+        rows=stack([(rows, worker.places) for worker, rows, _, _ in parts], threads),
+        lengths=np.concatenate([np.zeros(0, np.int64), *(lengths for _, _, lengths, _ in parts)]),
+        origins=[origin for *_, origins in parts for origin in origins],
+    )
 
-    none = np.zeros(0, np.int64)
-    lengths = np.concatenate([none, *(part[2] for part in parts)])
-    origins = [origin for part in parts for origin in part[3]]
-    stacked = stack([(rows, place_of[counter]) for counter, rows, *_ in parts], threads)
-    return DocumentTerms(terms, stacked, lengths, occurrences, holders, origins)
+
+def total_terms(stream: Iterable[Batch], tokenizer: Tokenizer, threads: int | None) -> TermTotals:
+    """The totals of `count_terms` alone, in memory that grows only with the vocabulary."""
+    workers = PerThread(lambda: _TermCounter(tokenizer))
+    for _ in imap(lambda batch: workers.mine().add(batch.texts), stream, threads):
+        pass
+    return _totals(list(workers.values()))
+
+
+def _totals(workers: list[_TermCounter]) -> TermTotals:
+    terms, places = sorted_union([worker.encoder.symbols for worker in workers])
+    occurrences, holders = np.zeros((2, len(terms)), np.int64)
+    for worker, new in zip(workers, places, strict=True):
+        worker.places = new
+        occurrences[new] += worker.counter.occurrences[: len(new)]
+        holders[new] += worker.counter.holders[: len(new)]
+    documents, size = sum(w.documents for w in workers), sum(w.size for w in workers)
+    return TermTotals(terms, occurrences, holders, documents, size)
 
 
 def stack(parts: list[tuple[Rows, I32]], threads: int | None) -> Rows:

@@ -85,6 +85,14 @@ class Windows:
             low, high = _bisect(self.keys, wanted, False), _bisect(self.keys, last, True)
         return slice(low, high)
 
+    def shortened(self, order: int) -> "Windows":
+        """The windows of a lower order."""
+        rows, counts = self.prefixes(order)
+        packing = Packing(order, self.packing.bits)
+        keys = self.keys[rows, : len(packing.widths)]
+        keys[:, -1] >>= self.packing.place(order - 1)[1]
+        return Windows(packing, keys, counts.copy())
+
     def renumbered(self, new_ids: I32, packing: Packing) -> "Windows":
         """The same windows in a larger alphabet. `new_ids` must keep the order of the old."""
         keys = np.zeros((len(self.counts), len(packing.widths)), np.uint64)
@@ -272,7 +280,7 @@ def _merge(
             x = a[at(i), column] if from_a else np.uint64(-1)
             y = b[at(j), column] if from_b else np.uint64(-1)
             keys[at(n), column] = min(x, y)
-            from_a, from_b = from_a & (x <= y), from_b & (y <= x)
+            from_a, from_b = from_a & bool(x <= y), from_b & bool(y <= x)
         counts[at(n)] = (a_counts[at(i)] if from_a else 0) + (b_counts[at(j)] if from_b else 0)
         i, j, n = i + from_a, j + from_b, n + 1
     return n

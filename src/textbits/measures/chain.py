@@ -44,7 +44,8 @@ def stationary(transitions: Any, start: F64) -> F64:
     visits = (anchors + _visits(chain, ~transient & ~anchors, anchors @ chain))[:-1]
     share = np.bincount(label, arriving, classes)[label[:-1]]
     total = np.bincount(label[:-1], visits, classes)[label[:-1]]
-    return np.divide(visits * share, total, out=np.zeros(len(start)), where=total > 0)
+    p: F64 = np.divide(visits * share, total, out=np.zeros(len(start)), where=total > 0)
+    return p
 
 
 def _visits(chain: Any, inside: Bools, entering: F64) -> F64:

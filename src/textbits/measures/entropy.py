@@ -45,7 +45,7 @@ def entropy(weights: Array, estimator: str = "plug-in") -> float:
     require_counts(seen, f"The {estimator} estimator")
     if estimator == "miller-madow":
         return entropy(seen) + (len(seen) - 1) / (2 * total * math.log(2))
-    singletons = min(np.count_nonzero(seen == 1), total - 1)  # or the coverage would be 0
+    singletons = min(float((seen == 1).sum()), total - 1)  # or the coverage would be 0
     p *= 1 - singletons / total
     with np.errstate(divide="ignore"):
         chance_seen = -np.expm1(total * np.log1p(-p))

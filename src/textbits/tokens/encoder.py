@@ -4,17 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U32, Out, grown
+from textbits.core.arrays import I32, I64, U32, Out, grown, offsets_of
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
+from textbits.tokens.pieces import in_batches, passages
 from textbits.tokens.rules import Rules
 from textbits.tokens.scan import Scanned, characters, scan
 from textbits.tokens.vocabulary import Vocabulary
 
 Encoded = Scanned[I32]
 Refine = Callable[[list[str]], list[str]]
+
+LARGEST_AT_ONCE = 1 << 22
 
 _DROPPED = -2
 
@@ -41,6 +44,9 @@ class Encoder:
 
     def encode(self, texts: Strings, spans: bool = False) -> Encoded:
         """The ids of the texts' symbols."""
+        return piecewise(self._encode, texts, self._rules, spans)
+
+    def _encode(self, texts: Strings, spans: bool) -> Encoded:
         scanned = scan(texts, self._rules, spans)
         known = len(self._tokens)
         if isinstance(scanned.tokens, Strings):
@@ -66,6 +72,27 @@ class Encoder:
         if found:
             self._tokens.add(characters(fresh[:found]))
         return points.view(np.int32)
+
+
+def piecewise(
+    encode: Callable[[Strings, bool], Encoded], texts: Strings, rules: Rules, spans: bool
+) -> Encoded:
+    """Encode a very long document a piece at a time: that needs a quarter of the memory, stays
+    in the processor's cache, and lets Ctrl-C in."""
+    if len(texts.data) <= LARGEST_AT_ONCE:
+        return encode(texts, spans)
+    cut = passages(texts, rules, LARGEST_AT_ONCE // 8)
+    room = len(texts.data) * 3 // 2  # only the part that is written takes up memory
+    ids, (starts, ends) = np.empty(room, np.int32), np.empty((2, room * spans), np.int64)
+    lengths, n, position = [], 0, 0
+    for piece in in_batches(cut):
+        part = encode(piece, spans)
+        own = slice(n, n + len(part.tokens))
+        ids[own], starts[own], ends[own] = part.tokens, part.starts + position, part.ends + position
+        lengths.append(np.diff(part.offsets))
+        n, position = own.stop, position + len(piece.data)
+    offsets = offsets_of(np.concatenate(lengths))[np.searchsorted(cut.offsets, texts.offsets)]
+    return Scanned(ids[:n], offsets, starts[:n], ends[:n])
 
 
 def _renumbered(encoded: Encoded, new_ids: I32) -> Encoded:

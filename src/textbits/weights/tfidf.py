@@ -14,7 +14,7 @@ from textbits.core.string_ops import take
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts
 from textbits.counts.alphabet import Alphabet
-from textbits.counts.documents import DocumentTerms, count_terms
+from textbits.counts.documents import DocumentTerms, TermTotals, count_terms
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT
 
@@ -125,17 +125,7 @@ class Tfidf:
 
     def table(self, k: int | None = None) -> Table:
         """The terms by falling h(t): term, count, documents, bits (that is, I(t)) and weight."""
-        weights = self._contributions(None)[1]
-        best = largest(weights, k if k is None else check_whole("k", k))
-        return Table(
-            {
-                "term": take(self._counted.terms, best).tolist(),
-                "count": self._counted.occurrences[best],
-                "documents": self._counted.holders[best],
-                "bits": self.idf[best],
-                "weight": weights[best],
-            }
-        )
+        return term_table(self._counted, k if k is None else check_whole("k", k))
 
     def to_arrow(self) -> Any:
         """The whole `table`, as a `pyarrow.Table`."""
@@ -182,6 +172,22 @@ class Tfidf:
 def documentary_information(holders: I64, documents: int) -> F64:
     """I(t) = -log2(documents holding t / documents)."""
     return np.log2(documents / holders)
+
+
+def term_table(totals: TermTotals, k: int | None) -> Table:
+    """The `k` terms with the highest h(t) = p(t) I(t)."""
+    idf = documentary_information(totals.holders, totals.documents)
+    weights = totals.occurrences / totals.occurrences.sum() * idf
+    best = largest(weights, k)
+    return Table(
+        {
+            "term": take(totals.terms, best).tolist(),
+            "count": totals.occurrences[best],
+            "documents": totals.holders[best],
+            "bits": idf[best],
+            "weight": weights[best],
+        }
+    )
 
 
 @kernel

@@ -1,0 +1,150 @@
+"""What `analyze` found, and how it reads."""
+
+import html
+import textwrap
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textbits.core.display import html_grid, text_grid
+from textbits.core.table import Table
+from textbits.counts.counts import Counts
+
+_WIDTH = 88
+_COMMONEST = 12
+
+
+class Section(NamedTuple):
+    """A heading, a few words on what the figures mean, and the figures."""
+
+    title: str
+    meaning: str
+    table: Table
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """The profile of a corpus. Sizes are in bytes of UTF-8, and entropies in bits a symbol."""
+
+    documents: int
+    size: int
+    word_counts: Counts
+    letter_counts: Counts
+    letter_pairs: Counts  # of the sample
+    entropy_by_order: Table
+    sample_size: int
+    documentary_entropy: float  # H(B)
+    keywords: Table
+    keywords_by_passage: bool
+    highest: Table  # documents, by H(d)
+    lowest: Table
+
+    @property
+    def words(self) -> int:
+        """The number of words."""
+        return self.word_counts.total
+
+    @property
+    def vocabulary(self) -> int:
+        """The number of distinct words."""
+        return len(self.word_counts)
+
+    @property
+    def entropy(self) -> dict[str, float]:
+        """The entropy of single `words` and `letters`; 0 where there are none."""
+        units = {"words": self.word_counts, "letters": self.letter_counts}
+        return {unit: counts.entropy() if counts.total else 0.0 for unit, counts in units.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The profile as JSON values."""
+        return {
+            "documents": self.documents,
+            "bytes": self.size,
+            "words": self.words,
+            "letters": self.letter_counts.total,
+            "vocabulary": self.vocabulary,
+            "entropy": self.entropy,
+            "entropy_by_order": self.entropy_by_order.to_records(),
+            "sample_bytes": self.sample_size,
+            "documentary_entropy": self.documentary_entropy,
+            "commonest": self.word_counts.table(_COMMONEST).to_records(),
+            "keywords": self.keywords.to_records(),
+            "keywords_by_passage": self.keywords_by_passage,
+            "highest": self.highest.to_records(),
+            "lowest": self.lowest.to_records(),
+        }
+
+    def sections(self) -> list[Section]:
+        """The parts of the printed profile that have something to show."""
+        commonest = Section(
+            "Commonest words",
+            "A word's bits are -log2 of its frequency: the rarer, the more it tells.",
+            self.word_counts.table(_COMMONEST),
+        )
+        parts = [self._entropies(), commonest, self._keywords(), self._documents()]
+        return [part for part in parts if len(part.table)]
+
+    def headline(self) -> str:
+        """The corpus's size, in a sentence."""
+        once = np.count_nonzero(self.word_counts.occurrences() == 1)
+        size = f"{self.size / 1e6:,.1f} MB" if self.size >= 1e6 else f"{self.size:,} bytes"
+        return (
+            f"{self.documents:,} document{'s' * (self.documents != 1)}, {size}: "
+            f"{self.words:,} words, {self.vocabulary:,} of them distinct, {once:,} seen only once."
+        )
+
+    def __repr__(self) -> str:
+        parts = [self.headline()]
+        for title, meaning, table in self.sections():
+            grid = text_grid(list(table.columns), list(table.rows()))
+            body = f"{textwrap.fill(meaning, _WIDTH)}\n\n{grid}"
+            parts.append(f"{title}\n{textwrap.indent(body, '  ')}")
+        return "\n\n".join(parts)
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self.headline()}</p>" + "".join(
+            f"<h4>{html.escape(title)}</h4><p>{html.escape(meaning)}</p>"
+            + html_grid(list(table.columns), list(table.rows()))
+            for title, meaning, table in self.sections()
+        )
+
+    def _entropies(self) -> Section:
+        meaning = "Bits needed to guess the next symbol, knowing the few before it."
+        if self.sample_size < self.size:
+            meaning += (
+                f" Figures with a context come from {self.sample_size / 1e6:.0f} MB"
+                " of evenly spaced passages."
+            )
+        found = self.entropy_by_order
+        columns = {"unit": found.unit, "before": found.order - 1, "bits": found.bits}
+        marks = ["" if enough else "too little text: reads low" for enough in found.supported]
+        return Section("Entropy", meaning, Table(columns | {"": marks}))
+
+    def _keywords(self) -> Section:
+        where = "passages" if self.keywords_by_passage else "documents"
+        meaning = (
+            f"Frequent, yet in few {where}. "
+            "A term's bits are its IDF, and its weight is bits times frequency."
+        )
+        if self.keywords_by_passage:
+            meaning += " No term tells documents apart (H(B) = 0), so the text was cut up."
+        else:
+            meaning += (
+                f" The weights add up to H(B) = {self.documentary_entropy:.3f} bits:"
+                " what an average word tells about which document it is in."
+            )
+        columns = self.keywords.columns.items()
+        table = Table({where if name == "documents" else name: column for name, column in columns})
+        return Section("Most telling terms", meaning, table)
+
+    def _documents(self) -> Section:
+        lowest = [i for i, name in enumerate(self.lowest.id) if name not in self.highest.id]
+        both = Table.concatenate([self.highest, self.lowest.take(lowest[::-1])])
+        return Section(
+            "Most and least distinctive documents",
+            "H(d) is the mean IDF of a document's words: high if few other documents use them.",
+            Table({"H(d)": both.bits, "words": both.words, "document": both.id})[
+                : 0 if self.keywords_by_passage else None
+            ],
+        )

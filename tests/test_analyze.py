@@ -1,0 +1,85 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import textbits as tb
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+COURSE = ["le chat dort", "le chien dort", "le chat voit le chien", "le soir"]
+
+
+def zipf_corpus(documents, length):
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdé"), 5)) for _ in range(300)]
+    return [" ".join(words[i % 300] for i in rng.zipf(1.5, length)) for _ in range(documents)]
+
+
+def test_the_profile_agrees_with_count_and_tfidf():
+    texts = [*zipf_corpus(30, 200), ""]
+    profile, weights = tb.analyze(texts), tb.tfidf(texts)
+    counts = {"words": tb.count(texts, order=3), "letters": tb.count(texts, "letters", 4)}
+    assert profile.documents == 31
+    assert profile.word_counts == counts["words"].up_to(1) == tb.count(texts)
+    for row in profile.entropy_by_order:
+        assert row.bits == approx(counts[row.unit].conditional_entropy(row.order))
+    assert profile.documentary_entropy == approx(weights.entropy())
+    assert profile.keywords.term == [term for term, _ in weights.keywords(k=12)]
+    ranked = sorted(range(30), key=weights.entropy)
+    assert (profile.lowest.id, profile.highest.id) == (ranked[:3], ranked[:-4:-1])
+
+
+def test_a_small_sample_is_marked():
+    found = {(r.unit, r.order): r.supported for r in tb.analyze(EXAMPLES).entropy_by_order}
+    assert found["letters", 1]
+    assert not found["words", 2]
+    assert "too little text" in str(tb.analyze(COURSE))
+
+
+def test_one_document_has_keywords():
+    profile = tb.analyze("the cat sat. " * 200 + "the whale sang. " * 30)
+    assert profile.documentary_entropy == 0
+    assert set(profile.keywords.term[:2]) == {"whale", "sang"}
+
+
+@pytest.mark.parametrize("shape", [(400, 50), (2, 10_000)])
+def test_a_large_corpus_is_sampled_alike_however_it_arrives(monkeypatch, shape):
+    monkeypatch.setattr("textbits.jobs.analyze.SAMPLE_BYTES", 20_000)
+    monkeypatch.setattr("textbits.jobs.analyze.PASSAGE_BYTES", 1000)
+    texts = zipf_corpus(*shape)
+    profile = tb.analyze(texts, threads=1)
+    assert profile.sample_size == approx(20_000, rel=0.2)
+    assert profile.entropy["words"] == approx(tb.count(texts).entropy())
+    assert "evenly spaced passages" in str(profile).replace("\n  ", " ")
+    monkeypatch.setattr("textbits.corpus.batch.BATCH_BYTES", 5000)
+    monkeypatch.setattr("textbits.corpus.replay.HELD_BYTES", 10_000)
+    for same in (texts, iter(texts)):
+        assert tb.analyze(same, threads=3).to_dict() == profile.to_dict()
+
+
+@pytest.mark.parametrize("text", ["", "...", "a", "42"])
+def test_next_to_nothing_gives_no_nan(text):
+    profile = tb.analyze([text])
+    assert json.loads(json.dumps(profile.to_dict(), allow_nan=False))["documents"] == 1
+    assert "1 document," in str(profile)
+
+
+def test_no_documents_is_refused():
+    with pytest.raises(tb.TextbitsError, match="no documents"):
+        tb.analyze([])
+
+
+def test_the_command(cli):
+    assert "Most telling terms" in cli("analyze", EXAMPLES).stdout
+    found = json.loads(cli("analyze", EXAMPLES, "--format", "json").stdout)
+    counts = tb.count(EXAMPLES)
+    assert (found["documents"], found["words"], found["vocabulary"]) == (
+        4,
+        counts.total,
+        len(counts),
+    )
+    assert found["entropy"]["words"] == approx(counts.entropy())
+    assert (found["keywords"][0]["term"], found["keywords"][0]["weight"] > 0) == ("the", True)
+    assert "documents,4" in cli("analyze", EXAMPLES, "--format", "csv").stdout
