@@ -8,7 +8,7 @@ from textbits.core.arrays import F64, largest
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import PerThread, imap
 from textbits.core.strings import Strings
-from textbits.core.table import Table
+from textbits.core.table import Column, Table
 from textbits.corpus.batch import Batch
 from textbits.corpus.replay import Replay
 from textbits.corpus.texts import Texts
@@ -142,7 +142,7 @@ def _entropies(
             break
         bits.append(source.conditional_entropy(n))
         unseen.append(np.count_nonzero(occurrences == 1) / occurrences.sum())
-    table = {
+    table: dict[str, Column] = {
         "unit": [unit] * len(bits),
         "order": np.arange(1, len(bits) + 1),
         "bits": np.array(bits),

@@ -195,6 +195,6 @@ def _weigh(
     offsets: I64, columns: I32, counts: I32, lengths: I64, idf: F64, weights: Out[F64]
 ) -> None:
     for document in range(len(lengths)):
-        share = 1 / lengths[document]
+        length = lengths[document]
         for entry in range(offsets[document], offsets[document + 1]):
-            weights[at(entry)] = counts[at(entry)] * share * idf[at(columns[at(entry)])]
+            weights[at(entry)] = counts[at(entry)] / length * idf[at(columns[at(entry)])]

@@ -12,6 +12,7 @@ from textbits.cli.options import (
     Reading,
     TokenizerName,
     reads_documents,
+    refuse_overwrite,
 )
 from textbits.cli.output import print_table
 
@@ -43,9 +44,9 @@ def count(
     """
     import textbits
 
-    counts = textbits.count(
-        reading.documents(paths), tokenizer.value, order, threads=reading.threads
-    )
+    documents = reading.documents(paths)
+    refuse_overwrite(save, documents)
+    counts = textbits.count(documents, tokenizer.value, order, threads=reading.threads)
     if save:
         counts.save(save)
     if top is None and output == Format.TABLE:

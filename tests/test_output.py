@@ -1,0 +1,55 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import textbits as tb
+
+
+def test_count_prints_each_format(cli):
+    call = ("count", "--text", " ".join(["a", *(f"w{i}" for i in range(30)), "a"]))
+    rows = [json.loads(line) for line in cli(*call, "--format", "jsonl").stdout.splitlines()]
+    assert rows[0] == {"symbol": "a", "count": 2, "frequency": 1 / 16, "bits": 4.0}
+    assert len(rows) == 31
+    assert json.loads(cli(*call, "--format", "json").stdout) == rows
+    assert len(list(csv.DictReader(io.StringIO(cli(*call, "--format", "csv").stdout)))) == 31
+    assert len(cli(*call).stdout.splitlines()) == 1 + 20
+    assert json.loads(cli("count", "--text", "", "--format", "json").stdout) == []
+
+
+def test_text_stays_text(cli):
+    call = ("count", "--tokenizer", "whitespace", "--text", "=1+1 @x [red] \x1b[2J \x9b <b>")
+    assert "\\x1b[2J" in cli(*call).stdout
+    assert "[red]" in cli(*call).stdout
+    assert "\x9b" not in cli(*call, "--format", "jsonl").stdout
+    cells = [row[0] for row in csv.reader(io.StringIO(cli(*call, "--format", "csv").stdout))]
+    assert {"'=1+1", "'@x"} <= set(cells)
+    assert "<b>" not in tb.count("<b>", "whitespace")._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [(["count"], 2), (["count", "--order", "99", "--text", "a"], 2), (["count", "absent.txt"], 1)],
+)
+def test_failures_have_a_status_and_one_line(cli, arguments, status):
+    result = cli(*arguments)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (status, "", 1)
+
+
+def test_a_table_gives_rows_columns_and_arrow():
+    table = tb.Table({"term": ["a", "b"], "count": np.array([2, 1])})
+    assert (table[-1].count, table[0]["term"], tuple(table[0])) == (1, "a", ("a", 2))
+    assert table.to_arrow().to_pydict() == table.to_dict() == {"term": ["a", "b"], "count": [2, 1]}
+
+
+@pytest.mark.slow
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys, textbits.cli.app as app; app.build();"
+        "print({'numpy', 'numba', 'pyarrow', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
