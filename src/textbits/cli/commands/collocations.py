@@ -1,0 +1,70 @@
+"""`textbits collocations`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from textbits.cli.options import (
+    Format,
+    Output,
+    Paths,
+    Preset,
+    Reading,
+    TokenizerName,
+    reads_documents,
+)
+from textbits.cli.output import print_table
+
+_TABLE_ROWS = 20
+
+
+class Measure(StrEnum):
+    """What collocations are ranked by."""
+
+    G2 = "g2"
+    PMI = "pmi"
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command()(collocations)
+
+
+@reads_documents
+def collocations(
+    reading: Reading,
+    paths: Paths = None,
+    term: Annotated[
+        str | None, typer.Option(help="Rank the words near this term instead of all pairs.")
+    ] = None,
+    window: Annotated[
+        int | None, typer.Option(min=1, help="Places on each side of the term. [default: 5]")
+    ] = None,
+    measure: Annotated[
+        Measure, typer.Option(help="Log-likelihood, or pointwise mutual information.")
+    ] = Measure.G2,
+    min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer ones.")] = 3,
+    top: Annotated[
+        int | None, typer.Option(min=0, help="Rows to print. [default: 20 in a table, else all]")
+    ] = None,
+    tokenizer: TokenizerName = Preset.WORDS,
+    output: Output = Format.TABLE,
+) -> None:
+    """List the words that go together more often than chance would have them.
+
+    Example: textbits collocations novels/ --term porte
+    """
+    import textbits
+
+    table = textbits.collocations(
+        reading.documents(paths),
+        term,
+        tokenizer.value,
+        measure=measure.value,
+        window=window,
+        min_count=min_count,
+        k=_TABLE_ROWS if top is None and output == Format.TABLE else top,
+        threads=reading.threads,
+    )
+    print_table(table, output)

@@ -1,0 +1,63 @@
+"""`textbits distances`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from textbits.cli.options import (
+    Format,
+    Output,
+    Paths,
+    Preset,
+    Reading,
+    TokenizerName,
+    reads_documents,
+)
+from textbits.cli.output import print_table
+
+
+class Measure(StrEnum):
+    """The distances."""
+
+    COSINE_DELTA = "cosine-delta"
+    BURROWS_DELTA = "burrows-delta"
+    JENSEN_SHANNON = "jensen-shannon"
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command()(distances)
+
+
+@reads_documents
+def distances(
+    reading: Reading,
+    paths: Paths = None,
+    measure: Annotated[Measure, typer.Option(help="The distance.")] = Measure.COSINE_DELTA,
+    top: Annotated[int, typer.Option(min=1, help="Neighbours a text.")] = 1,
+    matrix: Annotated[bool, typer.Option("--matrix", help="Print every distance.")] = False,
+    corpora: Annotated[
+        bool, typer.Option("--corpora", help="Take each PATH as one text, whatever it holds.")
+    ] = False,
+    commonest: Annotated[int, typer.Option(min=1, help="Terms that a Delta looks at.")] = 500,
+    order: Annotated[int, typer.Option(min=1, help="Symbols in an n-gram.")] = 1,
+    tokenizer: TokenizerName = Preset.WORDS,
+    output: Output = Format.TABLE,
+) -> None:
+    """Find each document's nearest neighbours, by style or by vocabulary.
+
+    Example: textbits distances novels/ --top 3
+    """
+    import textbits
+
+    documents = reading.documents(paths)
+    result = textbits.distances(
+        {path: reading.corpus(path) for path in paths} if corpora and paths else documents,
+        measure.value,
+        tokenizer.value,
+        order,
+        commonest=commonest,
+        threads=reading.threads,
+    )
+    print_table(result.table() if matrix else result.nearest(top), output)

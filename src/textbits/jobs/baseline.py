@@ -1,0 +1,125 @@
+"""The divergence that chance alone would put between two samples."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import F64, I64
+from textbits.counts.sequences import Sequences
+from textbits.measures.postings import dealt_divergences
+
+SIGNIFICANCE = 0.05
+
+_FEWEST_DEALS = 100  # with fewer ways to deal the documents, p could hardly fall below 0.05
+_FEWEST_BLOCKS = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Baseline:
+    """The Jensen-Shannon divergence, in bits, when both sides are pooled and dealt at random.
+
+    95% of the deals fall between `low` and `high`. `p_value` is (1 + the deals at least as far
+    apart as the real sides) / (1 + deals). `unit` is what was dealt: `document` or `block`.
+    """
+
+    observed: float
+    mean: float
+    low: float
+    high: float
+    p_value: float
+    unit: str
+    units: int
+    divergences: F64 = field(compare=False)
+
+    @property
+    def excess(self) -> float:
+        """The bits of divergence beyond those that chance gives on average."""
+        return self.observed - self.mean
+
+    @property
+    def significant(self) -> bool:
+        """Is the p-value at most 0.05?"""
+        return self.p_value <= SIGNIFICANCE
+
+    @property
+    def sentence(self) -> str:
+        """The finding and its size, in words."""
+        chance = f"the {self.mean:.3g} expected if their {self.unit}s were dealt at random"
+        p = f"p {'=' if self.p_value * (len(self.divergences) + 1) > 1.5 else '≤'} "
+        p += f"{self.p_value:.2g}"
+        if not self.significant:
+            return (
+                f"These texts differ no more than chance allows: they are {self.observed:.3g} "
+                f"bits apart, against {chance} ({p})."
+            )
+        return (
+            f"These texts differ more than chance allows: they are {self.observed:.3g} bits "
+            f"apart, which is {self.excess:.3g} bits above {chance} ({p})."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures and the sentence."""
+        names = "mean", "low", "high", "p_value", "excess", "unit", "units", "sentence"
+        return {name: getattr(self, name) for name in names} | {
+            "permutations": len(self.divergences)
+        }
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+
+def baseline(
+    sides: Sequences, observed: float, block: int, deals: int, seed: int, threads: int | None
+) -> Baseline:
+    """Deal the two sides' documents or, if those are few, blocks of up to `block` terms."""
+    edges = [without_repeats(sides.edges(side)) for side in (0, 1)]
+    unit = "document" if _can_deal(*map(np.diff, edges)) else "block"
+    if unit == "block":
+        sizes = [int(side[-1] - side[0]) for side in edges]
+        block = min(max(min(sizes) // _FEWEST_BLOCKS, 1), block)
+        edges = [even_edges(side, size // block) for side, size in zip(edges, sizes, strict=True)]
+    a, b = map(np.diff, edges)
+    # Giving each hand as many parts as its side had makes the test exact. If one side's parts
+    # are the longer, that would change the samples' sizes, so the hands match by size instead.
+    weights = np.ones(len(a) + len(b), np.int64) if _alike(a, b) else np.concatenate([a, b])
+    target = int(min(weights[: len(a)].sum(), weights[len(a) :].sum()))
+    table = sides.postings(np.concatenate([edges[0], edges[1][1:]]))
+    dealt = dealt_divergences(
+        table.offsets, table.columns, table.counts, weights, target, deals, seed, threads
+    )
+    as_far = np.count_nonzero(dealt >= observed * (1 - 1e-9) - 1e-15)  # rounding breaks no tie
+    low, high = np.quantile(dealt, [0.025, 0.975]).tolist()
+    p_value = (1 + int(as_far)) / (1 + deals)
+    return Baseline(observed, float(dealt.mean()), low, high, p_value, unit, len(weights), dealt)
+
+
+def without_repeats(edges: I64) -> I64:
+    """The edges of the parts that are not empty."""
+    return edges[np.diff(edges, prepend=-1) > 0]
+
+
+def even_edges(edges: I64, parts: int) -> I64:
+    """Cut the span of `edges` into so many parts of nearly one size.
+
+    >>> even_edges(np.array([10, 11, 20]), 3).tolist()
+    [10, 13, 16, 20]
+    """
+    cut: I64 = edges[0] + np.arange(parts + 1) * (edges[-1] - edges[0]) // parts
+    return cut
+
+
+def _can_deal(a: I64, b: I64) -> bool:
+    """Can documents of these lengths be dealt in many ways, into samples like the two sides?"""
+    if math.comb(len(a) + len(b), min(len(a), len(b), 10)) < _FEWEST_DEALS:
+        return False
+    lengths = np.concatenate([a, b])
+    return _alike(a, b) or bool(np.average(lengths, weights=lengths) <= min(a.sum(), b.sum()) / 5)
+
+
+def _alike(a: I64, b: I64) -> bool:
+    """Could a random deal give these lengths? In logs, so that one long document cannot decide."""
+    logs = np.log(np.concatenate([a, b]))
+    error = logs.std(ddof=1) * math.sqrt(1 / len(a) + 1 / len(b))
+    return bool(abs(logs[: len(a)].mean() - logs[len(a) :].mean()) <= 3 * error + 1e-9)

@@ -1,0 +1,249 @@
+"""`compare`: how far apart two texts are, whether chance explains it, and which terms do."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import F64, I64, largest, offsets_of
+from textbits.core.display import html_grid, printable, text_grid
+from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
+from textbits.core.table import Table
+from textbits.corpus.texts import Texts, as_corpus
+from textbits.counts.sequences import Sequences, Terms, read_sequences
+from textbits.jobs.baseline import Baseline, baseline, even_edges, without_repeats
+from textbits.measures import divergence, keyness
+from textbits.measures.entropy import entropy
+from textbits.tokens.tokenizer import Tokenizer
+
+PSEUDOCOUNT = 0.5
+RANKINGS = ("robust_bits", "bits", "g2", "log_ratio")
+MOST_PERMUTATIONS = 1_000_000
+
+_BLOCK_WORDS, _BLOCK_CHARACTERS = 1000, 5000
+_PARTS_OF_A_LONE_DOCUMENT = 10
+
+
+def compare(
+    a: Texts,
+    b: Texts,
+    tokenizer: str | Tokenizer = "words",
+    order: int = 1,
+    *,
+    names: Sequence[str] = ("A", "B"),
+    permutations: int = 256,
+    seed: int = 0,
+    threads: int | None = None,
+) -> "Comparison":
+    """Compare the n-grams of one order in two texts or corpora. `names` label the two sides.
+
+    >>> result = compare("le chat dort", "le chien dort")
+    >>> round(result.js, 3), result.terms.term[:2]
+    (0.333, ['chat', 'chien'])
+    """
+    chosen = Tokenizer.of(tokenizer)
+    check_whole("permutations", permutations, 1, MOST_PERMUTATIONS)
+    check_whole("seed", seed)
+    if isinstance(names, str) or len(names) != 2:
+        raise UsageError(f"names must be two labels, such as ('May', 'June'), not {names!r}.")
+    read = read_sequences([a, b], chosen, order, threads)
+    for side, (letter, name) in enumerate(zip("AB", names, strict=True)):
+        if read.edges(side)[0] == read.edges(side)[-1]:
+            raise TextbitsError(
+                f"Side {letter}{'' if name == letter else f' ({name})'} is empty: it has no "
+                f"{unit_name(chosen, order)}s. Give it a text that has some."
+            )
+    first, second = (_side(str(names[i]), read, i, texts) for i, texts in enumerate((a, b)))
+    js = divergence.js_divergence(first.counts, second.counts)
+    block = _BLOCK_CHARACTERS if chosen.by_character else _BLOCK_WORDS
+    chance = baseline(read, js, block, permutations, seed, threads)
+    return Comparison(chosen, read.terms, first, second, chance)
+
+
+def unit_name(tokenizer: Tokenizer, order: int) -> str:
+    """What to call one term.
+
+    >>> unit_name(Tokenizer("letters"), 2)
+    'letter 2-gram'
+    """
+    return tokenizer.unit if order == 1 else f"{tokenizer.unit} {order}-gram"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Side:
+    """One of the two texts. Its arrays run over the terms of both."""
+
+    name: str
+    documents: int
+    counts: I64
+    dispersion: F64
+    lowest: F64  # each term's lowest frequency with one document left out
+
+    @property
+    def total(self) -> int:
+        """The number of terms counted."""
+        return int(self.counts.sum())
+
+    @property
+    def vocabulary(self) -> int:
+        """The number of distinct terms."""
+        return int(np.count_nonzero(self.counts))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The name and the sizes."""
+        return {key: getattr(self, key) for key in ("name", "documents", "total", "vocabulary")}
+
+    def __repr__(self) -> str:
+        return f"Side({self.to_dict()})"
+
+
+class Comparison:
+    """Two texts side by side. All but `cosine` is in bits.
+
+    `kl_ab` is D(a‖b) and `cross_entropy_ab` the cost of `a` under `b`. Both add 0.5 to the model's
+    count of every term of either side, which keeps them finite. Nothing else is smoothed.
+    """
+
+    pseudocount = PSEUDOCOUNT
+
+    def __init__(
+        self, tokenizer: Tokenizer, terms: Terms, a: Side, b: Side, chance: Baseline
+    ) -> None:
+        self.tokenizer, self.order = tokenizer, terms.grams.shape[1]
+        self.unit = unit_name(tokenizer, self.order)
+        self.a, self.b = a, b
+        self.baseline = chance
+        self.js = chance.observed
+        self.entropy_a, self.entropy_b = entropy(a.counts), entropy(b.counts)
+        self.kl_ab = divergence.kl_divergence(a.counts, b.counts, PSEUDOCOUNT)
+        self.kl_ba = divergence.kl_divergence(b.counts, a.counts, PSEUDOCOUNT)
+        self.cross_entropy_ab = self.entropy_a + self.kl_ab
+        self.cross_entropy_ba = self.entropy_b + self.kl_ba
+        p, q = a.counts / a.total, b.counts / b.total
+        self.cosine = min(float((p * q).sum() / np.sqrt((p * p).sum() * (q * q).sum())), 1.0)
+        self._terms = terms
+
+    @cached_property
+    def terms(self) -> Table:
+        """Every term, ranked as by `top`. The `bits` add up to `js`."""
+        return self.top(None)
+
+    def top(self, k: int | None = 20, by: str = "robust_bits", side: str | None = None) -> Table:
+        """The `k` terms that most set the sides apart, or set apart side `a` or `b`.
+
+        `side` is where a term is more frequent, and `dispersion` its DP there. `robust_bits` is
+        what is left of its `bits` when that side loses the document that helps the term most.
+        Ties go by `bits`, then by code point.
+        """
+        columns = self._columns
+        scores = np.abs(columns[check_choice("ranking", by, RANKINGS)])
+        wanted = np.arange(len(scores))
+        if side is not None:
+            wanted = wanted[columns["side"] == check_choice("side", side, ("a", "b"))]
+        if k is not None and check_whole("k", k):
+            best = scores[wanted][largest(scores[wanted], k)]
+            wanted = wanted[scores[wanted] >= best.min(initial=np.inf)]
+        wanted = wanted[np.lexsort((-columns["bits"][wanted], -scores[wanted]))][:k]
+        ranked = {name: column[wanted] for name, column in columns.items()}
+        return Table({"term": self._terms.spell(wanted)} | ranked)
+
+    def measures(self) -> Table:
+        """The figures that have a value for each side."""
+        rows = [
+            ("documents", self.a.documents, self.b.documents),
+            (f"{self.unit}s", self.a.total, self.b.total),
+            ("distinct", self.a.vocabulary, self.b.vocabulary),
+            ("entropy, bits", self.entropy_a, self.entropy_b),
+            ("cross-entropy under the other", self.cross_entropy_ab, self.cross_entropy_ba),
+            ("KL divergence from the other", self.kl_ab, self.kl_ba),
+        ]
+        return Table(dict(zip(("measure", "A", "B"), zip(*rows, strict=True), strict=True)))
+
+    def to_dict(self, k: int | None = 20, by: str = "robust_bits") -> dict[str, Any]:
+        """Every figure, and the `k` leading terms."""
+        names = "order js cosine entropy_a entropy_b cross_entropy_ab cross_entropy_ba kl_ab kl_ba"
+        return (
+            {"a": self.a.to_dict(), "b": self.b.to_dict(), "tokenizer": self.tokenizer.preset}
+            | {name: getattr(self, name) for name in [*names.split(), "pseudocount"]}
+            | {"baseline": self.baseline.to_dict(), "terms": self.top(k, by).to_records()}
+        )
+
+    def to_arrow(self) -> Any:
+        """`terms`, as a `pyarrow.Table`."""
+        return self.terms.to_arrow()
+
+    def summary(self, k: int | None = 20, by: str = "robust_bits") -> str:
+        """What the command prints: the finding, the figures and `k` terms."""
+        return "\n\n".join(
+            text_grid(list(part.columns), list(part.rows()))
+            if isinstance(part, Table)
+            else "\n".join(textwrap.fill(printable(line), 100) for line in part)
+            for part in self._parts(k, by)
+        )
+
+    def __repr__(self) -> str:
+        return self.summary(10)
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            html_grid(list(part.columns), list(part.rows()))
+            if isinstance(part, Table)
+            else '<p class="tex2jax_ignore mathjax_ignore">'
+            + "<br>".join(html.escape(printable(line)) for line in part)
+            + "</p>"
+            for part in self._parts(10, RANKINGS[0])
+        )
+
+    def _parts(self, k: int | None, by: str) -> list[Table | list[str]]:
+        chance = self.baseline
+        finding = [chance.sentence]
+        if (self.a.name, self.b.name) != ("A", "B"):
+            finding[:0] = f"A: {self.a.name}", f"B: {self.b.name}", ""
+        figures = [
+            f"Jensen-Shannon divergence {self.js:.3g} bits; 95% of random deals give "
+            f"{chance.low:.3g} to {chance.high:.3g}. Cosine {self.cosine:.3f}.",
+            f"Cross-entropy and KL add {PSEUDOCOUNT} to each count of the other side.",
+        ]
+        return [finding, self.measures(), figures, self.top(k, by)]
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        a, b = self.a, self.b
+        p, q = a.counts / a.total, b.counts / b.total
+        in_a = p >= q
+        lowest = np.where(in_a, a.lowest, b.lowest)
+        return {
+            "side": np.where(in_a, "a", "b"),
+            "bits": divergence.js_contributions(a.counts, b.counts),
+            "robust_bits": keyness.lead_bits(lowest, np.minimum(p, q)),
+            "count_a": a.counts,
+            "count_b": b.counts,
+            "g2": keyness.g_squared(a.counts, b.counts, a.total, b.total),
+            "log_ratio": keyness.log_ratio(a.counts, b.counts, a.total, b.total),
+            "dispersion": np.where(in_a, a.dispersion, b.dispersion),
+        }
+
+
+def _side(name: str, read: Sequences, side: int, texts: Texts) -> Side:
+    edges = _parts(read, side, texts)
+    table = read.postings(edges)
+    spread = keyness.spread(table.offsets, table.columns, table.counts, np.diff(edges))
+    return Side(name, len(read.edges(side)) - 1, *spread)
+
+
+def _parts(read: Sequences, side: int, texts: Texts) -> I64:
+    """What dispersion runs over: files that were cut up, else documents, else tenths of one."""
+    edges = read.edges(side)
+    choices = [edges, even_edges(edges, _PARTS_OF_A_LONE_DOCUMENT)]
+    corpus = as_corpus(texts)
+    if corpus and any(source.per in ("line", "paragraph") for source in corpus.sources):
+        files = groupby(read.origins[side], lambda origin: origin.path)
+        rows = [sum(1 if o.rows is None else len(o.rows) for o in run) for _, run in files]
+        choices.insert(0, edges[offsets_of(np.array(rows))])
+    parts = [without_repeats(choice) for choice in choices]
+    return next((part for part in parts if len(part) > 2), parts[-1])

@@ -1,0 +1,146 @@
+"""`distances`: how far each of many documents or corpora is from each other one."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import F64, I64, largest
+from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
+from textbits.core.table import Table
+from textbits.corpus.texts import Texts
+from textbits.counts.documents import Rows
+from textbits.counts.sequences import read_sequences
+from textbits.jobs.compare import unit_name
+from textbits.measures.delta import burrows_delta, cosine_delta, z_scores
+from textbits.measures.postings import pairwise_divergences
+from textbits.tokens.tokenizer import Tokenizer
+
+MEASURES = {
+    "cosine-delta": "Cosine Delta",
+    "burrows-delta": "Burrows's Delta",
+    "jensen-shannon": "Jensen-Shannon divergence",
+}
+MOST_TEXTS = 5000
+
+_MOST_CELLS = 1 << 26
+
+
+def distances(
+    texts: Texts | Mapping[Any, Texts],
+    measure: str = "cosine-delta",
+    tokenizer: str | Tokenizer = "words",
+    order: int = 1,
+    *,
+    commonest: int = 500,
+    ids: Iterable[Any] | None = None,
+    threads: int | None = None,
+) -> "Distances":
+    """Measure every two documents of `texts`, or every two corpora of a mapping of name to texts.
+
+    Both Deltas compare z-scores of the frequencies of the `commonest` terms, and `cosine-delta`
+    is the one to use for authorship. `jensen-shannon` takes every term, and is in bits.
+
+    >>> distances({"x": "a b", "y": "a c", "z": "d"}, "jensen-shannon").matrix[0].tolist()
+    [0.0, 0.5, 1.0]
+    """
+    check_choice("measure", measure, MEASURES)
+    check_whole("commonest", commonest, 1)
+    chosen = Tokenizer.of(tokenizer)
+    if isinstance(texts, Mapping):
+        read = read_sequences(list(texts.values()), chosen, order, threads)
+        edges, names = read.offsets[read.corpora], list(texts)
+    else:
+        read = read_sequences([texts], chosen, order, threads)
+        edges, names = read.offsets, [name for origin in read.origins[0] for name in origin.ids]
+    sizes = np.diff(edges)
+    names = names if ids is None else list(ids)
+    _check(names, sizes, measure, unit_name(chosen, order))
+    table = read.postings(edges)
+    if measure == "jensen-shannon":
+        matrix = pairwise_divergences(table.offsets, table.columns, table.counts, sizes, threads)
+    else:
+        scores = z_scores(_frequencies(table, sizes, commonest))
+        by_angle = measure == "cosine-delta"
+        matrix = cosine_delta(scores) if by_angle else burrows_delta(scores, threads)
+    return Distances(measure, names, matrix)
+
+
+class Distances:
+    """`matrix[i, j]` is the distance between `ids[i]` and `ids[j]`."""
+
+    def __init__(self, measure: str, ids: list[Any], matrix: F64) -> None:
+        self.measure = measure
+        self.ids = ids
+        self.matrix = matrix
+
+    def nearest(self, k: int = 1) -> Table:
+        """Each text's `k` nearest neighbours: id, rank, neighbour, distance. Ties go by place."""
+        k = min(check_whole("k", k, 1), len(self.ids) - 1)
+        ranked = [largest(-row, k + 1) for row in self.matrix]
+        others = np.concatenate([near[near != i][:k] for i, near in enumerate(ranked)])
+        rows = np.repeat(np.arange(len(self.ids)), k)
+        return Table(
+            {
+                "id": [self.ids[row] for row in rows.tolist()],
+                "rank": np.tile(np.arange(1, k + 1), len(self.ids)),
+                "neighbour": [self.ids[other] for other in others.tolist()],
+                "distance": self.matrix[rows, others],
+            }
+        )
+
+    def table(self) -> Table:
+        """The matrix: the column `id`, then one a text, named by its id or else by its place."""
+        names = [str(name) for name in self.ids]
+        if len({"id", *names}) <= len(names):
+            names = [str(place) for place in range(len(names))]
+        return Table({"id": self.ids, **dict(zip(names, self.matrix, strict=True))})
+
+    def to_arrow(self) -> Any:
+        """`table`, as a `pyarrow.Table`."""
+        return self.table().to_arrow()
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.nearest()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._headline()}</p>{self.nearest()._repr_html_()}"
+
+    def _headline(self) -> str:
+        return f"{MEASURES[self.measure]} among {len(self.ids):,} texts"
+
+
+def _check(names: list[Any], sizes: I64, measure: str, unit: str) -> None:
+    if len(names) != len(sizes):
+        raise UsageError(f"There are {len(names):,} ids for {len(sizes):,} texts. Give one each.")
+    fewest = 2 if measure == "jensen-shannon" else 3  # the z-scores of two texts are always ±0.707
+    if len(sizes) < fewest:
+        raise TextbitsError(
+            f"{MEASURES[measure]} needs at least {fewest} texts, not {len(sizes)}. "
+            "Give more, or use compare for two."
+        )
+    if len(sizes) > MOST_TEXTS:
+        raise TextbitsError(
+            f"{len(sizes):,} texts are too many for a matrix: the limit is {MOST_TEXTS:,}. "
+            "Group them into corpora, or build an Index and use its similar()."
+        )
+    if not sizes.all():
+        raise TextbitsError(
+            f"Text {names[sizes.argmin()]!r} has no {unit}s, so no distance to the others. "
+            f"Leave out the empty texts ({np.count_nonzero(sizes == 0):,} in all)."
+        )
+
+
+def _frequencies(table: Rows, sizes: I64, commonest: int) -> F64:
+    """Texts by the commonest terms."""
+    terms = largest(np.add.reduceat(table.counts, table.offsets[:-1], dtype=np.int64), commonest)
+    if len(terms) * len(sizes) > _MOST_CELLS:
+        raise UsageError(
+            f"{len(terms):,} terms are too many for {len(sizes):,} texts. "
+            f"Set commonest to at most {_MOST_CELLS // len(sizes):,}."
+        )
+    counts = np.zeros((len(sizes), len(terms)))
+    for column, term in enumerate(terms):
+        entries = slice(table.offsets[term], table.offsets[term + 1])
+        counts[table.columns[entries], column] = table.counts[entries]
+    return counts / sizes[:, None]
