@@ -128,14 +128,19 @@ def _sampled(texts: Strings, tokenizer: Tokenizer, position: int, size: int) -> 
 def _entropies(
     unit: str, whole: Counts, sample: list[Strings], order: int, threads: int | None
 ) -> tuple[Table, Counts]:
-    """Bits a symbol given 0, 1, ... before it, and the sample's counts up to order 2.
+    """The `entropy_table`, and the sample's counts up to order 2."""
+    counts = count_strings(sample, whole.tokenizer, order, threads)
+    return entropy_table(unit, whole, counts), counts.up_to(2)
+
+
+def entropy_table(unit: str, whole: Counts, counts: Counts) -> Table:
+    """Bits a symbol in `whole`, then given 1, 2, ... symbols before it in `counts`.
 
     The share of n-grams seen only once estimates the chance that the next one is new (Good and
     Turing). Where that is high the entropy comes out too low, and is marked.
     """
-    counts = count_strings(sample, whole.tokenizer, order, threads)
     bits, unseen = [], []
-    for n in range(1, order + 1):
+    for n in range(1, counts.order + 1):
         source = whole if n == 1 else counts
         occurrences = source.occurrences(n)
         if not len(occurrences):
@@ -148,7 +153,7 @@ def _entropies(
         "bits": np.array(bits),
         "supported": np.array(unseen) <= MOST_UNSEEN,
     }
-    return Table(table), counts.up_to(2)
+    return Table(table)
 
 
 def _passage_totals(sample: list[Strings], tokenizer: Tokenizer, threads: int | None) -> TermTotals:

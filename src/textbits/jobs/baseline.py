@@ -44,19 +44,24 @@ class Baseline:
         return self.p_value <= SIGNIFICANCE
 
     @property
+    def p_text(self) -> str:
+        """The p-value to print, marked as a bound if no deal came as far apart."""
+        lowest = self.p_value == 1 / (len(self.divergences) + 1)
+        return f"{'≤' if lowest else '='} {self.p_value:.2g}"
+
+    @property
     def sentence(self) -> str:
         """The finding and its size, in words."""
-        chance = f"the {self.mean:.3g} expected if their {self.unit}s were dealt at random"
-        p = f"p {'=' if self.p_value * (len(self.divergences) + 1) > 1.5 else '≤'} "
-        p += f"{self.p_value:.2g}"
+        dealt = "their documents" if self.unit == "document" else "blocks of both"
+        chance = f"the {self.mean:.3g} expected if {dealt} were dealt at random (p {self.p_text})"
         if not self.significant:
             return (
                 f"These texts differ no more than chance allows: they are {self.observed:.3g} "
-                f"bits apart, against {chance} ({p})."
+                f"bits apart, against {chance}."
             )
         return (
             f"These texts differ more than chance allows: they are {self.observed:.3g} bits "
-            f"apart, which is {self.excess:.3g} bits above {chance} ({p})."
+            f"apart, which is {self.excess:.3g} bits above {chance}."
         )
 
     def to_dict(self) -> dict[str, Any]:

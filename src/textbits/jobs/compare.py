@@ -22,7 +22,7 @@ from textbits.measures.entropy import entropy
 from textbits.tokens.tokenizer import Tokenizer
 
 PSEUDOCOUNT = 0.5
-RANKINGS = ("robust_bits", "bits", "g2", "log_ratio")
+RANKINGS = ("robust_bits", "bits", "g2", "log_ratio", "frequency")
 MOST_PERMUTATIONS = 1_000_000
 
 _BLOCK_WORDS, _BLOCK_CHARACTERS = 1000, 5000
@@ -141,7 +141,10 @@ class Comparison:
         Ties go by `bits`, then by code point.
         """
         columns = self._columns
-        scores = np.abs(columns[check_choice("ranking", by, RANKINGS)])
+        if check_choice("ranking", by, RANKINGS) == "frequency":
+            scores = self.a.counts / self.a.total + self.b.counts / self.b.total
+        else:
+            scores = np.abs(columns[by])
         wanted = np.arange(len(scores))
         if side is not None:
             wanted = wanted[columns["side"] == check_choice("side", side, ("a", "b"))]

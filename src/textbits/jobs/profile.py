@@ -3,13 +3,15 @@
 import html
 import textwrap
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from textbits.core.display import html_grid, text_grid
-from textbits.core.table import Table
+from textbits.core.table import Column, Table
 from textbits.counts.counts import Counts
+from textbits.measures.laws import Heaps, Zipf, fit_heaps, fit_zipf
 
 _WIDTH = 88
 _COMMONEST = 12
@@ -56,6 +58,32 @@ class Profile:
         units = {"words": self.word_counts, "letters": self.letter_counts}
         return {unit: counts.entropy() if counts.total else 0.0 for unit, counts in units.items()}
 
+    @cached_property
+    def zipf(self) -> Zipf | None:
+        """Zipf's law for the words, or None if they are too few."""
+        return fit_zipf(self.word_counts.occurrences())
+
+    @cached_property
+    def heaps(self) -> Heaps | None:
+        """Heaps's law for the words, or None if they are too few."""
+        return fit_heaps(self.word_counts.occurrences())
+
+    def zipf_sentence(self) -> str:
+        """What `zipf` means."""
+        if not self.zipf:
+            return "There are too few words to fit Zipf's law."
+        ratio = 2**-self.zipf.exponent
+        return f"By Zipf's law, a word of twice the rank is {ratio:.0%} as frequent."
+
+    def heaps_sentence(self) -> str:
+        """What `heaps` means."""
+        if not self.heaps:
+            return "There are too few words to fit Heaps's law."
+        growth = 2**self.heaps.exponent - 1
+        return (
+            f"By Heaps's law, each doubling of the text brought {growth:.0%} more distinct words."
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """The profile as JSON values."""
         return {
@@ -66,6 +94,8 @@ class Profile:
             "vocabulary": self.vocabulary,
             "entropy": self.entropy,
             "entropy_by_order": self.entropy_by_order.to_records(),
+            "zipf": self.zipf and self.zipf._asdict(),
+            "heaps": self.heaps and self.heaps._asdict(),
             "sample_bytes": self.sample_size,
             "documentary_entropy": self.documentary_entropy,
             "commonest": self.word_counts.table(_COMMONEST).to_records(),
@@ -82,7 +112,7 @@ class Profile:
             "A word's bits are -log2 of its frequency: the rarer, the more it tells.",
             self.word_counts.table(_COMMONEST),
         )
-        parts = [self._entropies(), commonest, self._keywords(), self._documents()]
+        parts = [self._entropies(), commonest, self._laws(), self._keywords(), self._documents()]
         return [part for part in parts if len(part.table)]
 
     def headline(self) -> str:
@@ -120,6 +150,17 @@ class Profile:
         columns = {"unit": found.unit, "before": found.order - 1, "bits": found.bits}
         marks = ["" if enough else "too little text: reads low" for enough in found.supported]
         return Section("Entropy", meaning, Table(columns | {"": marks}))
+
+    def _laws(self) -> Section:
+        laws = {"Zipf": self.zipf, "Heaps": self.heaps}
+        fitted = {name: law for name, law in laws.items() if law}
+        columns: dict[str, Column] = {
+            "law": list(fitted),
+            "exponent": [law.exponent for law in fitted.values()],
+            "constant": [law.constant for law in fitted.values()],
+        }
+        meaning = f"{self.zipf_sentence()} {self.heaps_sentence()}"
+        return Section("Vocabulary", meaning, Table(columns))
 
     def _keywords(self) -> Section:
         where = "passages" if self.keywords_by_passage else "documents"

@@ -1,5 +1,8 @@
 """`textbits analyze`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from textbits.cli.options import (
@@ -10,6 +13,7 @@ from textbits.cli.options import (
     Reading,
     TokenizerName,
     reads_documents,
+    refuse_overwrite,
 )
 from textbits.cli.output import print_report
 
@@ -23,14 +27,24 @@ def register(app: typer.Typer) -> None:
 def analyze(
     reading: Reading,
     paths: Paths = None,
+    html: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write a report with plots.")
+    ] = None,
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
 ) -> None:
     """Profile a corpus: languages, entropy, vocabulary and keywords.
 
-    Example: textbits analyze novels/
+    Example: textbits analyze novels/ --html novels.html
     """
     import textbits
 
-    profile = textbits.analyze(reading.documents(paths), tokenizer.value, threads=reading.threads)
+    documents = reading.documents(paths)
+    refuse_overwrite(html, documents)
+    profile = textbits.analyze(documents, tokenizer.value, threads=reading.threads)
+    if html:
+        title = (
+            f"Profile of {Path(paths[0]).absolute().name}" if paths and len(paths) == 1 else None
+        )
+        textbits.plot.report(profile, html, title=None if paths == ["-"] else title)
     print_report(profile, output)

@@ -30,6 +30,7 @@ class Ranking(StrEnum):
     BITS = "bits"
     G2 = "g2"
     LOG_RATIO = "log_ratio"
+    FREQUENCY = "frequency"
 
 
 def register(app: typer.Typer) -> None:

@@ -1,0 +1,187 @@
+"""What each page says: the findings, then the figures with a sentence each, then the tables."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from textbits.core.display import show
+from textbits.counts.counts import Counts
+from textbits.jobs.compare import Comparison
+from textbits.jobs.profile import Profile, Section
+from textbits.report import charts, heatmaps
+from textbits.report.axes import short_names, shortened
+
+_BARS = 15
+_SHIFTS = 20
+_TERMS = 40
+
+
+class Panel(NamedTuple):
+    """A figure: `draw(ax=...)` plots it, `height` inches high."""
+
+    title: str
+    sentence: str
+    draw: Callable[..., object]
+    height: float = 3.5
+
+
+class Page(NamedTuple):
+    """A whole report. `figures` are pairs of a headline number and what it is."""
+
+    title: str
+    findings: list[str]
+    figures: list[tuple[str, str]]
+    panels: list[Panel]
+    sections: list[Section]
+
+
+def profile_page(profile: Profile) -> Page:
+    """The page of `analyze`. What the corpus is too small for is left out."""
+    findings = [profile.headline()]
+    if len(profile.keywords):
+        findings.append(f"Its most telling terms are {_quoted(profile.keywords.term[:5])}.")
+    figures = [
+        (show(profile.words), "words"),
+        (show(profile.vocabulary), "distinct words"),
+        (f"{profile.entropy['words']:.2f}", "bits a word"),
+        (f"{profile.entropy['letters']:.2f}", "bits a letter"),
+    ]
+    panels = _word_panels(profile) + _letter_panels(profile)
+    return Page("Profile of a corpus", findings, figures, panels, profile.sections())
+
+
+def comparison_page(result: Comparison) -> Page:
+    """The page of `compare`."""
+    a, b, chance = result.a, result.b, result.baseline
+    names = short_names([a.name, b.name], 40)
+    findings = [chance.sentence]
+    for side, name in zip("ab", names, strict=True):
+        leading = result.top(5, side=side)
+        if chance.significant and (terms := leading.term[: np.count_nonzero(leading.bits)]):
+            findings.append(f"More frequent in {_isolated(name)}: {_quoted(terms)}.")
+    figures = [
+        (f"{result.js:.3g}", "bits apart"),
+        (f"{chance.mean:.3g}", "expected by chance"),
+        (chance.p_text.removeprefix("= "), "p-value"),
+        (f"{result.cosine:.3f}", "cosine similarity"),
+    ]
+    measures = (
+        f"A is {_isolated(shortened(a.name, 200))} and B is {_isolated(shortened(b.name, 200))}. "
+        f"Cross-entropy and KL add {result.pseudocount} to each count of the other side, "
+        "which keeps them finite."
+    )
+    terms_meaning = (
+        "The bits of all terms add up to the divergence; robust_bits is what remains without the "
+        "document that helps the term most. g2 is the log-likelihood, log_ratio is above 0 where "
+        "A uses the term more, and dispersion runs from 0, evenly spread, to 1, all in one place."
+    )
+    sections = [
+        Section("The two sides", measures, result.measures()),
+        Section("Leading terms", terms_meaning, result.top(_TERMS)),
+    ]
+    title = " against ".join(map(_isolated, names))
+    return Page(title, findings, figures, _comparison_panels(result), sections)
+
+
+def _comparison_panels(result: Comparison) -> list[Panel]:
+    a, b, chance, unit = result.a, result.b, result.baseline, result.unit
+    shifts = result.top(_SHIFTS)
+    shared = np.count_nonzero((a.counts > 0) & (b.counts > 0))
+    return [
+        Panel(
+            "Against chance",
+            f"The {chance.units:,} {chance.unit}s of both sides were pooled and dealt at random "
+            f"{len(chance.divergences):,} times; 95% of the deals were {chance.low:.3g} to "
+            f"{chance.high:.3g} bits apart. A difference does not name its cause: the two halves "
+            "of one novel also differ.",
+            partial(charts.baseline, result),
+            1.5,
+        ),
+        Panel(
+            "What sets them apart",
+            f"These {len(shifts)} {unit}s carry {shifts.bits.sum() / (result.js or 1):.0%} of the "
+            "divergence. A bar points to the side that uses the term more, and its pale end "
+            "is owed to one document or passage.",
+            partial(charts.word_shift, result, _SHIFTS),
+            4.4,
+        ),
+        Panel(
+            f"Commonest {unit}s",
+            f"The sides have {shared:,} {unit}s in common, of {a.vocabulary:,} in A and "
+            f"{b.vocabulary:,} in B. Bars are shares, so the texts' sizes do not matter.",
+            partial(charts.frequencies, result, _BARS),
+            4.4,
+        ),
+        Panel(
+            "Rank and frequency",
+            "A straight line is Zipf's law. The steeper it is, the more a text leans on its "
+            f"commonest {unit}s.",
+            partial(charts.rank_frequency, result),
+        ),
+        Panel(
+            "Vocabulary growth",
+            f"Distinct {unit}s in a random sample of each size. At equal sizes, the higher curve "
+            "is the richer vocabulary.",
+            partial(charts.vocabulary_growth, result),
+        ),
+    ]
+
+
+def _word_panels(profile: Profile) -> list[Panel]:
+    if not profile.words:
+        return []
+    entropy = (
+        f"A word costs {profile.entropy['words']:.2f} bits to guess, and less once those before it "
+        "are known. A hollow point rests on too little text, and reads low."
+    )
+    panels = [_commonest("word", profile.word_counts)]
+    if len(profile.keywords):
+        where = "passages" if profile.keywords_by_passage else "documents"
+        sentence = f"These terms are frequent, yet found in few {where}, which they tell apart."
+        panels.append(Panel("Most telling terms", sentence, partial(charts.keywords, profile)))
+    for title, law, draw in (
+        ("Rank and frequency", profile.zipf_sentence(), charts.rank_frequency),
+        ("Vocabulary growth", profile.heaps_sentence(), charts.vocabulary_growth),
+    ):
+        panels.append(Panel(title, law, partial(draw, profile)))
+    return [*panels, Panel("Entropy by order", entropy, partial(charts.entropy_by_order, profile))]
+
+
+def _letter_panels(profile: Profile) -> list[Panel]:
+    panels = [_commonest("letter", profile.letter_counts)] if profile.letter_counts.total else []
+    for best in profile.letter_pairs.table(1, order=2):
+        first, second = best.symbol
+        following = profile.letter_pairs.conditional(second, given=first)
+        pairs = (
+            f"The commonest pair of letters is {_quoted([first + second])}, at "
+            f"{best.frequency:.1%} of all pairs. Pairs run across words; darker is more frequent."
+        )
+        rows = (
+            f"Each row shows what comes after a letter: {_quoted([first])} is followed by "
+            f"{_quoted([second])} {following:.0%} of the time."
+        )
+        panels += [
+            Panel("Pairs of letters", pairs, partial(heatmaps.bigrams, profile), 3.8),
+            Panel("The next letter", rows, partial(heatmaps.transitions, profile), 3.8),
+        ]
+    return panels
+
+
+def _commonest(unit: str, counts: Counts) -> Panel:
+    table = counts.table(_BARS)
+    sentence = (
+        f"{_quoted(table.symbol[:1])} comes first, and the bars together make up "
+        f"{table.frequency.sum():.0%} of all {unit}s."
+    )
+    return Panel(f"Commonest {unit}s", sentence, partial(charts.frequencies, counts, _BARS))
+
+
+def _quoted(terms: list[object]) -> str:
+    return ", ".join(f"“{_isolated(shortened(term, 40))}”" for term in terms)
+
+
+def _isolated(text: str) -> str:
+    """Keep right-to-left text from reordering the sentence around it."""
+    return text if text.isascii() else f"\u2068{text}\u2069"
