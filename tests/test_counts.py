@@ -43,6 +43,7 @@ def test_worked_values():
 def test_counts_equal_the_oracle(monkeypatch, texts, preset, order, threads, batch):
     monkeypatch.setattr("textbits.corpus.batch.BATCH_BYTES", batch)
     monkeypatch.setattr("textbits.counts.counter.SORTED_AT_ONCE", batch)
+    monkeypatch.setattr("textbits.counts.counter.FEWEST_TALLIED", min(batch, 15))
     counts = tb.count(texts, preset, order, threads=threads)
     documents = [getattr(oracles, preset)(text) for text in texts]
     assert counts.documents == len(texts)
@@ -61,6 +62,15 @@ def test_many_ngrams(words, order):
     assert as_counter(counts, order) == oracles.ngrams(documents, order)
     assert as_counter(counts, 2) == oracles.ngrams(documents, 2)
     assert sum(tb.count(texts[i::3], order=order) for i in range(3)) == counts
+
+
+@pytest.mark.parametrize("letters", [30, 1000, 1030])
+def test_a_full_tally_and_a_growing_alphabet_lose_nothing(letters):
+    rng = np.random.default_rng(letters)
+    sizes = (letters // 2, letters, letters)
+    documents = [list(map(chr, 0x4E00 + rng.integers(0, size, 130_000))) for size in sizes]
+    counts = tb.count(map("".join, documents), "chars", 3, threads=1)
+    assert as_counter(counts, 3) == oracles.ngrams(documents, 3)
 
 
 @given(a=oracles.small_corpus, b=oracles.small_corpus, order=st.integers(1, 4))

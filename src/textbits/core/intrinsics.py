@@ -25,19 +25,33 @@ def at(_: Any, index: Any) -> Any:
     return types.uint64(index), emit
 
 
+def _word_address(context: Any, builder: Any, data: Any, args: Any) -> Any:
+    array = context.make_array(data)(context, builder, args[0])
+    if context.enable_boundscheck:
+        for place in (args[1], builder.add(args[1], _I64(7))):
+            cgutils.do_boundscheck(context, builder, place, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), _I64.as_pointer())
+
+
 @_operation
 def load64(_: Any, data: Any, index: Any) -> Any:
     """The eight bytes from `data[index]` on, as a little-endian uint64."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(data)(context, builder, args[0])
-        if context.enable_boundscheck:
-            for place in (args[1], builder.add(args[1], _I64(7))):
-                cgutils.do_boundscheck(context, builder, place, array.nitems)
-        address = builder.gep(array.data, [args[1]])
-        return builder.load(builder.bitcast(address, _I64.as_pointer()), align=1)
+        return builder.load(_word_address(context, builder, data, args), align=1)
 
     return types.uint64(data, types.int64), emit
+
+
+@_operation
+def store64(_: Any, data: Any, index: Any, value: Any) -> Any:
+    """The inverse of `load64`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _word_address(context, builder, data, args), align=1)
+        return context.get_dummy_value()
+
+    return types.none(data, types.int64, types.uint64), emit
 
 
 @_operation

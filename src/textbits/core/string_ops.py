@@ -3,13 +3,15 @@
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U64, Array, Grid, Out, offsets_of
-from textbits.core.intrinsics import at, load64, swap_bytes
+from textbits.core.intrinsics import at, load64, store64, swap_bytes
 from textbits.core.jit import inline, kernel
 from textbits.core.sorting import row_order
 from textbits.core.strings import Strings
 
 _FEW = 100
 _DEEPEST = 256
+_LOW_MASKS = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(16)], np.uint64)
+_HIGH_MASKS = np.array([(1 << 8 * max(size - 8, 0)) - 1 for size in range(16)], np.uint64)
 
 
 def gather(data: U8, starts: I64, ends: I64) -> Strings:
@@ -48,31 +50,34 @@ def code_point_order(strings: Strings) -> I64:
 
 
 @inline
+def short_head(data: U8, start: int, size: int) -> tuple[np.uint64, np.uint64]:
+    """`head` with no branch, where `size` is under 16 and 16 bytes can be read."""
+    low = load64(data, start) & _LOW_MASKS[at(size)]
+    return low, load64(data, start + 8) & _HIGH_MASKS[at(size)] | at(size) << at(56)
+
+
+@inline
 def head(data: U8, start: int, size: int) -> tuple[np.uint64, np.uint64]:
     """The first 15 of `size` bytes, zero-padded, then min(size, 16): two little-endian words."""
-    kept = min(size, 15)
     if start + 16 <= len(data):
-        low = load64(data, start) & ~(
-            np.uint64(-1) << np.uint64(4 * min(kept, 8)) << np.uint64(4 * min(kept, 8))
-        )
-        high = load64(data, start + 8) & ~(np.uint64(-1) << np.uint64(8 * max(kept - 8, 0)))
-    else:
-        low = high = np.uint64(0)
-        for i in range(kept):
-            shifted = np.uint64(data[at(start + i)]) << np.uint64(8 * (i & 7))
-            if i < 8:
-                low |= shifted
-            else:
-                high |= shifted
-    return low, high | np.uint64(min(size, 16)) << np.uint64(56)
+        low, high = short_head(data, start, min(size, 15))
+        return low, high + (at(size > 15) << at(56))
+    low = high = np.uint64(0)
+    for i in range(start + size - 1, start - 1, -1):
+        low, high = low << at(8) | data[at(i)], high << at(8) | low >> at(56)
+    return low, high | at(size) << at(56)
 
 
 @kernel
 def _copy_ranges(data: U8, starts: I64, offsets: I64, copied: Out[U8]) -> None:
     for i in range(len(starts)):
-        source, target = starts[i], offsets[i]
-        for j in range(offsets[i + 1] - target):
-            copied[at(target + j)] = data[at(source + j)]
+        source, target, size = starts[i], offsets[i], offsets[i + 1] - offsets[i]
+        if size <= 32 and source + 32 <= len(data) and target + 32 <= len(copied):
+            for j in range(0, 32, 8):  # too much, which the next string overwrites
+                store64(copied, target + j, load64(data, source + j))
+        else:
+            for j in range(size):
+                copied[at(target + j)] = data[at(source + j)]
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from textbits.core.arrays import offsets_of
 from textbits.core.errors import TextbitsError
 from textbits.core.progress import advance
 from textbits.core.strings import Strings
@@ -109,26 +110,25 @@ def _slices(chunk: Any) -> Iterator[Any]:
 def _from_objects(texts: Iterable[Any]) -> Iterator[Strings]:
     """Take as many strings at a time as have lately made up a batch."""
     stream = iter(texts)
-    row, step = 0, BATCH_DOCUMENTS if isinstance(texts, list | tuple) else 1
-    if not isinstance(texts, list | tuple):
+    row, step = 0, 256 if isinstance(texts, list | tuple) else 1
+    if step == 1:
         head = list(islice(stream, 1))
         if head and isinstance(head[0], os.PathLike):
             yield from (batch.texts for batch in read(*head, *stream).batches())
             return
         stream = chain(head, stream)
     while chunk := list(islice(stream, step)):
-        try:
-            lengths = np.fromiter(map(str.__len__, chunk), np.int64, len(chunk))
-        except TypeError:
+        if not set(map(type, chunk)) <= {str}:
             chunk = [_as_text(value, row + i) for i, value in enumerate(chunk)]
-            lengths = np.fromiter(map(len, chunk), np.int64, len(chunk))
-        offsets = np.concatenate([[0], lengths.cumsum()])
-        for start, stop in cuts(offsets):
-            yield Strings.of(chunk[start:stop])
+        size = sum(map(len, chunk))
+        if size <= 2 * BATCH_BYTES:
+            yield Strings.of(chunk)
+        else:
+            offsets = offsets_of(np.fromiter(map(len, chunk), np.int64, len(chunk)))
+            yield from (Strings.of(chunk[start:stop]) for start, stop in cuts(offsets))
         row += len(chunk)
-        if not isinstance(texts, list | tuple):
-            fitting = BATCH_BYTES * len(chunk) // max(int(offsets[-1]), 1)
-            step = min(max(fitting, 1), 16 * step, BATCH_DOCUMENTS)
+        fitting = BATCH_BYTES // 2 * len(chunk) // max(size, 1)
+        step = min(max(fitting, 1), 128 * step, BATCH_DOCUMENTS)
 
 
 def _as_text(value: object, row: int) -> str:

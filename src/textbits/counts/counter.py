@@ -11,13 +11,15 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.corpus.texts import Texts, batches
+from textbits.counts import tally
 from textbits.counts.counts import HIGHEST_ORDER, Counts
-from textbits.counts.windows import RESERVED, Packing, Windows, count_windows
+from textbits.counts.windows import RESERVED, Packing, Windows, add_windows, count_windows
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import sorted_union
 
 SORTED_AT_ONCE = 1 << 22
+FEWEST_TALLIED = 1 << 16
 
 
 def count(
@@ -70,6 +72,7 @@ class Counter:
         self._order = order
         self._pile: list[Counts] = []
         self._unigrams: I64
+        self._tally: tally.Tally | None
         self._reset()
 
     def add(self, texts: Strings) -> None:
@@ -80,19 +83,29 @@ class Counter:
             self._unigrams = grown(self._unigrams, len(self._encoder.symbols))
             add_occurrences(encoded.tokens, self._unigrams)
             return
-        self._held.append(encoded)
-        self._held_size += len(encoded.tokens) + 2 * len(texts)
+        if self._suits_a_tally(encoded):
+            self._tally = self._tally or tally.Tally(self._order)
+            self._held_size += self._tally.add(encoded)
+        else:
+            self._held.append(encoded)
+            self._held_size += len(encoded.tokens) + 2 * len(texts)
         if self._held_size >= SORTED_AT_ONCE:
             _stack(self._pile, self._take_held())
 
     def result(self) -> Counts:
         """The counts of all that was added. The counter is then empty again."""
-        if self._held or not self._pile:
+        if self._held or self._tally or not self._pile:
             self._pile.append(self._take_held())
         pile, self._pile = self._pile, []
         return merged(pile)
 
+    def _suits_a_tally(self, encoded: Encoded) -> bool:
+        small = len(self._encoder.symbols) <= tally.LARGEST_ALPHABET
+        worth_it = self._tally is not None or len(encoded.tokens) >= FEWEST_TALLIED
+        return small and worth_it and self._order <= tally.HIGHEST_ORDER
+
     def _reset(self) -> None:
+        self._tally = None
         self._encoder = self._tokenizer.encoder()
         self._held: list[Encoded] = []
         self._held_size = self._documents = 0
@@ -106,6 +119,9 @@ class Counter:
             counts = unigram_counts(self._tokenizer, symbols, occurrences, self._documents)
         else:
             windows = count_windows(self._held, places + RESERVED, self._order)
+            if self._tally:
+                tallied = self._tally.windows(places + RESERVED, windows.packing)
+                windows = add_windows(windows, tallied)
             counts = Counts(self._tokenizer, symbols, windows)
         self._reset()
         return counts

@@ -20,8 +20,6 @@ START = 0
 END = 1
 RESERVED = 2  # the id of the first symbol
 
-_LARGEST_DENSE = 1 << 22
-
 
 @dataclass(frozen=True)
 class Packing:
@@ -94,7 +92,7 @@ class Windows:
         return Windows(packing, keys, counts.copy())
 
     def renumbered(self, new_ids: I32, packing: Packing) -> "Windows":
-        """The same windows in a larger alphabet. `new_ids` must keep the order of the old."""
+        """The same windows under other ids: still sorted if `new_ids` keep the order of the old."""
         keys = np.zeros((len(self.counts), len(packing.widths)), np.uint64)
         for position in range(packing.order):
             source, target = self.packing.place(position), packing.place(position)
@@ -106,20 +104,22 @@ def count_windows(chunks: Sequence[Encoded], ids: I32, order: int) -> Windows:
     """Count the windows of encoded documents, whose token `t` has the final id `ids[t]`."""
     packing = Packing.of(order, len(ids))
     size = sum(len(chunk.tokens) + 2 * (len(chunk.offsets) - 1) for chunk in chunks)
-    radix = len(ids) + RESERVED
-    if radix**order <= min(_LARGEST_DENSE, 8 * size) and size < 1 << 31:
-        return _count_densely(chunks, ids, packing, radix)
     keys = np.empty((size, len(packing.widths)), np.uint64)
     for column, width in enumerate(packing.widths):
         done, skip = 0, column * (64 // packing.bits)
         for chunk in chunks:
             span = skip, width // packing.bits, packing.bits
             done = _pack(chunk.tokens, chunk.offsets, ids, *span, keys, column, done)
+    return count_rows(packing, keys)
+
+
+def count_rows(packing: Packing, keys: U64) -> Windows:
+    """Count packed windows, which this overwrites."""
     if keys.shape[1] == 1:
         keys.reshape(-1).sort()
     else:
         keys = keys.take(row_order(keys, packing.widths), axis=0)
-    counts = np.empty(size, np.int64)
+    counts = np.empty(len(keys), np.int64)
     n = _count_runs(keys, counts)
     return _trimmed(packing, keys, counts, n)
 
@@ -144,37 +144,6 @@ def _trimmed(packing: Packing, keys: U64, counts: I64, n: int) -> Windows:
     if 2 * n < len(counts):
         return Windows(packing, keys[:n].copy(), counts[:n].copy())
     return Windows(packing, keys[:n], counts[:n])
-
-
-def _count_densely(chunks: Sequence[Encoded], ids: I32, packing: Packing, radix: int) -> Windows:
-    """Where every possible window can have a cell, counting needs no sort."""
-    cells = np.zeros(radix**packing.order, np.int32)
-    for chunk in chunks:
-        _tally(chunk.tokens, chunk.offsets, ids, packing.order, radix, cells)
-    occupied = np.flatnonzero(cells != 0)
-    keys = np.zeros((len(occupied), 1), np.uint64)
-    for position, digits in enumerate(np.unravel_index(occupied, [radix] * packing.order)):
-        keys[:, 0] |= digits.astype(np.uint64) << packing.place(position)[1]
-    return Windows(packing, keys, cells[occupied].astype(np.int64))
-
-
-@kernel
-def _tally(tokens: I32, offsets: I64, ids: I32, order: int, radix: int, cells: Out[I32]) -> None:
-    """Add each window, read as a number in base `radix`, to its cell."""
-    highest = len(cells) // radix
-    for document in range(len(offsets) - 1):
-        start, end = offsets[document], offsets[document + 1]
-        cell = START
-        for i in range(start, start + order - 1):
-            cell = cell * radix + (ids[at(tokens[at(i)])] if i < end else END)
-        cells[at(cell)] += 1
-        leaving = START
-        for i in range(start, end + 1):
-            last = i + order - 1
-            entering = ids[at(tokens[at(last)])] if last < end else END
-            cell = cell * radix + (entering - leaving * highest * radix)
-            cells[at(cell)] += 1
-            leaving = ids[at(tokens[at(i)])] if i < end else END
 
 
 @kernel

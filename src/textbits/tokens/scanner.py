@@ -29,6 +29,7 @@ NOTED = 1 << 9  # means nothing here; a caller can ask whether the text held any
 
 FOLD_SHIFT = 11
 FLAGS = (1 << FOLD_SHIFT) - 1
+_NOT_PLAIN = SPECIAL | UNSTABLE | NOTED
 MALFORMED = 0xD800  # stands for bytes that are not UTF-8
 
 
@@ -110,6 +111,66 @@ def _is_elision(text: U8, start: int, end: int, elisions: I64) -> bool:
     return bool(elisions[at(at(packed) % at(len(elisions)))] == packed)
 
 
+@inline
+def _plain_words(
+    data: U8, i: int, end: int, table: U32, text: U8, w: int, offsets: I64, n: int, previous: int
+) -> tuple[int, int, int, int]:
+    """`scan_words` for as long as characters need nothing but their entries.
+
+    Where a token ends cannot be predicted, so there is no branch on it: this always writes, and
+    advances only if what it wrote counts.
+    """
+    while i < end:
+        lead = data[at(i)] + 0
+        if lead < 0x80:
+            entry, size = table[at(lead)] + 0, 1
+            if entry & _NOT_PLAIN:
+                break
+            text[at(w)] = entry >> FOLD_SHIFT
+        elif 0xC2 <= lead < 0xE0 and i + 2 <= end:
+            entry, size = table[at((lead & 0x1F) << 6 | data[at(i + 1)] & 0x3F)] + 0, 2
+            folded = entry >> FOLD_SHIFT
+            if entry & _NOT_PLAIN or not 0x80 <= folded < 0x800:
+                break
+            text[at(w)], text[at(w + 1)] = 0xC0 | folded >> 6, 0x80 | folded & 0x3F
+        else:
+            point, size = decode(data, i, end)
+            entry = table[at(point)] + 0
+            if (
+                entry & _NOT_PLAIN
+                or size != 3
+                or (entry >> FOLD_SHIFT != point) & (entry & KIND > 0)
+            ):
+                break
+            text[at(w)], text[at(w + 1)] = lead, data[at(i + 1)]
+            text[at(w + 2)] = data[at(i + 2)]
+        kind = entry & KIND
+        offsets[at(n)] = w
+        n += kind > previous & WORD
+        w += size * (kind != 0)
+        i, previous = i + size, entry
+    return i, n, w, previous
+
+
+@inline
+def _plain_characters(
+    data: U8, i: int, end: int, table: U32, points: U32, n: int
+) -> tuple[int, int]:
+    """`scan_characters` for as long as characters need nothing but their entries."""
+    while i < end:
+        lead = data[at(i)] + 0
+        if lead < 0x80:
+            entry, size = table[at(lead)] + 0, 1
+        else:
+            point, size = decode(data, i, end)
+            entry = table[at(point)] + 0
+        if entry & _NOT_PLAIN:
+            break
+        points[at(n)] = entry >> FOLD_SHIFT
+        i, n = i + size, n + (entry & KIND != 0)
+    return i, n
+
+
 @kernel
 def scan_words(
     data: U8,
@@ -122,15 +183,12 @@ def scan_words(
     starts: Out[I64],
     ends: Out[I64],
 ) -> int:
-    """Cut documents into tokens, and return the flags of all their characters, ORed.
+    """Cut documents into tokens, and return which of UNSTABLE and NOTED any character had.
 
     Token `t` is `text[offsets[t]:offsets[t + 1]]`, and document `d` has the tokens from
     `firsts[d]` up to `firsts[d + 1]`. Unless `starts` is empty, token `t` came from
     `data[starts[t]:ends[t + 1]]`. With `n` bytes of data, `text` needs 1.5 n + 4 places, and the
     arrays indexed by token n + 1.
-
-    Where a token ends cannot be predicted, so the common path has no branch on it: it always
-    writes, and advances only if what it wrote counts.
     """
     spans = len(starts) > 0
     n = w = seen = last_end = 0
@@ -139,20 +197,10 @@ def scan_words(
         first, end = documents[document], documents[document + 1]
         i, previous = first, 0
         while i < end:
-            while i < end and not spans:
-                byte = data[at(i)]
-                entry = table[byte] + 0
-                if byte >= 0x80 or entry & (SPECIAL | UNSTABLE | NOTED):
+            if not spans:
+                i, n, w, previous = _plain_words(data, i, end, table, text, w, offsets, n, previous)
+                if i == end:
                     break
-                kind = entry & KIND
-                offsets[at(n)] = w
-                n += kind > previous & WORD
-                text[at(w)] = entry >> FOLD_SHIFT
-                w += kind != 0
-                previous = entry
-                i += 1
-            if i == end:
-                break
             point, size = decode(data, i, end)
             entry = table[at(point)] + 0
             seen |= entry
@@ -188,7 +236,7 @@ def scan_words(
     firsts[len(documents) - 1], offsets[n] = n, w
     if spans:
         ends[n] = last_end
-    return seen & FLAGS
+    return seen & (UNSTABLE | NOTED)
 
 
 @kernel
@@ -212,6 +260,10 @@ def scan_characters(
         first, end = documents[document], documents[document + 1]
         i, after_gap = first, 0
         while i < end:
+            if not spans:
+                i, n = _plain_characters(data, i, end, table, points, n)
+                if i == end:
+                    break
             point, size = decode(data, i, end)
             entry = table[at(point)] + 0
             seen |= entry
@@ -236,4 +288,4 @@ def scan_characters(
         if n == after_gap and n > firsts[document]:  # a gap at the end is between nothing
             n -= 1
     firsts[len(documents) - 1] = n
-    return seen & FLAGS
+    return seen & (UNSTABLE | NOTED)

@@ -13,7 +13,7 @@ import numpy as np
 from textbits.core.arrays import I32, I64, U8, U64, Grid, Out, grown
 from textbits.core.intrinsics import at, load64, mix
 from textbits.core.jit import inline, kernel
-from textbits.core.string_ops import code_point_order, head, take
+from textbits.core.string_ops import code_point_order, head, short_head, take
 from textbits.core.strings import Strings
 
 ABSENT = -1
@@ -21,6 +21,7 @@ ABSENT = -1
 # Drawn afresh in each process, so that no text can be written to collide. No id depends on it.
 _SECRET = np.frombuffer(secrets.token_bytes(16), np.uint64)
 _SLOTS_A_STRING = 4
+_BLOCK = 1024
 
 
 class Vocabulary:
@@ -130,7 +131,7 @@ def _same(data: U8, start: int, size: int, pool: U8, edges: I64, known: int) -> 
 
 
 @inline
-def _home(low: np.uint64, high: np.uint64, secret: U64, slots: I32) -> np.uint64:
+def _home(low: np.uint64, high: np.uint64, secret: Any, slots: I32) -> np.uint64:
     mixed = mix(low ^ secret[0], high ^ secret[1]) * np.uint64(0x9E3779B97F4A7C15)
     return np.uint64(mixed >> np.uint64(32) & at(len(slots) - 1))
 
@@ -153,6 +154,35 @@ def _probe(
 
 
 @kernel
+def _guess(
+    data: U8,
+    offsets: I64,
+    start: int,
+    stop: int,
+    ids: Out[I32],
+    slots: I32,
+    keys: Grid[U64],
+    secret: U64,
+) -> None:
+    """Settle the short strings that sit in their home slots, which is most; the rest get ABSENT.
+
+    The loop is short enough for the processor to overlap the cache misses of many lookups.
+    """
+    sure = stop
+    while sure > start and offsets[sure - 1] + 16 > len(data):
+        sure -= 1
+        ids[sure] = ABSENT
+    seeds = secret[0], secret[1]
+    for i in range(start, sure):
+        size = offsets[at(i + 1)] - offsets[at(i)]
+        low, high = short_head(data, offsets[at(i)], size & 15)
+        known = slots[_home(low, high, seeds, slots)]
+        row = at(max(known, 0))
+        difference = (keys[row, 0] ^ low) | (keys[row, 1] ^ high) | at(size >> 4)
+        ids[at(i)] = known if difference == 0 else ABSENT
+
+
+@kernel
 def find_ids(
     data: U8,
     offsets: I64,
@@ -164,9 +194,13 @@ def find_ids(
     secret: U64,
 ) -> None:
     """Look up the first `len(ids)` strings."""
-    for i in range(len(ids)):
-        size = offsets[i + 1] - offsets[i]
-        ids[i] = _probe(data, offsets[i], size, slots, keys, pool, edges, secret)[1]
+    for block in range(0, len(ids), _BLOCK):
+        stop = min(block + _BLOCK, len(ids))
+        _guess(data, offsets, block, stop, ids, slots, keys, secret)
+        for i in range(block, stop):
+            if ids[at(i)] == ABSENT:
+                start, size = offsets[at(i)], offsets[at(i + 1)] - offsets[at(i)]
+                ids[at(i)] = _probe(data, start, size, slots, keys, pool, edges, secret)[1]
 
 
 @kernel
@@ -183,21 +217,25 @@ def _add(
     secret: U64,
 ) -> tuple[int, int]:
     """Number strings from `done` on until room runs out; return the new `done` and `count`."""
-    for i in range(done, len(ids)):
-        start = offsets[at(i)]
-        size = offsets[at(i + 1)] - start
-        slot, known = _probe(data, start, size, slots, keys, pool, edges, secret)
-        if known == ABSENT:
-            end = edges[at(count)]
-            if count == len(keys) or end + size > len(pool):
-                return i, count
-            for j in range(size):
-                pool[at(end + j)] = data[at(start + j)]
-            keys[at(count), 0], keys[at(count), 1] = _key(data, start, size, secret)
-            edges[at(count + 1)] = end + size
-            slots[slot] = known = count
-            count += 1
-        ids[at(i)] = known
+    for block in range(done, len(ids), _BLOCK):
+        stop = min(block + _BLOCK, len(ids))
+        _guess(data, offsets, block, stop, ids, slots, keys, secret)
+        for i in range(block, stop):
+            if ids[at(i)] != ABSENT:
+                continue
+            start, size = offsets[at(i)], offsets[at(i + 1)] - offsets[at(i)]
+            slot, known = _probe(data, start, size, slots, keys, pool, edges, secret)
+            if known == ABSENT:
+                end = edges[at(count)]
+                if count == len(keys) or end + size > len(pool):
+                    return i, count
+                for j in range(size):
+                    pool[at(end + j)] = data[at(start + j)]
+                keys[at(count), 0], keys[at(count), 1] = _key(data, start, size, secret)
+                edges[at(count + 1)] = end + size
+                slots[slot] = known = count
+                count += 1
+            ids[at(i)] = known
     return len(ids), count
 
 
