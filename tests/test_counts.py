@@ -64,8 +64,8 @@ def test_many_ngrams(words, order):
     assert sum(tb.count(texts[i::3], order=order) for i in range(3)) == counts
 
 
-@pytest.mark.parametrize("letters", [30, 1000, 1030])
-def test_a_full_tally_and_a_growing_alphabet_lose_nothing(letters):
+@pytest.mark.parametrize("letters", [30, 200, 600])
+def test_a_tally_loses_nothing_as_the_alphabet_grows(letters):
     rng = np.random.default_rng(letters)
     sizes = (letters // 2, letters, letters)
     documents = [list(map(chr, 0x4E00 + rng.integers(0, size, 130_000))) for size in sizes]

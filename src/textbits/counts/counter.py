@@ -11,8 +11,8 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.corpus.texts import Texts, batches
-from textbits.counts import tally
 from textbits.counts.counts import HIGHEST_ORDER, Counts
+from textbits.counts.tally import Tally
 from textbits.counts.windows import RESERVED, Packing, Windows, add_windows, count_windows
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.tokenizer import Tokenizer
@@ -72,7 +72,7 @@ class Counter:
         self._order = order
         self._pile: list[Counts] = []
         self._unigrams: I64
-        self._tally: tally.Tally | None
+        self._tally: Tally | None
         self._reset()
 
     def add(self, texts: Strings) -> None:
@@ -84,12 +84,12 @@ class Counter:
             add_occurrences(encoded.tokens, self._unigrams)
             return
         if self._suits_a_tally(encoded):
-            self._tally = self._tally or tally.Tally(self._order)
+            self._tally = self._tally or Tally(self._order)
             self._held_size += self._tally.add(encoded)
         else:
             self._held.append(encoded)
             self._held_size += len(encoded.tokens) + 2 * len(texts)
-        if self._held_size >= SORTED_AT_ONCE:
+        if self._held_size >= SORTED_AT_ONCE or (self._tally and self._tally.full):
             _stack(self._pile, self._take_held())
 
     def result(self) -> Counts:
@@ -100,9 +100,8 @@ class Counter:
         return merged(pile)
 
     def _suits_a_tally(self, encoded: Encoded) -> bool:
-        small = len(self._encoder.symbols) <= tally.LARGEST_ALPHABET
         worth_it = self._tally is not None or len(encoded.tokens) >= FEWEST_TALLIED
-        return small and worth_it and self._order <= tally.HIGHEST_ORDER
+        return worth_it and Tally.suits(self._order, len(self._encoder.symbols))
 
     def _reset(self) -> None:
         self._tally = None
