@@ -61,6 +61,22 @@ class Reading:
     id_field: Annotated[str | None, typer.Option(help="The field that names a document.")] = None
     per: Annotated[Per | None, typer.Option(help="What one document of a text file is.")] = None
     encoding: Annotated[str, typer.Option(help="The encoding of the files.")] = "utf-8"
+    input_format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMAT",
+            help="text, jsonl, json, csv, tsv, parquet, xlsx, html, mbox or eml. "
+            "[default: by extension]",
+        ),
+    ] = None
+    header: Annotated[
+        bool | None,
+        typer.Option("--header/--no-header", help="Whether a table's first row names its columns."),
+    ] = None
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook to read.")] = None
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Skip broken records, and count them.")
+    ] = False
     threads: Annotated[
         int | None, typer.Option(min=1, help="[default: TEXTBITS_THREADS, else every core]")
     ] = None
@@ -69,18 +85,33 @@ class Reading:
         """The same, with `--per line` as the default."""
         return replace(self, per=self.per or Per.LINE)
 
-    def documents(self, paths: list[str] | None) -> "Corpus | list[str]":
-        """The documents that the paths, or `--text`, stand for."""
+    def documents(self, paths: list[str] | None, *, once: bool = False) -> "Corpus | list[str]":
+        """The documents that the paths, or `--text`, stand for.
+
+        A command that reads them only `once` says so, and spares copying a pipe to disk.
+        """
         if bool(paths) == bool(self.text):
             raise UsageError('Give either a PATH (- for standard input) or --text "...".')
-        return self.text or self.corpus(*paths or ())
+        if self.text:
+            return self.text
+        corpus = self.corpus(*paths or ())
+        return corpus.once() if once else corpus
 
     def corpus(self, *paths: str) -> "Corpus":
         """The documents in these paths."""
         from textbits.corpus.files import read
 
-        options = {k: v for k, v in vars(self).items() if k not in ("text", "threads")}
-        return read(*paths, **options | {"per": self.per and self.per.value})
+        return read(
+            *paths,
+            text_field=self.text_field,
+            id_field=self.id_field,
+            per=self.per.value if self.per else None,
+            encoding=self.encoding,
+            format=self.input_format,
+            header=self.header,
+            sheet=self.sheet,
+            skip_bad=self.skip_bad,
+        )
 
 
 def reads_documents(command: Callable[..., None]) -> Callable[..., None]:

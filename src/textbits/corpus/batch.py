@@ -19,30 +19,38 @@ class Origin:
     """Where consecutive documents came from.
 
     `rows` count from 1 in a file and from 0 in memory, where `path` is None. A file that is one
-    document has no rows. `given_ids` come from an id field.
+    document has no rows. `given_ids` come from an id field, as a list or an Arrow array.
     """
 
     path: str | None
     rows: Sequence[int] | None = None
-    given_ids: Sequence[Any] | None = None
+    given_ids: Any = None
 
     @property
     def ids(self) -> Sequence[Any]:
         """The given ids, else `path:row`, or whichever of the two there is."""
-        if self.given_ids is not None:
-            return self.given_ids
         if self.rows is None:
             return [self.path]
-        return self.rows if self.path is None else [f"{self.path}:{row}" for row in self.rows]
+        if self.given_ids is None:
+            return self.rows if self.path is None else [f"{self.path}:{row}" for row in self.rows]
+        given = self.given_ids if isinstance(self.given_ids, list) else self.given_ids.to_pylist()
+        return [
+            f"{self.path}:{row}" if name in (None, "") else name if type(name) is int else str(name)
+            for name, row in zip(given, self.rows, strict=True)
+        ]
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Documents, where they came from, and the other fields that were asked for."""
+    """Documents, where they came from, and the other fields that were asked for.
+
+    `records`, if asked for, are the documents as their file holds them: see `corpus.writing`.
+    """
 
     texts: Strings
     origins: Sequence[Origin]
     fields: dict[str, list[Any]] = field(default_factory=dict)
+    records: Any = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -81,6 +89,8 @@ def coalesce(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
     return Batch(
         Strings.concatenate([batch.texts for batch in batches]),
         [origin for batch in batches for origin in batch.origins],

@@ -1,34 +1,37 @@
 """`read`: files, folders and globs as one corpus."""
 
-import glob
+import codecs
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from textbits.core.atomic import StrPath
-from textbits.core.errors import TextbitsError, check_choice
+from textbits.core.errors import UsageError, check_choice, check_whole
+from textbits.core.executor import imap
+from textbits.core.progress import note
+from textbits.corpus import formats
 from textbits.corpus.batch import Batch, coalesce
-from textbits.corpus.formats import jsonl, parquet, text
-from textbits.corpus.source import STANDARD_INPUT, Source, extension
+from textbits.corpus.paths import Finder
+from textbits.corpus.request import Request
+from textbits.corpus.source import Source
+from textbits.corpus.spool import Spool
 
-_READERS = {".txt": text.read, ".jsonl": jsonl.read, ".parquet": parquet.read}
+SHARD_BYTES = 1 << 26
+
+_FILE_COST = 1 << 14  # opening a file takes about as long as reading this many bytes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Corpus:
     """Documents in files, read afresh at each pass. Iterating yields each one's text."""
 
     sources: Sequence[Source]
 
-    def batches(self, fields: Sequence[str] = ()) -> Iterator[Batch]:
-        """The documents, with these other fields."""
-        return coalesce(
-            batch
-            for source in self.sources
-            for batch in _READERS.get(extension(source.path), text.read)(source, fields)
-        )
+    def __repr__(self) -> str:
+        shown = ", ".join(map(str, self.sources[:3])) + ", ..." * (len(self.sources) > 3)
+        return f"<Corpus of {len(self.sources):,} file{'s' * (len(self.sources) != 1)}: {shown}>"
 
     def __iter__(self) -> Iterator[str]:
         for batch in self.batches():
@@ -36,33 +39,114 @@ class Corpus:
 
     @property
     def ids(self) -> list[Any]:
-        """Each document's id."""
+        """Each document's id: that of its id field, else `path` or `path:row`."""
         return [name for batch in self.batches() for name in batch.ids]
 
     def field(self, name: str) -> list[Any]:
-        """Each document's value of another field."""
+        """Each document's value of another field. A nested field takes a dotted path."""
         return [value for batch in self.batches([name]) for value in batch.fields[name]]
+
+    def batches(self, fields: Sequence[str] = (), *, records: bool = False) -> Iterator[Batch]:
+        """The documents, with these other fields. No batch is empty.
+
+        With `records`, each batch comes from one file and keeps its records for `corpus.writing`.
+        """
+        request = Request(fields, records)
+        stream = (batch for s in self.sources for batch in formats.read(s, request) if len(batch))
+        yield from stream if records else coalesce(stream)
+        request.report()
+
+    def shards(self, size: int = SHARD_BYTES, threads: int | None = None) -> list["Corpus"]:
+        """Cut the corpus into parts of about `size` bytes, to be read in any order or process.
+
+        In order they give the documents, ids and line numbers of a plain read. Small files share a
+        shard; a large one is cut if its format allows, which takes a quick pass to count its lines.
+        """
+        check_whole("size", size, 1)
+        weights = [source.size() for source in self.sources]
+        large = [s for s, weight in zip(self.sources, weights, strict=True) if weight > size]
+        parts = imap(lambda source: formats.split(source, size), large, threads)
+        groups: list[list[Source]] = []
+        room = 0
+        for source, weight in zip(self.sources, weights, strict=True):
+            if weight > size:
+                groups += [[part] for part in next(parts)]
+                room = 0
+                continue
+            if weight >= room:
+                groups.append([])
+                room = size
+            groups[-1].append(source)
+            room -= max(weight, _FILE_COST)
+        return [Corpus(group) for group in groups]
+
+    def once(self) -> "Corpus":
+        """Promise a single pass, so that a pipe need not be copied to disk."""
+        for source in self.sources:
+            if source.spool is not None:
+                source.spool.once = True
+        return self
 
 
 def read(
-    *paths: StrPath,
+    *paths: StrPath | Sequence[StrPath],
     text_field: str | None = None,
     id_field: str | None = None,
     per: str | None = None,
     encoding: str = "utf-8",
+    format: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    skip_bad: bool = False,
 ) -> Corpus:
-    """Name a corpus: files, folders, globs, or `-` for standard input. Nothing is read yet."""
+    """Name a corpus: files, folders, globs, URLs, or `-` for standard input. Nothing is read yet.
+
+    A text file is one document, unless `per` is "line" or "paragraph". So is a table row, a JSON
+    object or a mail message. `format` overrides the extension, `header` says whether a table's
+    first row names its columns, and `skip_bad` skips and counts broken records.
+    """
     if per is not None:
         check_choice("per", per, ("file", "line", "paragraph"))
-    files = [file for path in paths for file in _expand(os.fspath(path))]
-    return Corpus([Source(file, text_field, id_field, per, encoding) for file in files])
+    if format is not None:
+        check_choice("format", format, formats.NAMES)
+    text_field, id_field = (None if name is None else str(name) for name in (text_field, id_field))
+    options = Source(
+        "", text_field, id_field, per, _codec(encoding), format, header, sheet, skip_bad
+    )
+    finder = Finder(any_kind=format is not None)
+    found = [file for path in _flat(paths) for file in finder.expand(path)]
+    if skipped := finder.skipped:
+        examples = ", ".join(sorted(skipped)[:3]) + ", ..." * (len(skipped) > 3)
+        count = f"{len(skipped):,} file{'s' * (len(skipped) > 1)}"
+        note(f"Skipped {count}, hidden or of another kind: {examples}")
+    spools = {file.path: Spool(file.path) for file in found if file.pipe}
+    home = str(Path.cwd())
+    return Corpus(
+        [
+            replace(options, path=f.path, name=f.name, home=home, spool=spools.get(f.path))
+            for f in found
+        ]
+    )
 
 
-def _expand(path: str) -> list[str]:
-    if Path(path).is_dir():
-        return sorted(str(f) for f in Path(path).rglob("*") if extension(f.name) in _READERS)
-    if path == STANDARD_INPUT or Path(path).exists():
-        return [path]
-    if matches := sorted(glob.glob(path, recursive=True)):  # noqa: PTH207 - may be absolute
-        return [file for match in matches for file in _expand(match)]
-    raise TextbitsError(f"{path} does not exist. Check the path.")
+def _flat(paths: Sequence[Any]) -> list[str]:
+    flat = [
+        path for given in paths for path in (given if isinstance(given, list | tuple) else [given])
+    ]
+    if not flat:
+        raise UsageError("There is nothing to read. Give at least one file, folder or glob.")
+    for path in flat:
+        if not isinstance(path, str | os.PathLike):
+            raise UsageError(f"read takes paths, not {type(path).__name__}. Give a str or a Path.")
+    return [os.fspath(path) for path in flat]
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)  # refuses codecs that are not for text, such as base64
+        name = codecs.lookup(encoding).name
+    except (LookupError, TypeError, ValueError):
+        raise UsageError(
+            f"Unknown encoding {encoding!r}. Give a name such as utf-8, cp1252 or utf-16."
+        ) from None
+    return "utf-8" if name == "utf-8-sig" else name

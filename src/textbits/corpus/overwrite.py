@@ -9,7 +9,7 @@ from pathlib import Path
 from textbits.core.atomic import StrPath
 from textbits.core.errors import UsageError
 from textbits.corpus.files import Corpus
-from textbits.corpus.source import STANDARD_INPUT
+from textbits.corpus.spool import STANDARD_INPUT
 
 
 def refuse_overwrite(output: StrPath | None, *inputs: object) -> None:
@@ -29,7 +29,7 @@ def refuse_overwrite(output: StrPath | None, *inputs: object) -> None:
 
 def _paths(given: object) -> Iterator[str]:
     if isinstance(given, Corpus):
-        yield from (source.path for source in given.sources)
+        yield from (source.location for source in given.sources)
     elif isinstance(given, str | os.PathLike):
         yield os.fspath(given)
     elif isinstance(given, list | tuple) and given and isinstance(given[0], os.PathLike):
@@ -42,7 +42,7 @@ def _identity(path: str) -> tuple[int, int] | None:
         if path == STANDARD_INPUT:
             status = os.fstat(sys.stdin.fileno())
         else:
-            status = Path(path).expanduser().stat()
-    except (OSError, ValueError):
+            status = Path(path.removeprefix("file://")).expanduser().stat()
+    except (OSError, ValueError, RuntimeError, AttributeError):
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -1,1 +1,91 @@
-"""One module a file format."""
+"""One module a file format, imported when such a file is met.
+
+Each offers `read(source, request)` and `writer(source, stream)`; one whose files can be cut also
+offers `spans(source, size)`.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from textbits.core.errors import TextbitsError
+from textbits.corpus.batch import Batch
+from textbits.corpus.request import Request
+from textbits.corpus.source import Source, extension
+from textbits.corpus.windows import head
+
+_SUFFIXES = {
+    "text": (".txt", ".text", ".md", ".markdown", ".rst", ".log"),
+    "jsonl": (".jsonl", ".ndjson"),
+    "json": (".json",),
+    "csv": (".csv",),
+    "tsv": (".tsv", ".tab"),
+    "parquet": (".parquet", ".pq"),
+    "xlsx": (".xlsx", ".xlsm", ".xls", ".ods"),
+    "html": (".html", ".htm", ".xhtml"),
+    "mbox": (".mbox", ".mbx"),
+    "eml": (".eml",),
+}
+NAMES = tuple(_SUFFIXES)
+EXTENSIONS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
+
+_MODULES = {"tsv": "csv", "mbox": "mail", "eml": "mail"}
+_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".pptx", ".zip", ".tar", ".tgz")
+# How each format opens, for a pipe or a file whose extension says nothing.
+_OPENINGS = {
+    "parquet": re.compile(rb"PAR1\x15"),
+    "jsonl": re.compile(rb'\s*\{\s*"[^"\n]*"\s*:[^\r\n]*\}[ \t]*[\r\n]\s*\{'),
+    "json": re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'),
+    "mbox": re.compile(rb"From \S+ [^\n]*\d\d:\d\d[^\n]*\n[\w-]+:"),
+    "html": re.compile(rb"\s*<(!doctype html|html)[\s>]", re.IGNORECASE),
+}
+
+
+def format_by_name(path: str) -> str | None:
+    """The format that a file's extension, or its place in a Maildir, stands for."""
+    if name := EXTENSIONS.get(extension(path)):
+        return name
+    folder = Path(path).parent
+    in_maildir = folder.name in ("cur", "new") and folder.with_name("cur").is_dir()
+    return "eml" if in_maildir and folder.with_name("new").is_dir() else None
+
+
+def settled(source: Source, wants_fields: bool = False) -> Source:
+    """The source with its format filled in."""
+    name = source.format or format_by_name(source.location)
+    if name == "json" and _OPENINGS["jsonl"].match(head(source)):
+        name = "jsonl"
+    if name is None:
+        if (suffix := extension(source.path)) in _NOT_TEXT:
+            raise TextbitsError(f"Cannot read {source}: extract the text of a {suffix} file first.")
+        start = head(source, decode=source.encoding != "utf-8")
+        name = next((name for name, mark in _OPENINGS.items() if mark.match(start)), None)
+    if name is None:
+        tabular = wants_fields or source.text_field is not None or source.header is not None
+        name = "csv" if tabular else "text"
+    return source if name == source.format else replace(source, format=name)
+
+
+def module(source: Source) -> ModuleType:
+    """The module for a settled source."""
+    return import_module(f"{__name__}.{_MODULES.get(str(source.format), source.format)}")
+
+
+def read(source: Source, request: Request) -> Iterator[Batch]:
+    """The documents of one source."""
+    known = source.format or format_by_name(source.location)
+    source = settled(source, bool(request.fields))
+    if not known and source.format != "text":
+        request.tally("Inputs whose format was told by content", f"{source} as {source.format}")
+    yield from module(source).read(source, request)
+
+
+def split(source: Source, size: int) -> list[Source]:
+    """The source in parts of about `size` bytes, or whole if it cannot be cut."""
+    known = settled(source)
+    cut = getattr(module(known), "spans", None)
+    spans = list(cut(known, size)) if cut and source.span is None else []
+    return [replace(known, span=span) for span in spans] if len(spans) > 1 else [source]

@@ -1,0 +1,114 @@
+"""Which field of a record is the text, and which the id."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from textbits.core.errors import TextbitsError
+from textbits.corpus.request import Request
+from textbits.corpus.source import Source
+
+SAMPLE_ROWS = 100
+
+TEXT_NAMES = frozenset(
+    "text content contents body message document sentence review comment tweet post article "  # noqa: SIM905
+    "paragraph passage full_text raw_content page_content texte contenu texto".split()
+)
+ID_NAMES = ("id", "_id", "doc_id", "docid")
+
+_WORD = re.compile(
+    r"(?<!\S)[^\w\s]*[^\W\d_]|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}"
+)
+_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The file's own names for the text, the id and each other field that was asked for."""
+
+    text: str
+    id: str | None
+    others: dict[str, str]
+
+    @property
+    def names(self) -> list[str]:
+        """All of them, once each."""
+        named = [self.text, self.id, *self.others.values()]
+        return list(dict.fromkeys(name for name in named if name is not None))
+
+
+def choose(source: Source, request: Request, sample: Mapping[str, Sequence[Any]]) -> Fields:
+    """Settle the fields from each one's first values."""
+    others = {name: find(source, name, sample) for name in request.fields}
+    if source.id_field is not None:
+        id_field: str | None = find(source, source.id_field, sample, "--id-field")
+    else:
+        id_field = next(filter(None, (match(name, sample) for name in ID_NAMES)), None)
+    if source.text_field is not None:
+        return Fields(find(source, source.text_field, sample, "--text-field"), id_field, others)
+    text = match("text", sample) or _obvious(sample, id_field)
+    if text is None:
+        raise TextbitsError(
+            f"Cannot tell which field of {source} is the text. "
+            f"Name one with --text-field: {_listed(sample)}."
+        )
+    if plain(text) not in TEXT_NAMES and len(sample) > 1:
+        request.tally("Files whose text field was chosen by its content", f"{text!r} in {source}")
+    return Fields(text, id_field, others)
+
+
+def plain(name: str) -> str:
+    """A field's name without its capitals, stray spaces and quotes."""
+    return " ".join(name.casefold().split()).strip("\"'\ufeff")
+
+
+def match(name: str, names: Collection[str]) -> str | None:
+    """The one of `names` that `name` stands for, if any."""
+    if name in names:
+        return name
+    return next((other for other in names if plain(other) == plain(name)), None)
+
+
+def find(source: Source, name: str, names: Collection[str], option: str = "") -> str:
+    """Like `match`, but an absent field is an error."""
+    if (found := match(name, names)) is None:
+        how = f"Name one with {option}" if option else "Choose from"
+        raise TextbitsError(f"{source} has no field {name!r}. {how}: {_listed(names)}.")
+    return found
+
+
+def words(value: object) -> int:
+    """Roughly how many words a value starts with; a number, a date or a code has at most one.
+
+    >>> words("See you at 5"), words("2024-05-01 10:00"), words("今天天气很好")
+    (3, 0, 3)
+    """
+    return len(_WORD.findall(value[:200])) if isinstance(value, str) else 0
+
+
+def prose_columns(sample: Mapping[str, Sequence[Any]]) -> list[str]:
+    """The columns of three words a value on average; failing those, of more than one."""
+    means = {}
+    for name, values in sample.items():
+        filled = [value for value in values if value not in (None, "")]
+        means[name] = sum(map(words, filled)) / max(len(filled), 1)
+    return [n for n in means if means[n] >= 3] or [n for n in means if means[n] > 1]
+
+
+def _obvious(sample: Mapping[str, Sequence[Any]], id_field: str | None) -> str | None:
+    """The only field with a usual name, or the only one with prose, or the only one there is."""
+    rest = {name: values for name, values in sample.items() if name != id_field}
+    prose = prose_columns(rest)
+    usual = [name for name in rest if plain(name).rpartition(".")[2] in TEXT_NAMES]
+    worded = [name for name in usual if any(map(words, rest[name]))]
+    unrivalled = [] if prose else usual
+    for candidates in ([n for n in usual if n in prose], worded, prose, unrivalled, list(rest)):
+        if candidates:
+            return candidates[0] if len(candidates) == 1 else None
+    return None
+
+
+def _listed(names: Collection[str]) -> str:
+    shown = [repr(name[:60]) for name in list(names)[:_LISTED]]
+    return ", ".join(shown) + (", ..." if len(names) > _LISTED else "") if shown else "it has none"

@@ -1,0 +1,105 @@
+"""How a delimited file is written, told from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from textbits.corpus.fields import SAMPLE_ROWS, words
+from textbits.corpus.formats import tables
+from textbits.corpus.source import Source
+from textbits.corpus.windows import HEAD_BYTES, head
+
+# "unknown" is for tab-separated files that start with no quote: a cell may or may not be quoted.
+Quoting = Literal["yes", "no", "unknown"]
+
+_DELIMITERS = "\t;,|"
+_ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?:[^"]++|"")*+"(?![^\t\r\n])')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`preamble` is the file up to its first record, and `rows` are its first non-empty rows."""
+
+    delimiter: str
+    quoting: Quoting
+    line_end: bytes
+    preamble: bytes
+    heading: tables.Heading
+    rows: list[list[str]]
+
+
+def dialect_of(source: Source) -> Dialect | None:
+    """The file's dialect, or None if it has no rows."""
+    start = head(source)
+    lines = start.splitlines(keepends=True)
+    texts = [line.decode(errors="ignore") for line in lines]  # the last may end within a character
+    cut_short = len(start) == HEAD_BYTES
+    tabs = _tab_quoting("".join(texts), cut_short)
+    readings = {
+        delimiter: _rows(texts, delimiter, tabs if delimiter == "\t" else "yes", cut_short)
+        for delimiter in _DELIMITERS
+    }
+    merits = {d: _merit(source, list(rows.values())) for d, rows in readings.items()}
+    delimiter = max(merits, key=merits.__getitem__)
+    tsv = source.format == "tsv"
+    if tsv and merits["\t"] and not merits[delimiter] > 2 > merits["\t"]:
+        delimiter = "\t"
+    quoting = tabs if delimiter == "\t" and (merits[delimiter] or tsv) else "yes"
+    if not merits[delimiter]:
+        delimiter = _ONE_COLUMN
+    numbered = _rows(texts, delimiter, quoting, cut_short)
+    if not numbered:
+        return None
+    rows = list(numbered.values())
+    heading = tables.heading(source, rows)
+    preamble = b"".join(lines[: list(numbered)[heading.rows - 1]]) if heading.rows else b""
+    ended = preamble or lines[0]
+    line_end = b"\r\n" if ended.endswith(b"\r\n") else b"\r" if ended.endswith(b"\r") else b"\n"
+    return Dialect(delimiter, quoting, line_end, preamble, heading, rows)
+
+
+def _rows(
+    lines: list[str], delimiter: str, quoting: Quoting, cut_short: bool
+) -> dict[int, list[str]]:
+    """The first non-empty rows, by the number of their last line."""
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=None if quoting == "no" else '"')
+    rows: dict[int, list[str]] = {}
+    with suppress(csv.Error):
+        for row in islice((row for row in reader if "".join(row).strip()), SAMPLE_ROWS):
+            if len(rows) < 2 or not (cut_short and reader.line_num == len(lines)):
+                rows[reader.line_num] = row
+    return rows
+
+
+def _merit(source: Source, rows: list[list[str]]) -> float:
+    """How well a delimiter cuts the rows: 0 for one column, above 2 if it bares a known header."""
+    header = tables.named_header(source, rows)
+    widths = [len(row) for row in rows]
+    if max(widths, default=0) < 2 or (header is not None and widths[header] < 2):
+        return 0
+    if header is not None:
+        return 2 + widths.count(widths[header]) / len(widths)
+    ((width, alike),) = Counter(width for width in widths if width > 1).most_common(1)
+    first = widths.index(width)
+    regular = alike / (len(widths) - first)
+    if first > alike or (regular <= 0.8 and max(map(words, rows[first])) > 1):
+        return 0
+    # Commas in prose are followed by a space; those between cells seldom are.
+    spaced = all(cell.startswith(" ") for row in rows for cell in row[1:])
+    return 0 if spaced and max(map(words, rows[first])) > 2 else regular
+
+
+def _tab_quoting(text: str, cut_short: bool) -> Quoting:
+    """Spreadsheets quote tab-separated cells; many corpora do not, and leave quotes as they are."""
+    if '"' not in text:
+        return "unknown"
+    rest, quoted = _QUOTED_CELL.subn("", text)
+    stray = len(re.findall(r'"[^\r\n]*', rest))
+    if cut_short and stray and re.search(r'(?<![^\t\r\n])"(?:[^"]++|"")*+\Z', rest):
+        return "yes" if quoted else "unknown"
+    return "yes" if quoted >= stray else "no"

@@ -1,0 +1,81 @@
+"""HTML: a page is a text file of what a browser shows."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from textbits.core.strings import Strings
+from textbits.corpus.batch import Batch, Origin
+from textbits.corpus.formats.text import documents, writer
+from textbits.corpus.request import Request
+from textbits.corpus.source import Source
+from textbits.corpus.windows import MAX_RECORD, whole
+
+__all__ = ["read", "visible_text", "writer"]
+
+_UNSEEN = {"head", "title", "script", "style", "template", "noscript", "iframe", "datalist"}
+_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_PARAGRAPHS = "p h1 h2 h3 h4 h5 h6 blockquote pre ul ol dl table hr figure article section"
+_LINES = (
+    "div li dt dd tr header footer nav aside main form fieldset legend address caption "
+    "figcaption details summary option center"
+)
+_GAPS = {
+    **dict.fromkeys(["td", "th", "button", "img", "input", "textarea"], 1),
+    **dict.fromkeys(_LINES.split(), 2),
+    **dict.fromkeys(_PARAGRAPHS.split(), 3),
+}
+_SEPARATORS = ("", " ", "\n", "\n\n")  # by the size of the gap
+_SPACES = re.compile(r"[ \t\r\n\f]+")
+
+
+def read(source: Source, request: Request) -> Iterator[Batch]:
+    """The page, or its lines or paragraphs. Only a whole page can be kept as a record."""
+    request.refuse_fields(source, "HTML")
+    markup = whole(source, MAX_RECORD, "Split the page.")
+    text = visible_text(markup.decode())
+    if source.per in (None, "file") or request.records:
+        records = Strings.of_bytes([bytes(markup)]) if request.records else None
+        yield Batch(Strings.of([text]), [Origin(source.path)], records=records)
+    else:
+        yield from documents(source, bytearray(text.encode()), 1, records=False)
+
+
+def visible_text(markup: str) -> str:
+    r"""The text of a page, with a line a block and a blank line around a paragraph.
+
+    >>> visible_text("<h1>Caf&eacute;</h1><script>x</script>un<b>break</b>able<br>end")
+    'Café\n\nunbreakable\nend'
+    """
+    pieces: list[str] = []
+    gap = 0
+    pending: list[tuple[Any, bool]] = [(LexborHTMLParser(markup).root, False)]
+    while pending:
+        node, verbatim = pending.pop()
+        if isinstance(node, int):  # the end of an element
+            gap = max(gap, node)
+        elif node.tag == "-text":
+            text = node.text_content if verbatim else _SPACES.sub(" ", node.text_content)
+            if content := text.strip("\n" if verbatim else " "):
+                gap = max(gap, text[0] != content[0])
+                pieces += [_SEPARATORS[gap] if pieces else "", content]
+                gap = 0
+            gap = max(gap, text[-1:] != content[-1:])
+        elif node.tag == "br":
+            gap = 3 if gap >= 2 else 2
+        elif node.is_element_node and not _is_hidden(node):
+            around = _GAPS.get(node.tag, 0)
+            gap = max(gap, around)
+            verbatim = verbatim or node.tag == "pre"
+            children = [(child, verbatim) for child in node.iter(include_text=True)]
+            pending += [(around, False), *reversed(children)]
+    return "".join(pieces)
+
+
+def _is_hidden(node: Any) -> bool:
+    if node.tag in _UNSEEN:
+        return True
+    attributes = node.attributes
+    return "hidden" in attributes or bool(_HIDING.search(attributes.get("style") or ""))

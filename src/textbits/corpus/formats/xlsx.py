@@ -1,0 +1,102 @@
+"""Workbooks: a document a row of one sheet."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NoReturn
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from textbits.core.errors import TextbitsError
+from textbits.core.strings import Strings
+from textbits.corpus.batch import Batch, Origin
+from textbits.corpus.fields import SAMPLE_ROWS, match
+from textbits.corpus.formats import tables
+from textbits.corpus.request import Request
+from textbits.corpus.source import Source
+from textbits.corpus.windows import MAX_RECORD, MAX_TEXT, whole
+
+MAX_CELLS = 50_000_000
+
+_AS_CSV = "Save the sheet as CSV."
+_BATCH_ROWS = 1024
+_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+
+
+def read(source: Source, request: Request) -> Iterator[Batch]:
+    """The sheet's documents. Rows count from 1 below the header, leaving out empty ones."""
+    cells = ([_text(value) for value in row] for row in _sheet(source, request))
+    stream = (row for row in cells if any(map(str.strip, row)))
+    if not (first := list(islice(stream, SAMPLE_ROWS))):
+        return
+    heading = tables.heading(source, first)
+    fields = tables.fields_of(source, request, heading, first)
+    places = {name: heading.names.index(name) for name in fields.names}
+    body, row = chain(first[heading.rows :], stream), 1
+    while rows := list(islice(body, _BATCH_ROWS)):
+        columns = {name: [cells[place] for cells in rows] for name, place in places.items()}
+        ids = None if fields.id is None else columns[fields.id]
+        yield Batch(
+            Strings.of(columns[fields.text]),
+            [Origin(source.path, range(row, row + len(rows)), ids)],
+            {asked: columns[name] for asked, name in fields.others.items()},
+        )
+        row += len(rows)
+
+
+def writer(source: Source, stream: Any) -> NoReturn:
+    """A workbook's rows cannot be copied unaltered: they lean on its styles and formulas."""
+    raise TextbitsError(f"Rows of the workbook {source} cannot be written back. {_AS_CSV}")
+
+
+def _sheet(source: Source, request: Request) -> Iterator[list[Any]]:
+    """The rows of the named sheet, else of the first that is visible and has any."""
+    content = io.BytesIO(whole(source, MAX_RECORD, _AS_CSV, decode=False))
+    try:
+        _check_size(source, content)
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if source.sheet is not None:
+            if (name := match(source.sheet, book.sheet_names)) is None:
+                listed = ", ".join(map(repr, book.sheet_names))
+                raise TextbitsError(f"{source} has no sheet {source.sheet!r}. It has: {listed}.")
+            names = [name]
+        filled = (sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height)
+        if (sheet := next(filled, None)) is None:
+            return iter(())
+        if next(filled, None) is not None:
+            example = f"{sheet.name!r} in {source}"
+            request.tally("Workbooks of which one sheet was read (see --sheet)", example)
+        return iter(sheet.to_python())
+    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError) as error:
+        raise TextbitsError(
+            f"Cannot read {source} as a workbook: {str(error).rstrip('.')}. Save it again."
+        ) from error
+
+
+def _check_size(source: Source, content: io.BytesIO) -> None:
+    """A sheet is unpacked whole, into a full grid, so a small file could exhaust the memory."""
+    if not zipfile.is_zipfile(content):
+        return
+    with zipfile.ZipFile(content) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_TEXT:
+            raise TextbitsError(f"{source} unpacks to more than {MAX_TEXT >> 20:,} MiB. {_AS_CSV}")
+        for name in archive.namelist():
+            if "worksheets/" in name and _grid_cells(archive.read(name)) > MAX_CELLS:
+                raise TextbitsError(f"{source} spans more than {MAX_CELLS:,} cells. {_AS_CSV}")
+
+
+def _grid_cells(sheet: bytes) -> int:
+    last_column, last_row = b"", 0
+    for column, row in map(re.Match.groups, _CELL.finditer(sheet)):
+        last_column, last_row = max(last_column, column.rjust(3, b"@")), max(last_row, int(row))
+    return last_row * sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last_column)))
+
+
+def _text(value: object) -> str:
+    """A workbook holds every number as a float, but shows 7.0 as 7."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,0 +1,108 @@
+"""Standard input and other pipes, made readable more than once."""
+
+import io
+import os
+import sys
+import threading
+import weakref
+from typing import Any, NoReturn
+
+from textbits.core.errors import TextbitsError
+
+STANDARD_INPUT = "-"
+
+_IN_MEMORY = 1 << 23
+
+
+class Spool:
+    """Copies a pipe to a nameless temporary file as it is read, so the first pass still streams."""
+
+    def __init__(self, path: str) -> None:
+        import tempfile
+
+        self._path = path
+        self._pipe: Any = None
+        self._copy = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._copy.close)
+        self._copied = self._consumed = 0
+        self._ended = False
+        self._lock = threading.Lock()
+        self.once = False  # if set, only the start is copied, for telling the format
+
+    def open(self) -> io.BufferedReader:
+        """A new stream, at the first byte."""
+        return io.BufferedReader(_Cursor(self))
+
+    def size(self) -> int:
+        """Read to the end, and count the bytes."""
+        while self.read(self._consumed, _IN_MEMORY):
+            pass
+        return self._consumed
+
+    def read(self, start: int, size: int) -> bytes:
+        """Up to `size` bytes from `start` on; none at the end."""
+        with self._lock:
+            if start < self._copied:
+                self._copy.seek(start)
+                return self._copy.read(size)
+            if start < self._consumed:
+                raise TextbitsError("A pipe cannot be read twice here. Save it to a file first.")
+            data = b"" if self._ended else self._next(size)
+            self._consumed += len(data)
+            if not self.once or start < _IN_MEMORY // 2:
+                self._keep(data)
+            return data
+
+    def _next(self, size: int) -> bytes:
+        if self._pipe is None and self._path != STANDARD_INPUT:
+            self._pipe = io.BufferedReader(io.FileIO(self._path))
+            weakref.finalize(self, self._pipe.close)
+        elif self._pipe is None:
+            self._pipe = getattr(sys.stdin, "buffer", None)
+            if self._pipe is None:
+                raise TextbitsError("There is no standard input. Name a file instead.")
+        data: bytes = self._pipe.read1(size)
+        self._ended = not data
+        return data
+
+    def _keep(self, data: bytes) -> None:
+        try:
+            self._copy.seek(self._copied)
+            self._copy.write(data)
+            self._copy.flush()
+        except OSError as error:
+            raise TextbitsError(
+                f"Cannot keep a copy of the piped input: {error.strerror}. "
+                "Set TMPDIR to a folder with free space, or name a file."
+            ) from error
+        self._copied += len(data)
+
+    def __reduce__(self) -> NoReturn:
+        raise TextbitsError("A pipe cannot be sent to another process. Save it to a file first.")
+
+
+class _Cursor(io.RawIOBase):
+    """One reader's place in a spool."""
+
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._place = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_END:
+            self._place = self._spool.size() + offset
+        else:
+            self._place = offset + (self._place if whence == os.SEEK_CUR else 0)
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._spool.read(self._place, len(buffer))
+        buffer[: len(data)] = data
+        self._place += len(data)
+        return len(data)
