@@ -50,6 +50,7 @@ class _Bar:
         )
         live.add_task("", total=None)
         live.start()
+        live.console.show_cursor(True)  # Ctrl-C ends the process with no chance to restore it
         return live
 
 
