@@ -1,10 +1,12 @@
 """LanguageModel: the public face of the package."""
 
 from collections.abc import Iterable, Iterator
+from numbers import Real
 
 import numpy as np
 
 from textbits.core import container
+from textbits.core.arrays import I32, largest
 from textbits.core.atomic import StrPath
 from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
 from textbits.core.executor import imap
@@ -14,14 +16,25 @@ from textbits.core.table import Table
 from textbits.corpus.texts import Texts, batches
 from textbits.counts.counter import count_strings
 from textbits.counts.counts import HIGHEST_ORDER, Counts
-from textbits.counts.windows import RESERVED
+from textbits.counts.windows import END, RESERVED
+from textbits.models.lm.arpa_reader import read_arpa
+from textbits.models.lm.arpa_writer import arpa_blocks, write_arpa
+from textbits.models.lm.evaluation import Evaluation
 from textbits.models.lm.memory import watched, within_memory
 from textbits.models.lm.ngrams import ngrams_of
-from textbits.models.lm.scoring import score_documents
+from textbits.models.lm.prediction import contexts_after, next_bits
+from textbits.models.lm.sampling import Sampler
+from textbits.models.lm.scoring import score_documents, surprisals
 from textbits.models.lm.smoothing import SMOOTHINGS, Smoothing, smooth
+from textbits.models.lm.spacing import Spacing
+from textbits.models.lm.spelling import END_NAME, UNKNOWN_NAME, escaped, spelled
 from textbits.models.lm.trie import Trie
 from textbits.tokens.lookup import Lookup
+from textbits.tokens.scan import character_places
 from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.vocabulary import ABSENT
+
+LONGEST_GENERATED = 100_000_000
 
 _IMPORTED = "imported"
 
@@ -45,6 +58,8 @@ class LanguageModel:
         self._symbols = symbols
         self._trie = trie
         self._lookup = Lookup(tokenizer, symbols)
+        self._spacing: Spacing | None = None
+        self._idle: dict[float, Sampler] = {}  # a thread takes it out while using it
 
     def __reduce__(self) -> tuple[object, ...]:
         return LanguageModel, (self.tokenizer, self._symbols, self._trie, self.smoothing)
@@ -104,6 +119,105 @@ class LanguageModel:
         """`score` for one batch, on the calling thread. Any number of threads may call it."""
         return score_documents(self._trie, self._lookup.encode(texts))
 
+    def evaluate(self, texts: Texts, *, threads: int | None = None) -> Evaluation:
+        """The figures of a whole corpus: cross-entropy, perplexity and the unknown-token rate."""
+        return Evaluation.of(self._scores(texts, threads), self.tokenizer.unit)
+
+    def cross_entropy(self, texts: Texts, *, threads: int | None = None) -> float:
+        """The bits of all documents over their tokens, as `score` counts them: bits a token."""
+        return self.evaluate(texts, threads=threads).cross_entropy
+
+    def perplexity(self, texts: Texts, *, threads: int | None = None) -> float:
+        """2 ^ cross-entropy: as if each token were one of so many equally likely ones."""
+        return self.evaluate(texts, threads=threads).perplexity
+
+    def surprisal(self, text: str) -> Table:
+        """A row a token: token, bits = -log2 p(token | those before), and its start and end.
+
+        The token came from `text[start:end]`. The last row is the end symbol, `</s>`.
+
+        >>> LanguageModel.train(["Le chat", "Le chien"], smoothing="none").surprisal("LE CHAT")
+        token   bits  start  end
+        le     0.000      0    2
+        chat   1.000      3    7
+        </s>   0.000      7    7
+        """
+        texts = _one_text("surprisal", text)
+        encoded = self._lookup.encode(texts, spans=True)
+        starts, ends = (
+            np.append(character_places(texts.data, places), len(text))
+            for places in (encoded.starts, encoded.ends)
+        )
+        tokens = [*map(escaped, self.tokenizer.tokenize(text)), END_NAME]
+        bits = surprisals(self._trie, encoded)[0][1:].astype(np.float64)
+        return Table({"token": tokens, "bits": bits, "start": starts, "end": ends})
+
+    def predict(self, prompt: str = "", k: int | None = None) -> Table:
+        """The distribution of the next symbol, or its `k` likeliest: symbol, probability, bits.
+
+        The prompt is the start of a document. `</s>` is the end symbol and `<unk>` the unknown one.
+
+        >>> LanguageModel.train(["le chat", "le chien"], smoothing="none").predict("le", k=2)
+        symbol  probability   bits
+        chat          0.500  1.000
+        chien         0.500  1.000
+        """
+        bits = next_bits(self._trie, contexts_after(self._trie, self._history(prompt)))[END:]
+        best = largest(-bits, k if k is None else check_whole("k", k))
+        names = Strings.concatenate([Strings.of([""]), self._symbols, Strings.of([""])])
+        reserved = {0: END_NAME, len(bits) - 1: UNKNOWN_NAME}
+        pairs = zip(best.tolist(), take(names, best).tolist(), strict=True)
+        symbols = [reserved.get(place) or escaped(name) for place, name in pairs]
+        return Table({"symbol": symbols, "probability": np.exp2(-bits[best]), "bits": bits[best]})
+
+    def generate(
+        self,
+        length: int = 50,
+        prompt: str = "",
+        seed: int | None = None,
+        *,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+    ) -> str:
+        """`length` new tokens that follow `prompt`. An end symbol starts afresh, on a new line.
+
+        A symbol is drawn with weight p ^ (1 / temperature), among the `top_k` likeliest if that is
+        given. Temperature 0 always takes the likeliest. The unknown symbol is never drawn.
+
+        >>> LanguageModel.train("L'eau dort, dit-on.", smoothing="none").generate(6, "L'eau")
+        'dort, dit-on.'
+        """
+        length = check_whole("length", length, 0, LONGEST_GENERATED)
+        seed = seed if seed is None else check_whole("seed", seed)
+        top_k = top_k if top_k is None else check_whole("top_k", top_k, 1)
+        if not isinstance(temperature, Real) or not (
+            temperature == 0 or 1e-6 <= temperature <= 1e6
+        ):
+            raise UsageError(f"temperature must be 0, or from 1e-6 to 1e6, not {temperature!r}.")
+        if temperature == 0:
+            temperature, top_k = 1.0, 1
+        history = self._history(prompt)
+        sampler = self._idle.pop(temperature, None) or Sampler(self._trie, float(temperature))
+        # Where white space is a symbol, the line break that stands for END is one of the tokens.
+        ids = sampler.walk(history, length, top_k, self.tokenizer.keep_spaces, seed)
+        self._idle = {temperature: sampler}
+        self._spacing = self._spacing or Spacing(self.tokenizer, self._symbols)
+        return self._spacing.join(ids)
+
+    def to_arpa(self, path: StrPath, *, threads: int | None = None) -> None:
+        """Write an ARPA file, compressed if `path` ends in .gz, .bz2, .xz or .zst."""
+        write_arpa(path, self._trie, Strings.of(spelled(self.tokenizer, self._symbols)), threads)
+
+    def arpa_blocks(self, *, threads: int | None = None) -> Iterator[bytes]:
+        """The text of the ARPA file, some lines at a time."""
+        return arpa_blocks(self._trie, Strings.of(spelled(self.tokenizer, self._symbols)), threads)
+
+    @classmethod
+    def from_arpa(cls, path: StrPath, tokenizer: str | Tokenizer = "whitespace") -> "LanguageModel":
+        """Read an ARPA file, plain or compressed. `tokenizer` cuts the texts to be scored."""
+        chosen = Tokenizer.of(tokenizer)
+        return cls(chosen, *read_arpa(path, chosen), _IMPORTED)
+
     def save(self, path: StrPath) -> None:
         """Write one file, which `textbits.load` opens."""
         settings = {"tokenizer": self.tokenizer.settings(), "smoothing": self.smoothing}
@@ -126,6 +240,18 @@ class LanguageModel:
 
     def _scores(self, texts: Texts, threads: int | None) -> Iterator[Table]:
         return imap(lambda batch: self.score_batch(batch.texts), batches(texts), threads)
+
+    def _history(self, prompt: str) -> I32:
+        """The ids of a prompt, after the END of an imagined document before it."""
+        places = self._lookup.encode(_one_text("prompt", prompt)).tokens[-self.order :]
+        ids = np.where(places == ABSENT, self._trie.unknown, places + RESERVED)
+        return np.append(END, ids).astype(np.int32)
+
+
+def _one_text(name: str, text: str) -> Strings:
+    if not isinstance(text, str):
+        raise UsageError(f"{name} takes one str, not {type(text).__name__}.")
+    return Strings.of([text])
 
 
 def _counts_of(

@@ -1,0 +1,267 @@
+"""`textbits lm`: train, score, generate and export."""
+
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textbits.cli.options import (
+    Format,
+    Output,
+    Paths,
+    Preset,
+    Reading,
+    reads_documents,
+    refuse_overwrite,
+)
+from textbits.cli.output import print_report, print_tables
+from textbits.cli.terminal import write
+from textbits.core.display import printable
+from textbits.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from textbits.core.table import Table
+    from textbits.corpus.batch import Batch
+    from textbits.models.lm import LanguageModel
+
+# Backgrounds from yellow to red, in the terminal's 256 colours, and the bits at which each starts.
+_SHADES = (229, 221, 208, 196)
+_WORD_STEPS, _CHARACTER_STEPS = (6, 10, 14, 18), (3, 5, 7, 9)
+
+
+class Smoothing(StrEnum):
+    """How unseen n-grams get a probability."""
+
+    KNESER_NEY = "kneser-ney"
+    WITTEN_BELL = "witten-bell"
+    ADDITIVE = "additive"
+    NONE = "none"
+
+
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A saved model, or an ARPA file named *.arpa[.gz].")
+]
+
+
+def register(app: typer.Typer) -> None:
+    """Add the commands."""
+    group = typer.Typer(
+        no_args_is_help=True, help="Train Markov language models; score and generate text."
+    )
+    for command in (train, score, generate, export):
+        group.command()(command)
+    group.command("import")(import_arpa)
+    app.add_typer(group, name="lm")
+
+
+@reads_documents
+def train(
+    reading: Reading,
+    save: Annotated[str, typer.Option("-o", "--output", metavar="MODEL", help="Where to save.")],
+    paths: Paths = None,
+    order: Annotated[
+        int | None, typer.Option(min=1, help="Symbols in an n-gram. [default: 3]")
+    ] = None,
+    tokenizer: Annotated[
+        Preset | None, typer.Option(help="What a symbol is. [default: words and punctuation]")
+    ] = None,
+    smoothing: Annotated[
+        Smoothing, typer.Option(help="How unseen n-grams get a probability.")
+    ] = Smoothing.KNESER_NEY,
+    pseudocount: Annotated[
+        float | None, typer.Option(help="What additive smoothing adds. [default: 1]")
+    ] = None,
+    prune: Annotated[
+        str,
+        typer.Option(
+            metavar="COUNTS",
+            help="Drop bigrams and longer seen this often or less; or a count an order: 0,0,1.",
+        ),
+    ] = "0",
+    counts: Annotated[
+        bool, typer.Option("--counts", help="The paths are files saved by `textbits count -o`.")
+    ] = False,
+) -> None:
+    """Train a model, one document a line.
+
+    Example: textbits lm train novels/ --order 5 -o novels.tb
+    """
+    from textbits.core.container import open_saved
+    from textbits.counts.counter import merged
+    from textbits.counts.counts import Counts
+    from textbits.models.lm import LanguageModel
+
+    if not all(part.strip().isdecimal() for part in prune.split(",")):
+        raise UsageError(f"--prune takes whole numbers, as in 1 or 0,0,1; not {prune!r}.")
+    if counts and (reading.text or not paths):
+        raise UsageError("--counts takes the paths of saved counts, and no --text.")
+    limits = [int(part) for part in prune.split(",")]
+    documents = None if counts else reading.by_line().documents(paths)
+    refuse_overwrite(save, documents, *paths or ())
+    saved = (open_saved(path, "Counts").restore(Counts) for path in paths or ())
+    model = LanguageModel.train(
+        merged(saved) if documents is None else documents,
+        tokenizer and tokenizer.value,
+        order,
+        smoothing.value,
+        prune=limits if len(limits) > 1 else limits[0],
+        pseudocount=pseudocount,
+        threads=reading.threads,
+    )
+    _save(model, save)
+
+
+@reads_documents
+def score(
+    reading: Reading,
+    path: Model,
+    paths: Paths = None,
+    total: Annotated[
+        bool, typer.Option("--total", help="Print the figures of the whole corpus instead.")
+    ] = False,
+    tokens: Annotated[
+        bool, typer.Option("--tokens", help="Print the bits and place of each token instead.")
+    ] = False,
+    color: Annotated[
+        bool, typer.Option("--color", "--colour", help="Print the text, coloured by surprisal.")
+    ] = False,
+    output: Output = Format.TABLE,
+) -> None:
+    """Print the bits and perplexity of each line.
+
+    `tokens` counts one end symbol a document, and perplexity is 2 ^ (bits / tokens).
+
+    Example: textbits lm score novels.tb --text "Il pleut sur la ville." --color
+    """
+    from textbits.core.executor import imap
+    from textbits.core.table import Table
+    from textbits.corpus.texts import batches
+
+    if total + tokens + color > 1 or (color and output != Format.TABLE):
+        raise UsageError("Give one of --total, --tokens and --color; --color takes no --format.")
+    documents, model = reading.by_line().documents(paths), _load(path)
+    if total:
+        print_report(model.evaluate(documents, threads=reading.threads), output)
+    elif color:
+        _print_coloured(model, (t for batch in batches(documents) for t in batch.texts.tolist()))
+    elif tokens:
+        print_tables((_token_rows(model, batch) for batch in batches(documents)), output)
+    else:
+
+        def rows(batch: "Batch") -> Table:
+            return Table({"id": batch.ids} | model.score_batch(batch.texts).columns)
+
+        print_tables(imap(rows, batches(documents), reading.threads), output)
+
+
+def generate(
+    path: Model,
+    length: Annotated[int, typer.Option("-n", "--length", min=0, help="New tokens.")] = 50,
+    prompt: Annotated[str, typer.Option(help="The text to continue.")] = "",
+    seed: Annotated[int | None, typer.Option(min=0, help="Makes the text repeatable.")] = None,
+    temperature: Annotated[
+        float, typer.Option(help="Below 1 is tamer, above 1 wilder; 0 takes the likeliest.")
+    ] = 1.0,
+    top_k: Annotated[
+        int | None, typer.Option(min=1, help="Draw among so many likeliest symbols.")
+    ] = None,
+) -> None:
+    """Generate text, one document a line.
+
+    Example: textbits lm generate novels.tb --prompt "Il était" -n 100
+    """
+    text = _load(path).generate(length, prompt, seed, temperature=temperature, top_k=top_k)
+    write(f"{_safe(text) if sys.stdout.isatty() else text}\n")
+
+
+def export(
+    path: Model,
+    save: Annotated[
+        str | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Compressed if it ends in .gz, .bz2, .xz or .zst. [default: standard output]",
+        ),
+    ] = None,
+) -> None:
+    """Write a model in the ARPA format, which KenLM and SRILM read.
+
+    Example: textbits lm export novels.tb -o novels.arpa.gz
+    """
+    refuse_overwrite(save, path)
+    model = _load(path)
+    if save not in (None, "-"):
+        model.to_arpa(save)
+        return
+    for block in model.arpa_blocks():
+        write(_safe(block.decode()) if sys.stdout.isatty() else block.decode())
+
+
+def import_arpa(
+    path: Annotated[str, typer.Argument(metavar="FILE", help="An ARPA file, plain or compressed.")],
+    save: Annotated[str, typer.Option("-o", "--output", metavar="MODEL", help="Where to save.")],
+    tokenizer: Annotated[
+        Preset, typer.Option(help="How to cut the texts to be scored.")
+    ] = Preset.WHITESPACE,
+) -> None:
+    """Turn an ARPA file into a saved model, which opens at once.
+
+    Example: textbits lm import wikipedia.arpa.gz -o wikipedia.tb
+    """
+    from textbits.models.lm import LanguageModel
+
+    refuse_overwrite(save, path)
+    _save(LanguageModel.from_arpa(path, tokenizer.value), save)
+
+
+def _load(path: str) -> "LanguageModel":
+    from textbits.core.container import open_saved
+    from textbits.corpus.source import extension
+    from textbits.models.lm import LanguageModel
+
+    if extension(path) == ".arpa":
+        return LanguageModel.from_arpa(path)
+    return open_saved(path, "LanguageModel").restore(LanguageModel)
+
+
+def _save(model: "LanguageModel", path: str) -> None:
+    """A name ending in .arpa gets that format, since `_load` will take it for one."""
+    from textbits.core.progress import note
+    from textbits.corpus.source import extension
+
+    (model.to_arpa if extension(path) == ".arpa" else model.save)(path)
+    note(f"Saved {path}: {model}.")
+
+
+def _token_rows(model: "LanguageModel", batch: "Batch") -> "Table":
+    from textbits.core.table import Table
+
+    tables = [model.surprisal(text) for text in batch.texts.tolist()]
+    ids = [name for name, table in zip(batch.ids, tables, strict=True) for _ in range(len(table))]
+    return Table({"id": ids} | Table.concatenate(tables).columns)
+
+
+def _print_coloured(model: "LanguageModel", texts: Iterable[str]) -> None:
+    steps = _CHARACTER_STEPS if model.tokenizer.by_character else _WORD_STEPS
+
+    def painted(text: str, bits: float) -> str:
+        shade = sum(bits >= step for step in steps)
+        return f"\x1b[38;5;16;48;5;{_SHADES[shade - 1]}m{text}\x1b[0m" if shade and text else text
+
+    for text in texts:
+        pieces, done = [], 0
+        for _, bits, start, end in model.surprisal(text).rows():
+            pieces += [_safe(text[done:start]), painted(_safe(text[max(start, done) : end]), bits)]
+            done = max(done, end)
+        write("".join(pieces) + "\n")
+    legend = " ".join(painted(f" {step}+ ", step) for step in steps)
+    write(f"\nbits a {model.tokenizer.unit}: {legend}\n")
+
+
+def _safe(text: str) -> str:
+    """Text that keeps its lines and tabs, but cannot steer a terminal."""
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in text.split("\n"))

@@ -1,0 +1,214 @@
+"""Random walks on the chain.
+
+At temperature T, symbol w is drawn with weight p(w | h) ^ (1 / T). That is again a back-off
+model, so a draw need not look at the whole alphabet. It chooses between the children of h and
+backing off, in proportion to their total weights, and starts over if it reaches a symbol that a
+longer context has as a child. What survives has exactly the right distribution, and under
+interpolated smoothing at least one try in `order` survives.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from textbits.core.arrays import F32, F64, I32, I64, U32, U64, Out, largest
+from textbits.core.errors import TextbitsError
+from textbits.core.intrinsics import at, mix, prefetch
+from textbits.core.jit import inline, kernel
+from textbits.counts.windows import END, START
+from textbits.models.lm.prediction import contexts_after, next_bits
+from textbits.models.lm.trie import ROOT, UNIGRAMS, Trie, child
+
+_CERTAIN = 1 << 31  # probability 1, in the units of the thresholds
+_TRIES = 200
+_STEP = 1 << 17
+_REMEMBERED = 1 << 22  # candidates kept for contexts that recur under top-k
+
+
+class Sampler:
+    """Draws at one temperature, and prepares each n-gram on its first visit. For one thread.
+
+    `links[node]` is 1 + the node of the n-gram's longest known suffix, or 0 before the visit.
+    `masses[context]` is log2 of its total weight, and `thresholds[node]` the share of that which
+    belongs to this child and those before it.
+    """
+
+    def __init__(self, trie: Trie, temperature: float) -> None:
+        self.temperature = temperature
+        self._trie = trie
+        self._links = np.zeros(len(trie.symbols), np.int32)
+        self._thresholds = np.zeros(len(trie.symbols), np.uint32)
+        self._masses = np.zeros(len(trie.backoffs))
+
+    def walk(
+        self, history: I32, length: int, top_k: int | None, count_ends: bool, seed: int | None
+    ) -> I32:
+        """The ids that follow `history`: `length` of them, ENDs aside unless `count_ends`.
+
+        The unknown symbol is never drawn, nor END twice in a row.
+        """
+        trie, random = self._trie, np.random.default_rng(seed)
+        stream = random.integers(1 << 64, size=1, dtype=np.uint64)
+        draw_slowly = self._slow_draw(top_k or trie.unknown, random)
+        ids = np.empty(len(history) + 2 * length, np.int32)
+        ids[: len(history)], filled = history, len(history)
+        model = *trie.structure, trie.bits, trie.backoffs, 1 / self.temperature
+        visits = self._links, self._thresholds, self._masses, np.empty(trie.order, np.int32)
+        while length:
+            wanted = made = 0
+            if top_k is None:
+                wanted = min(length, _STEP)
+                filled, made = _walk(*model, *visits, stream, count_ends, ids, filled, wanted)
+            if made < max(wanted, 1):
+                symbol = ids[filled] = draw_slowly(ids[:filled])
+                filled, made = filled + 1, made + (count_ends or symbol != END)
+            length -= made
+        return ids[len(history) : filled]
+
+    def _slow_draw(self, k: int, random: np.random.Generator) -> Callable[[I32], int]:
+        """A draw among the `k` likeliest of the whole alphabet."""
+
+        @lru_cache(_REMEMBERED // (k + 64))
+        def candidates(contexts: tuple[int, ...], fresh: bool) -> tuple[I64, F64]:
+            bits = next_bits(self._trie, contexts)
+            bits[[START, self._trie.unknown, END if fresh else START]] = np.inf
+            best = largest(-bits, k)
+            if np.isfinite(bits[best[0]]):
+                return best, np.exp2((bits[best[0]] - bits[best]) / self.temperature).cumsum()
+            if fresh:
+                raise TextbitsError("No document of this model starts with a symbol that it knows.")
+            return np.array([END]), np.ones(1)
+
+        def draw(history: I32) -> int:
+            best, sums = candidates(contexts_after(self._trie, history), history[-1] == END)
+            return int(best[sums.searchsorted(random.random() * sums[-1], "right")])
+
+        return draw
+
+
+@inline
+def _random(stream: U64) -> np.uint64:
+    """31 random bits: a Weyl sequence through a multiply-and-fold hash, as in wyrand."""
+    stream[0] += np.uint64(0xA0761D6478BD642F)
+    return np.uint64(mix(stream[0], stream[0] ^ np.uint64(0xE7037ED1A0B428DB)) >> at(33))
+
+
+@inline
+def _weigh(
+    symbols: I32,
+    children: I32,
+    bits: F32,
+    power: float,
+    thresholds: U32,
+    context: int,
+    lower: float,
+) -> float:
+    """Set the thresholds of a context whose back-off weighs 2 ^ `lower`; return its mass."""
+    first, last = children[at(context)], children[at(context + 1)]
+    unknown = children[UNIGRAMS] - UNIGRAMS - 1
+    heaviest = lower
+    for node in range(first, last):
+        if START < symbols[at(node)] < unknown:
+            heaviest = max(heaviest, -power * bits[at(node)])
+    if heaviest == -np.inf:
+        return heaviest
+    total = 0.0
+    for node in range(first, last):
+        if START < symbols[at(node)] < unknown:
+            total += np.exp2(-power * bits[at(node)] - heaviest)
+    total, so_far = total + np.exp2(lower - heaviest), 0.0
+    for node in range(first, last):
+        if START < symbols[at(node)] < unknown:
+            so_far += np.exp2(-power * bits[at(node)] - heaviest)
+        thresholds[at(node)] = so_far / total * _CERTAIN
+    return float(heaviest + np.log2(total))
+
+
+@inline
+def _try(
+    symbols: I32, children: I32, slots: I32, links: I32, thresholds: U32, stream: U64, state: int
+) -> tuple[int, int]:
+    """One try at a draw: a context and its child, which is ROOT if the try failed."""
+    context = state
+    while True:
+        node, last = children[at(context)] + 0, children[at(context + 1)]
+        prefetch(links, node)
+        prefetch(symbols, node)
+        chance = _random(stream)
+        if node < last and chance < thresholds[at(last - 1)]:
+            break
+        if context == ROOT:
+            return ROOT, ROOT
+        context = links[at(context)] - 1
+    left = last - node
+    while left > 1:
+        half = left >> 1
+        node += half * (thresholds[at(node + half - 1)] <= chance)
+        left -= half
+    while state != context:
+        if child(symbols, children, slots, state, symbols[at(node)]) != ROOT:
+            return ROOT, ROOT
+        state = links[at(state)] - 1
+    return context, node
+
+
+@kernel
+def _walk(
+    symbols: I32,
+    children: I32,
+    slots: I32,
+    bits: F32,
+    backoffs: F32,
+    power: float,
+    links: Out[I32],
+    thresholds: Out[U32],
+    masses: Out[F64],
+    unvisited: Out[I32],
+    stream: Out[U64],
+    count_ends: bool,
+    ids: Out[I32],
+    filled: int,
+    wanted: int,
+) -> tuple[int, int]:
+    """Append to `ids[:filled]`; return the new `filled`, and how many of the `wanted` were made.
+
+    That is fewer only if a draw kept failing.
+    """
+    if not links[ROOT]:
+        masses[ROOT] = _weigh(symbols, children, bits, power, thresholds, ROOT, -np.inf)
+        links[ROOT] = ROOT + 1
+    i, state, made = max(filled - len(unvisited), 0), ROOT, 0
+    while made < wanted:
+        context, node = state, ROOT
+        if i < filled:  # the end of the history gives the first state
+            node = child(symbols, children, slots, context, ids[i])
+            while node == ROOT:
+                context = links[context] - 1
+                node = child(symbols, children, slots, context, ids[i])
+        else:
+            for _ in range(_TRIES):
+                context, node = _try(symbols, children, slots, links, thresholds, stream, state)
+                if node != ROOT and (symbols[at(node)] != END or ids[at(i - 1)] != END):
+                    break
+            else:
+                break
+            ids[at(i)] = symbols[at(node)]
+            made += count_ends | (ids[at(i)] != END)
+        if ids[at(i)] == END:
+            context, node = ROOT, UNIGRAMS + START
+
+        suffix, depth = node, 0
+        while not links[at(suffix)]:
+            unvisited[depth], depth, suffix = suffix, depth + 1, ROOT
+            while suffix == ROOT and context != ROOT:
+                context = links[at(context)] - 1
+                suffix = child(symbols, children, slots, context, ids[at(i)])
+        for k in range(depth - 1, -1, -1):
+            longer = unvisited[k]
+            if longer < len(backoffs):
+                lower = masses[at(suffix)] - power * backoffs[at(longer)]
+                masses[longer] = _weigh(symbols, children, bits, power, thresholds, longer, lower)
+            links[at(longer)], suffix = suffix + 1, longer
+        i, state = i + 1, node if node < len(backoffs) else links[at(node)] - 1
+    return i, made

@@ -1,0 +1,91 @@
+"""Joining tokens into text, spaced as their script is written. The tokens stay the same."""
+
+import unicodedata
+
+import numpy as np
+
+from textbits.core.arrays import I32, I64, U8, Out
+from textbits.core.intrinsics import at
+from textbits.core.jit import kernel
+from textbits.core.string_ops import take
+from textbits.core.strings import Strings
+from textbits.counts.windows import RESERVED
+from textbits.tokens import unicode
+from textbits.tokens.rules import ELISIONS
+from textbits.tokens.scanner import decode
+from textbits.tokens.tokenizer import Tokenizer
+
+_LEFT = 1  # touches the token before it
+_RIGHT = 2  # touches the token after it
+_BOTH = _LEFT | _RIGHT
+_QUOTE = 4  # opens and closes in turn
+_ELIDED = 8  # an apostrophe after it touches both sides
+_APOSTROPHE = 16
+
+_BY_CATEGORY = {"Ps": _RIGHT, "Pi": _RIGHT, "Pe": _LEFT, "Pf": _LEFT, "Pc": _BOTH}
+_BY_MARK = {
+    **dict.fromkeys(".,;:!?…%،؛؟۔।॥։።፣", _LEFT),
+    **dict.fromkeys("¿¡#", _RIGHT),
+    **dict.fromkeys("-‐/@、。・་", _BOTH),
+    '"': _QUOTE,
+    "'": _QUOTE | _APOSTROPHE,
+}
+
+
+class Spacing:
+    """Writes out ids. END is a line break."""
+
+    def __init__(self, tokenizer: Tokenizer, symbols: Strings) -> None:
+        self._strings = Strings.concatenate([Strings.of(["", "\n"]), symbols])
+        self._sides = np.full(len(self._strings), _BOTH, np.uint8)
+        if not tokenizer.by_character:
+            self._sides[RESERVED:] = _sides(symbols) if tokenizer.preset == "words" else 0
+        self._sizes = self._strings.lengths
+
+    def join(self, ids: I32) -> str:
+        """The text of these ids."""
+        text = np.empty(self._sizes.take(ids).sum() + len(ids), np.uint8)
+        size = _join(ids, self._strings.data, self._strings.offsets, self._sides, text)
+        return str(text[:size].data, "utf-8", "surrogatepass")
+
+
+def _sides(words: Strings) -> U8:
+    initials = np.zeros(len(words), np.int64)
+    _initials(words.data, words.offsets, initials)
+    sides = np.where(unicode.within("unspaced", initials), _BOTH, 0).astype(np.uint8)
+    for place in np.flatnonzero(unicode.within("punctuation", initials)):
+        mark = chr(initials[place])
+        sides[place] = _BY_MARK.get(mark) or _BY_CATEGORY.get(unicodedata.category(mark), 0)
+    letters = [ord(letter) for word in ELISIONS for letter in (word[0], word[0].upper())]
+    likely = np.flatnonzero(np.isin(initials, letters) & (words.lengths <= max(map(len, ELISIONS))))
+    elisions = set(ELISIONS)
+    sides[likely] = [_ELIDED * (word.lower() in elisions) for word in take(words, likely).tolist()]
+    return sides
+
+
+@kernel
+def _initials(data: U8, offsets: I64, points: Out[I64]) -> None:
+    for i in range(len(points)):
+        if offsets[i] < offsets[i + 1]:
+            points[i] = decode(data, offsets[i], offsets[i + 1])[0]
+
+
+@kernel
+def _join(ids: I32, data: U8, offsets: I64, sides: U8, text: Out[U8]) -> int:
+    size, before, open_quotes = 0, _RIGHT, 0
+    for symbol in ids:
+        side = sides[at(symbol)] + 0
+        if side & _APOSTROPHE and before & _ELIDED:
+            side = _BOTH
+        elif side & _QUOTE:
+            open_quotes ^= side & _APOSTROPHE or _QUOTE
+            side = _RIGHT if open_quotes & (side & _APOSTROPHE or _QUOTE) else _LEFT
+        elif symbol < RESERVED:
+            open_quotes = 0
+        text[at(size)] = 0x20
+        size += not (before & _RIGHT) | (side & _LEFT)
+        for i in range(offsets[at(symbol)], offsets[at(symbol + 1)]):
+            text[at(size)] = data[at(i)]
+            size += 1
+        before = side
+    return size
