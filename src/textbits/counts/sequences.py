@@ -135,10 +135,11 @@ def _as_ngrams(sequences: Sequences, order: int) -> Sequences:
     done = 0
     for start, stop in pairwise([*range(0, len(opens) - order + 1, _AT_ONCE), len(opens)]):
         windows = sliding_window_view(sequences.ids[start : stop + order - 1], order)
-        data = windows.compress(opens[start : start + len(windows)], axis=0).view(np.uint8)
-        edges = np.arange(len(data) + 1) * data.shape[1]
-        ids[done : done + len(data)] = vocabulary.add(Strings(data.reshape(-1), edges))
-        done += len(data)
+        whole = windows.view(f"V{4 * order}")[:, 0]  # a window as one item is quicker to copy
+        data = whole[opens[start : start + len(windows)]].view(np.uint8)
+        numbered = vocabulary.add(Strings(data, np.arange(0, len(data) + 1, 4 * order)))
+        ids[done : done + len(numbered)] = numbered
+        done += len(numbered)
     symbols = sequences.terms.symbols
     grams = vocabulary.strings.data.view(np.int32).reshape(-1, order)
     ranked = row_order(grams.astype(np.uint64), [len(symbols).bit_length()] * order)

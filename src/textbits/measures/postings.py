@@ -6,15 +6,15 @@ Term `t` occurs `counts[e]` times in part `parts[e]`, for `e` from `offsets[t]` 
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, Grid, Out
+from textbits.core.arrays import F64, I32, I64, U64, Grid, Out
 from textbits.core.executor import imap
-from textbits.core.intrinsics import at, mix
+from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 
 LANES = 64  # deals made at once: a part's side in each is one bit of a number
 RARE = 32  # below this count a term has few ways to split, so their bits are remembered
 
-_WORK_A_CALL = 1 << 21
+_WORK_A_CALL = 1 << 19
 
 
 def dealt_divergences(
@@ -29,7 +29,7 @@ def dealt_divergences(
 ) -> F64:
     """The divergence between the two hands of each of so many random deals of the parts.
 
-    The first hand takes parts until their `weights` add up to as near `target` as they can.
+    The first hand gets parts whose `weights` add up to `target`, give or take one part.
 
     >>> parts, counts = np.array([[0, 1], [3, 3]], np.int32)
     >>> dealt_divergences(np.arange(3), parts, counts, np.ones(2, int), 1, 2, 0, 1).tolist()
@@ -41,26 +41,29 @@ def dealt_divergences(
     total, total_private = int(sizes.sum()), int(private.sum())
     steps = _steps(offsets)
 
-    def deal(seeds: I64) -> F64:
-        order = np.arange(len(weights), dtype=np.int32)
-        hands = np.zeros(len(weights), np.int64)
-        first, first_private = np.transpose(
-            [
-                _deal(weights, target, lane_seed, lane, sizes, private, order, hands)
-                for lane, lane_seed in enumerate(seeds.tolist())
-            ]
-        )
-        scales = 1 / np.array([first, total - first])
+    def deal(random: U64) -> F64:
+        hands = np.empty(len(weights), np.int64)
+        left, wanted = int(weights.sum()), np.full(LANES, target)
+        first, first_private = np.zeros((2, LANES), np.int64)
+        for start in range(0, len(weights), _WORK_A_CALL):
+            some = slice(start, start + _WORK_A_CALL)
+            lanes = random, wanted, first, first_private
+            left = _deal(weights[some], left, sizes[some], private[some], *lanes, hands[some])
+        scales = 1 / np.maximum([first, total - first], 1)
         # A term of one part alone is in one hand alone, and so costs half its frequency.
         bits: F64 = (first_private * scales[0] + (total_private - first_private) * scales[1]) / 2
         known, held = np.full((RARE * RARE, LANES), -1.0), np.empty(LANES, np.int64)
         for step in steps:
             _add_shared(offsets[step], parts, counts, hands, scales, known, held, bits)
-        return bits
+        return bits[(first > 0) & (first < total)]  # unequal weights can leave a hand empty
 
-    rounds = np.random.default_rng(seed).integers(1 << 63, size=(-(-deals // LANES), LANES))
-    alone = offsets[-1] < 1 << 14  # threads would take longer to start
-    return np.concatenate(list(imap(deal, rounds, 1 if alone else threads)))[:deals].clip(0, 1)
+    rng, dealt = np.random.default_rng(seed), np.zeros(0)
+    threads = 1 if offsets[-1] < 1 << 14 else threads  # they would take longer to start
+    while len(dealt) < deals:
+        rounds = -((len(dealt) - deals) // LANES)
+        seeds = rng.integers(1, 1 << 64, (rounds, LANES), np.uint64)
+        dealt = np.concatenate([dealt, *imap(deal, seeds, threads)])
+    return dealt[:deals].clip(0, 1)
 
 
 def pairwise_divergences(
@@ -110,30 +113,35 @@ def _sum_parts(offsets: I64, parts: I32, counts: I32, sizes: Out[I64], private: 
 @kernel
 def _deal(
     weights: I64,
-    target: int,
-    seed: int,
-    lane: int,
+    left: int,
     sizes: I64,
     private: I64,
-    order: Out[I32],
+    random: Out[U64],
+    wanted: Out[I64],
+    first: Out[I64],
+    first_private: Out[I64],
     hands: Out[I64],
-) -> tuple[int, int]:
-    """Draw a hand by a partial Fisher-Yates shuffle; return its sums of `sizes` and `private`."""
-    state = np.uint64(seed)
-    weight = size = size_private = 0
-    for taken in range(len(order) - 1):
-        state += np.uint64(0x9E3779B97F4A7C15)
-        random = mix(state, state ^ np.uint64(0xD1B54A32D192ED03)) >> np.uint64(11)
-        place = at(taken + np.int64(random * 2.0**-53 * (len(order) - taken)))
-        part = at(order[place])
-        if taken and 2 * weight + weights[part] > 2 * target:
-            break
-        order[place], order[at(taken)] = order[at(taken)], part
-        hands[part] |= 1 << lane
-        weight += weights[part]
-        size += sizes[part]
-        size_private += private[part]
-    return size, size_private
+) -> int:
+    """Deal more parts, adding up the first hand's `sizes` and `private`; return the new `left`.
+
+    That hand takes a part with the chance (weight still wanted) / (weight left). With equal
+    weights this is selection sampling, under which every hand is as likely as any other.
+    """
+    for part in range(len(weights)):
+        weight, size, size_private = weights[part], sizes[part], private[part]
+        hand, scale = 0, left / 2.0**31
+        for lane in range(LANES):
+            state = random[lane] ^ random[lane] << np.uint64(13)  # Marsaglia's xorshift
+            state ^= state >> np.uint64(7)
+            random[lane] = state = state ^ state << np.uint64(17)
+            taken = np.int64(np.int32(state >> np.uint64(33)) * scale < wanted[lane])
+            hand |= taken << lane
+            wanted[lane] -= weight & -taken
+            first[lane] += size & -taken
+            first_private[lane] += size_private & -taken
+        hands[part] = hand
+        left -= weight
+    return left
 
 
 @inline

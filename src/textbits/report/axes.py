@@ -24,7 +24,7 @@ def prepared(ax: Axes | None, height: float = 4.0, grid: str = "") -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=(max(6.4, 1.1 * height), height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(color=GREY)

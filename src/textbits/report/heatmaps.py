@@ -73,11 +73,12 @@ def _symbol_map(ax: Axes | None, counts: Counts, matrix: Any, k: int, scale: str
 def _heat_map(
     ax: Axes | None, cells: F64, labels: Sequence[str], scale: str, **colours: Any
 ) -> tuple[Axes, Any]:
-    ax = prepared(ax, 5.6)
+    ax = prepared(ax, max(5.6, 0.2 * len(labels)))
     image = ax.imshow(cells, interpolation="none", **colours)
     if labels:
-        size = min(10, 210 / len(labels))
         upright = max(map(len, labels)) <= 2
+        points = 72 * min(ax.bbox.size) / ax.figure.dpi * (1 if upright else 0.7)
+        size = min(10, points / len(labels))
         label_rows(ax, labels, fontsize=size)
         style: dict[str, Any] = as_plain_text(labels) | {
             "fontsize": size,
