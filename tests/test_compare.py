@@ -131,6 +131,12 @@ def test_a_text_does_not_differ_from_itself(text):
     assert "no more than chance" in result.baseline.sentence
 
 
+def test_paired_documents_are_pointed_out():
+    a = b = [f"order {i} sent" for i in range(100)]
+    assert "No deal came as close" in tb.compare(a, b).baseline.sentence
+    assert "No deal" not in tb.compare(a[:50], b[50:]).baseline.sentence
+
+
 def test_only_the_seed_changes_the_result(monkeypatch):
     rng = np.random.default_rng(4)
     a, b = ([document(rng, 100) for _ in range(200)] for _ in range(2))

@@ -14,6 +14,9 @@ SIGNIFICANCE = 0.05
 
 _FEWEST_DEALS = 100  # with fewer ways to deal the documents, p could hardly fall below 0.05
 _FEWEST_BLOCKS = 20
+_OVERLAP = (
+    " No deal came as close: shared passages or numbering do that, and can hide a difference."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,9 +58,10 @@ class Baseline:
         dealt = "their documents" if self.unit == "document" else "blocks of both"
         chance = f"the {self.mean:.3g} expected if {dealt} were dealt at random (p {self.p_text})"
         if not self.significant:
+            closest = self.observed < self.divergences.min() - 1e-12
             return (
                 f"These texts differ no more than chance allows: they are {self.observed:.3g} "
-                f"bits apart, against {chance}."
+                f"bits apart, against {chance}.{_OVERLAP if closest else ''}"
             )
         return (
             f"These texts differ more than chance allows: they are {self.observed:.3g} bits "
