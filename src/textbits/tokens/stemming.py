@@ -1,6 +1,7 @@
 """Snowball stemmers, by language code."""
 
 import threading
+from collections.abc import Container
 from functools import cache
 from typing import Any
 
@@ -9,22 +10,34 @@ import Stemmer
 from textbits.core.errors import check_choice
 
 _CODES = (
-    *("ar", "ca", "da", "de", "el", "en", "es", "et", "eu", "fi", "fr", "ga", "hi", "hu", "hy"),
-    *("id", "it", "lt", "nb", "ne", "nl", "pt", "ro", "ru", "sr", "sv", "ta", "tr", "yi"),
+    *("ar", "ca", "cs", "da", "de", "el", "en", "eo", "es", "et", "eu", "fa", "fi", "fr", "ga"),
+    *("hi", "hu", "hy", "id", "it", "lt", "nb", "ne", "nl", "pl", "pt", "ro", "ru", "sr", "st"),
+    *("sv", "ta", "tr", "yi"),
 )
 ALGORITHMS = {code: code for code in _CODES} | {"nb": "no", "nn": "no", "no": "no"}
 
 _lock = threading.Lock()  # a Snowball stemmer has state
 
 
-def stemmer_code(language: object) -> str:
-    """The code under which a language's stemmer is recorded: `fra` and `fr-CA` give `fr`."""
-    if isinstance(language, str) and language not in ALGORITHMS:
-        import langcodes
+def language_code(language: str, known: Container[str]) -> str:
+    """The bare code of a language tag. What is `known` already, or no tag, is left as it is.
 
-        if langcodes.tag_is_valid(language):
-            language = langcodes.Language.get(language).language
-    return check_choice("stemming language", language, ALGORITHMS)
+    >>> language_code("fra", ALGORITHMS), language_code("fr-CA", ALGORITHMS)
+    ('fr', 'fr')
+    """
+    if language in known:
+        return language
+    import langcodes
+
+    if not langcodes.tag_is_valid(language):
+        return language
+    return langcodes.Language.get(language).language or language
+
+
+def stemmer_code(language: object) -> str:
+    """The code under which a language's stemmer is recorded."""
+    code = language_code(language, ALGORITHMS) if isinstance(language, str) else language
+    return check_choice("stemming language", code, ALGORITHMS)
 
 
 def stem_words(language: str, words: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from textbits.tokens.encoder import Encoder
 from textbits.tokens.rules import Rules, rules_for
 from textbits.tokens.scan import characters, scan
 from textbits.tokens.stemming import stem_words, stemmer_code
+from textbits.tokens.stop_words import stop_list
 
 _SWITCHES = ("lowercase", "fold_accents", "punctuation", "keep_spaces")
 PRESETS = {
@@ -24,12 +25,14 @@ PRESETS = {
 class Tokenizer:
     """A preset (`words`, `chars`, `letters` or `whitespace`) and options that default to its own.
 
-    `stem` is a language code. `stop_words` is the words to drop before stemming.
+    `stem` is a language code. `stop_words`, dropped before stemming, is a code or the words.
 
     >>> Tokenizer("words", punctuation=True).tokenize("L’été, we didn't!")
     ['l', "'", 'été', ',', 'we', "didn't", '!']
     >>> Tokenizer("words", stem="en", stop_words=["The"]).tokenize("The cats running")
     ['cat', 'run']
+    >>> Tokenizer("words", stop_words="fr").tokenize("L'été de la Saint-Martin")
+    ['été', 'saint', 'martin']
     """
 
     preset: str
@@ -78,7 +81,7 @@ class Tokenizer:
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Tokenizer":
         """The tokenizer that `settings()` described."""
-        tokenizer = cls(**{**settings, "stop_words": None})
+        tokenizer = cls(**{name: settings[name] for name in settings if name != "stop_words"})
         vars(tokenizer)["stop_words"] = frozenset(map(str, settings["stop_words"]))
         return tokenizer
 
@@ -134,7 +137,13 @@ class Tokenizer:
         return f"Tokenizer({', '.join([repr(self.preset), *options])})"
 
     def _as_tokens(self, words: str | Iterable[str]) -> frozenset[str]:
-        listed = [words] if isinstance(words, str) else list(words)
+        if isinstance(words, str):
+            if self.by_character:
+                raise UsageError(f"The {self.preset} tokenizer has no words to stop. Use words.")
+            words = stop_list(words)
+            if not self.lowercase:
+                words = words + [word.capitalize() for word in words]
+        listed = list(words) if isinstance(words, Iterable) else [words]
         if not all(isinstance(word, str) for word in listed):
             raise UsageError("stop_words must be a language code or a list of words.")
         return frozenset(self.tokenize(" ".join(listed)))
