@@ -108,12 +108,11 @@ class Counts:
     def conditional_entropy(self, order: int | None = None, estimator: str = "plug-in") -> float:
         """Bits a symbol given the `order - 1` before it; by default, as many as were counted."""
         order = self.order if order is None else order
-        rows, counts = self._distinct(order)
-        joint = entropy(counts, estimator)
+        joint = self.entropy(order, estimator)
         if order == 1:
             return joint
-        context = np.searchsorted(self.windows.prefixes(order - 1)[0], rows, "right")
-        return max(joint - entropy(np.bincount(context, counts), estimator), 0.0)
+        contexts = self.windows.prefixes(order - 1, inside=order)[1]
+        return max(joint - entropy(contexts, estimator), 0.0)
 
     def vector(self) -> F64:
         """The frequency of each of `symbols`."""
@@ -275,9 +274,7 @@ class Counts:
 
     def _distinct(self, order: int) -> tuple[I64, I64]:
         """The first window and the count of each n-gram that lies inside a document."""
-        rows, counts = self.windows.prefixes(self._checked(order))
-        inside = (self.windows.ids(0, rows) != START) & (self.windows.ids(order - 1, rows) != END)
-        return rows[inside], counts[inside]
+        return self.windows.prefixes(self._checked(order), inside=order)
 
     def _places(self, rows: I64, order: int) -> I32:
         return np.column_stack([self.windows.ids(i, rows) - RESERVED for i in range(order)])

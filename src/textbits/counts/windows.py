@@ -60,13 +60,18 @@ class Windows:
         ids &= (1 << self.packing.bits) - 1
         return ids.astype(np.int32)
 
-    def prefixes(self, length: int) -> tuple[I64, I64]:
-        """The first window of each distinct prefix of this length, and the prefix's count."""
-        if length == self.packing.order:
+    def prefixes(self, length: int, inside: int = 0) -> tuple[I64, I64]:
+        """The first window of each distinct prefix of this length, and the prefix's count.
+
+        Only windows whose first `inside` ids are neither START nor END take part.
+        """
+        if length == self.packing.order and not inside:
             return np.arange(len(self.counts)), self.counts
-        column, shift = self.packing.place(length - 1)
-        firsts, totals = np.empty((2, len(self.counts)), np.int64)
-        n = _group_prefixes(self.keys, self.counts, column, shift, firsts, totals)
+        first = self.starting_with([START]).stop if inside else 0
+        prefix, last = self.packing.place(length - 1), self.packing.place(max(inside - 1, 0))
+        mask = (1 << self.packing.bits) - 1 if inside else 0
+        firsts, totals = np.empty(len(self.counts), np.int64), np.empty(len(self.counts), np.int64)
+        n = _group_prefixes(self.keys, self.counts, first, *prefix, *last, mask, firsts, totals)
         return firsts[:n], totals[:n]
 
     def starting_with(self, prefix: Sequence[int]) -> slice:
@@ -191,18 +196,30 @@ def _count_runs(keys: Out[Grid[U64]], counts: Out[I64]) -> int:
 
 @kernel
 def _group_prefixes(
-    keys: Grid[U64], counts: I64, last: int, shift: int, firsts: Out[I64], totals: Out[I64]
+    keys: Grid[U64],
+    counts: I64,
+    first: int,
+    last_column: int,
+    shift: int,
+    end_column: int,
+    end_shift: int,
+    end_mask: int,
+    firsts: Out[I64],
+    totals: Out[I64],
 ) -> int:
-    n = 0
-    for i in range(len(keys)):
-        previous = at(max(i - 1, 0))
-        difference = (keys[i, at(last)] ^ keys[previous, at(last)]) >> at(shift)
-        for column in range(last):
-            difference |= keys[i, column] ^ keys[previous, column]
-        if difference or i == 0:
+    n = previous = 0
+    for i in range(first, len(keys)):
+        if keys[at(i), at(end_column)] >> at(end_shift) & at(end_mask) == END:
+            continue
+        here, before = keys[at(i)], keys[at(previous)]
+        difference = (here[at(last_column)] ^ before[at(last_column)]) >> at(shift)
+        for column in range(last_column):
+            difference |= here[column] ^ before[column]
+        if difference or n == 0:
             firsts[at(n)], totals[at(n)] = i, 0
             n += 1
-        totals[at(n - 1)] += counts[i]
+        totals[at(n - 1)] += counts[at(i)]
+        previous = i
     return n
 
 

@@ -38,10 +38,11 @@ def entropy(weights: Array, estimator: str = "plug-in") -> float:
     1.5
     """
     check_choice("estimator", estimator, ESTIMATORS)
-    seen = weights[weights > 0]
+    seen = weights if weights.all() else weights[weights > 0]
     p, total = frequencies(seen), float(seen.sum())
     if estimator == "plug-in":
-        return float(0.0 - (p * np.log2(p)).sum())
+        p *= np.log2(p)
+        return float(0.0 - p.sum())
     require_counts(seen, f"The {estimator} estimator")
     if estimator == "miller-madow":
         return entropy(seen) + (len(seen) - 1) / (2 * total * math.log(2))
