@@ -32,32 +32,32 @@ def build() -> typer.Typer:
 
 def main() -> None:
     """Run the command line. The status is 0, or 1 for bad data, or 2 for a wrong call."""
+    # Python's own handler would wait for the end of a kernel, a compilation or a library call.
+    # Files are renamed into place, so there is nothing to undo.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     from textbits.cli.terminal import talking
 
-    signal.signal(signal.SIGINT, _interrupt)
     try:
         with talking():
             build()(prog_name="textbits")
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, BrokenPipeError):
+            raise
+        sys.exit(0)  # the reader has had all that it wanted, which Typer takes for a failure
     except TextbitsError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except MemoryError:
         _fail("Out of memory. Use less text or a lower --order.", 1)
     except OSError as error:
         _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.", 1)
-    except _Interrupted:
-        os._exit(130)  # without waiting for the threads
-
-
-class _Interrupted(BaseException):
-    """Ctrl-C, in a form that Typer lets through."""
-
-
-def _interrupt(*_: object) -> NoReturn:
-    raise _Interrupted
 
 
 def _fail(message: str, status: int) -> NoReturn:
     print(f"textbits: {printable(message)}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:  # or Python would try again on its way out, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
 
 

@@ -17,6 +17,8 @@ HEAD_BYTES = 120_000  # what a file's layout is told from; within the csv module
 
 LF, CR = 10, 13
 
+_STRIDE = 1 << 18  # bytes compared at a time, so that the masks stay in the cache
+
 
 @dataclass(slots=True)
 class Window:
@@ -135,15 +137,20 @@ def line_edges(block: bytes | bytearray) -> I64:
 
 def count_lines(block: bytes | bytearray) -> int:
     """The number of line ends."""
-    if CR in block or len(block) > 4 * BATCH_BYTES:
-        return len(line_edges(block)) - 1 - (block[-1] not in (LF, CR))
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == LF))
+    data, count = np.frombuffer(block, np.uint8), 0
+    for start in range(0, len(data), _STRIDE):
+        part, following = data[start : start + _STRIDE], data[start + 1 : start + _STRIDE + 1]
+        count += np.count_nonzero(part == LF)
+        if block.find(CR, start, start + _STRIDE) >= 0:
+            lone = part == CR
+            lone[: len(following)] &= following != LF
+            count += np.count_nonzero(lone)
+    return int(count)
 
 
 def _places(data: U8, byte: int) -> I64:
-    step = 4 * BATCH_BYTES
-    starts = range(0, max(len(data), 1), step)
-    return np.concatenate([np.flatnonzero(data[i : i + step] == byte) + i for i in starts])
+    starts = range(0, max(len(data), 1), _STRIDE)
+    return np.concatenate([np.flatnonzero(data[i : i + _STRIDE] == byte) + i for i in starts])
 
 
 def _chunks(source: Source, step: int) -> Iterator[bytes]:

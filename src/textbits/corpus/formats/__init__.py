@@ -42,6 +42,7 @@ _OPENINGS = {
     "mbox": re.compile(rb"From \S+ [^\n]*\d\d:\d\d[^\n]*\n[\w-]+:"),
     "html": re.compile(rb"\s*<(!doctype html|html)[\s>]", re.IGNORECASE),
 }
+_ARRAY = re.compile(rb"\s*\[\s*\{")
 
 
 def format_by_name(path: str) -> str | None:
@@ -56,8 +57,12 @@ def format_by_name(path: str) -> str | None:
 def settled(source: Source, wants_fields: bool = False) -> Source:
     """The source with its format filled in."""
     name = source.format or format_by_name(source.location)
-    if name == "json" and _OPENINGS["jsonl"].match(head(source)):
-        name = "jsonl"
+    if name in ("json", "jsonl") and source.span is None:  # people give either name to either
+        start = head(source, decode=source.encoding != "utf-8")
+        if _OPENINGS["jsonl"].match(start):
+            name = "jsonl"
+        elif _ARRAY.match(start):
+            name = "json"
     if name is None:
         if (suffix := extension(source.path)) in _NOT_TEXT:
             raise TextbitsError(f"Cannot read {source}: extract the text of a {suffix} file first.")

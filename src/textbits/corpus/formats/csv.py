@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow
+import pyarrow.compute
 import pyarrow.csv
 
 from textbits.core.arrays import Bools
@@ -135,8 +136,9 @@ def _parse(source: Source, dialect: Dialect, fields: Fields, block: Any, rows: l
     columns = {name: table[place].combine_chunks() for name, place in places.items()}
     texts = Strings.from_arrow(columns[fields.text])
     if dialect.line_end != b"\n" and (texts.data == ord("\r")).any():
-        line_end = dialect.line_end.decode()
-        texts = Strings.of([text.replace(line_end, "\n") for text in texts.tolist()])
+        texts = Strings.from_arrow(
+            pyarrow.compute.replace_substring(columns[fields.text], dialect.line_end, b"\n")
+        )
     return Batch(
         texts,
         [Origin(source.path, rows, None if fields.id is None else columns[fields.id])],

@@ -24,7 +24,7 @@ from textbits.corpus.source import Source
 from textbits.corpus.windows import MAX_RECORD, whole, windows
 
 # A line of a body may start with "From " too, but no header follows it.
-_SEPARATOR = re.compile(rb"\nFrom [^\n]*\n(?=[!-9;-~]+:)")
+_SEPARATOR = re.compile(rb"From (?<=[\r\n]From )[^\r\n]*(?:\r\n?|\n)(?=[!-9;-~]+:)")
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 _FOLD = re.compile(r"\r?\n[ \t]*")
 _USUAL_HEADERS = {"subject", "from", "to", "cc", "date", "message-id", "reply-to"}
@@ -83,7 +83,7 @@ def _records(source: Source) -> Iterator[bytes]:
                 f"{source} is not an mbox: it does not start with 'From '. "
                 "For a single message, add --input-format eml."
             )
-        ends = [separator.start() + 1 for separator in _SEPARATOR.finditer(window.data)]
+        ends = [separator.start() for separator in _SEPARATOR.finditer(window.data)]
         ends += [len(window.data)] if window.final and window.data else []
         block = bytes(window.take(ends[-1] if ends else 0))
         yield from (block[start:end] for start, end in zip([0, *ends], ends, strict=False))
@@ -138,7 +138,7 @@ class _Letter:
         )
         if part.get_content_subtype() == "html":
             text = visible_text(text)
-        text = text.replace("\r\n", "\n").strip()
+        text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
         return [text] if text else []
 
     def _decode(self, data: bytes, charset: str | None) -> str:

@@ -28,8 +28,7 @@ _CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 def read(source: Source, request: Request) -> Iterator[Batch]:
     """The sheet's documents. Rows count from 1 below the header, leaving out empty ones."""
-    cells = ([_text(value) for value in row] for row in _sheet(source, request))
-    stream = (row for row in cells if any(map(str.strip, row)))
+    stream = _filled_rows(_sheet(source, request))
     if not (first := list(islice(stream, SAMPLE_ROWS))):
         return
     heading = tables.heading(source, first)
@@ -52,8 +51,8 @@ def writer(source: Source, stream: Any) -> NoReturn:
     raise TextbitsError(f"Rows of the workbook {source} cannot be written back. {_AS_CSV}")
 
 
-def _sheet(source: Source, request: Request) -> Iterator[list[Any]]:
-    """The rows of the named sheet, else of the first that is visible and has any."""
+def _sheet(source: Source, request: Request) -> list[list[Any]]:
+    """The rows of the named sheet, else of the visible one that looks most like the data."""
     content = io.BytesIO(whole(source, MAX_RECORD, _AS_CSV, decode=False))
     try:
         _check_size(source, content)
@@ -65,17 +64,29 @@ def _sheet(source: Source, request: Request) -> Iterator[list[Any]]:
                 listed = ", ".join(map(repr, book.sheet_names))
                 raise TextbitsError(f"{source} has no sheet {source.sheet!r}. It has: {listed}.")
             names = [name]
-        filled = (sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height)
-        if (sheet := next(filled, None)) is None:
-            return iter(())
-        if next(filled, None) is not None:
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        if not sheets:
+            return []
+        sheet = max(sheets, key=lambda sheet: _promise(source, sheet))
+        if len(sheets) > 1:
             example = f"{sheet.name!r} in {source}"
             request.tally("Workbooks of which one sheet was read (see --sheet)", example)
-        return iter(sheet.to_python())
+        return sheet.to_python()
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError) as error:
         raise TextbitsError(
             f"Cannot read {source} as a workbook: {str(error).rstrip('.')}. Save it again."
         ) from error
+
+
+def _promise(source: Source, sheet: Any) -> tuple[bool, int]:
+    """Whether a sheet has a known header, then its size: a cover sheet often comes first."""
+    first = list(_filled_rows(sheet.to_python(nrows=SAMPLE_ROWS)))
+    return tables.named_header(source, first) is not None, sheet.height * sheet.width
+
+
+def _filled_rows(rows: list[list[Any]]) -> Iterator[list[str]]:
+    texts = ([_text(value) for value in row] for row in rows)
+    return (row for row in texts if any(map(str.strip, row)))
 
 
 def _check_size(source: Source, content: io.BytesIO) -> None:
