@@ -54,7 +54,7 @@ class Smoothing:
             raise UsageError(f"A pseudocount does not apply to {name}. Choose additive smoothing.")
         elif not isinstance(pseudocount, Real) or not 1e-12 <= pseudocount <= 1e12:
             raise UsageError(f"pseudocount must be from 1e-12 to 1e12, not {pseudocount!r}.")
-        given = prune if isinstance(prune, Iterable) else [0, prune][-order:]
+        given = prune if isinstance(prune, Iterable) else [0, check_whole("prune", prune)][:order]
         limits = [check_whole("prune", limit) for limit in given]
         if not 0 < len(limits) <= order or any(a > b for a, b in pairwise(limits)):
             raise UsageError(

@@ -1,0 +1,168 @@
+"""Reading and writing the ARPA format."""
+
+import gzip
+import math
+import random
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from lm_oracle import random_lines
+
+import textbits as tb
+from textbits.models.lm import arpa_lines
+
+train, from_arpa = tb.LanguageModel.train, tb.LanguageModel.from_arpa
+LINES = random_lines(0, lines=300, words=60)
+PROBES = [*LINES[:8], *random_lines(1, lines=15, words=80)]
+
+# In SRILM's manner: no <unk>, back-offs left out or positive, and "a b a" without its suffix.
+FOREIGN = rb"""A comment.
+
+\data\
+ngram 1=4
+ngram  2 = 3
+ngram 3=2
+
+\1-grams:
+-0.5	</s>
+-99	<s>	-0.25
+-.75	b	+1e-1
+-5E-1	a	-0.125
+
+\2-grams:
+-0.1	a b	-0.2
+-0.3	<s> a	-0.4
+-0.6	b </s>
+
+\3-grams:
+-0.05 a b a
+-0.07 <s> a b
+
+\end\
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="model.arpa"):
+        (tmp_path / name).write_bytes(content)
+        return from_arpa(tmp_path / name)
+
+    return read
+
+
+def log10s(model, text):
+    return model.surprisal(text).bits * -math.log10(2)
+
+
+@pytest.mark.parametrize("block", [5, 1 << 20])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_a_foreign_file(read, monkeypatch, caplog, newline, block):
+    monkeypatch.setattr(arpa_lines, "_BLOCK", block)
+    monkeypatch.setattr(arpa_lines, "_ROWS", 2)
+    model = read(FOREIGN.strip().replace(b"\n", newline))
+    assert log10s(model, "a b a") == pytest.approx([-0.3, -0.07, -0.05, -0.125 - 0.5])
+    assert log10s(model, "b b z") == pytest.approx([-0.25 - 0.75, 0.1 - 0.75, 0.1 - 100, -0.5])
+    assert "no <unk>" in caplog.text
+    assert set(model.generate(200, seed=0).split()) == {"a", "b"}
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".ZST"])
+@pytest.mark.parametrize("order", [1, 4, 13])
+def test_round_trip(tmp_path, order, suffix):
+    model = train(LINES[:50] if order < 13 else ["a b"], order=order)
+    model.to_arpa(path := tmp_path / f"model.arpa{suffix}")
+    from_arpa(path).save(tmp_path / "saved")
+    assert path.read_bytes().startswith(b"\\data\\") == (not suffix)
+    assert tb.load(tmp_path / "saved").score(PROBES).bits == pytest.approx(model.score(PROBES).bits)
+
+
+@pytest.mark.parametrize("tokenizer", ["chars", "whitespace"])
+def test_awkward_symbols_come_back(tmp_path, tokenizer):
+    text = "<s> </s> <unk> <UNK> \\<s> \\\\<s> \\ \\end\\ <U+0020>\t\n\r\0\xa0\u3000 -1 é\u2028#"
+    model = train(text, tokenizer)
+    model.to_arpa(tmp_path / "model.arpa")
+    back = from_arpa(tmp_path / "model.arpa", tokenizer)
+    assert back.symbols == model.symbols
+    assert back.surprisal(text).bits == pytest.approx(model.surprisal(text).bits, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b"\\data\\", b"data", r"line 23: the file ends with no \\data"),
+        (b"ngram 1=4", b"ngram 1=x", "line 4: expected the number of 1-grams"),
+        (b"ngram 3=2", b"ngram 4=2", r"line 6: expected \\1-grams:"),
+        (b"ngram 1=4", b"ngram 1=3", "line 12: there are more than the 3 1-grams"),
+        (b"ngram 3=2", b"ngram 3=999999999999999", "line 23: the section ends after 2 of"),
+        (b"-.75", b"nan", "line 11: expected a log10 probability, 1 word"),
+        (b"-.75", b"0.5", "line 11: expected"),
+        (b"+1e-1", b"1e", "line 11: expected"),
+        (b"+1e-1", b"1e99", "line 11: expected"),
+        (b"\tb\t", b"\t\xff\t", "line 11: the word is not valid UTF-8"),
+        (b"\tb\t", b"\ta\t", "line 12: 'a' is listed twice"),
+        (b"5\t</s>", b"5\tc", "line 14: the 1-grams before this line lack </s>"),
+        (b"b </s>", b"b", "line 17: expected a log10 probability, 2 words"),
+        (b"b </s>", b"b c", "line 17: 'c' is not among the 1-grams"),
+        (b"b </s>", b"a b", "line 17: this 2-gram is listed twice"),
+        (b"a b a", b"b b a", "line 20: the context of this 3-gram"),
+        (b"\\end\\\n", b"", r"line 22: expected \\end\\, not the end of the file"),
+        (b"\\end\\\n", b"\\end\\\nmore", "line 24: expected nothing after"),
+    ],
+)
+def test_a_malformed_file_is_refused_with_its_line(read, old, new, message):
+    with pytest.raises(tb.TextbitsError, match=message):
+        read(FOREIGN.replace(old, new))
+
+
+def test_every_truncation_is_refused_with_a_line(read):
+    for name, content in (("a.arpa", FOREIGN.strip()), ("a.arpa.gz", gzip.compress(FOREIGN))):
+        for size in range(2, len(content)):
+            with pytest.raises(tb.TextbitsError, match=r", line \d+: "):
+                read(content[:size], name)
+
+
+def test_mutated_files_are_refused_or_harmless(read, seed=0, rounds=400):
+    chance, refused = random.Random(seed), 0
+    pieces = [b"", b"\n", b" ", b"\\", b"-", b"e", b".", b"9", b"e29", b"-inf", b"\0", b"\xc3"]
+    pieces += [b"<s>", b"</s>", b"<unk>", b"a", b"b", b"9" * 400]
+    for _ in range(rounds):
+        content = bytearray(FOREIGN)
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(content))
+            content[start : start + chance.choice([0, 1, 1, 3, 4])] = chance.choice(pieces)
+        try:
+            model = read(content)
+            assert not np.isnan(model.score(["a b a z", "b"]).bits).any()
+            assert not np.isnan(model.predict("a b").probability).any()
+            model.generate(10, seed=0)
+            assert read(b"".join(model.arpa_blocks())).sizes == model.sizes
+        except tb.TextbitsError:
+            refused += 1
+    assert 0 < refused < rounds
+
+
+@pytest.mark.parametrize("options", [{}, {"prune": 1}, {"smoothing": "additive"}])
+def test_kenlm_reads_ours(tmp_path, options):
+    kenlm = pytest.importorskip("kenlm")
+    model = train([*LINES, "<s> <unk> <UNK> </s>"], "whitespace", 4, **options)
+    model.to_arpa(tmp_path / "model.arpa")
+    theirs = kenlm.Model(str(tmp_path / "model.arpa"))
+    for line in PROBES:
+        expected = [log10 for log10, _, _ in theirs.full_scores(line)]
+        assert log10s(model, line) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("lmplz"), reason="needs KenLM's lmplz")
+@pytest.mark.parametrize("prune", [[0], [0, 1, 2], [1]])
+def test_lmplz_estimates_the_same(read, tmp_path, prune):
+    lines = random_lines(4, lines=3000, words=3000)
+    call = ["lmplz", "-o", "4", "-S", "50M", "-T", tmp_path, "--discount_fallback", "--prune"]
+    text = "".join(f"{line}\n" for line in lines).encode()
+    run = subprocess.run([*call, *map(str, prune)], input=text, capture_output=True, check=True)
+    ours, theirs = train(lines, order=4, prune=prune), read(run.stdout)
+    assert ours.sizes == theirs.sizes
+    assert ours.score(PROBES).bits == pytest.approx(theirs.score(PROBES).bits, rel=1e-3)

@@ -1,0 +1,82 @@
+"""`textbits lm`."""
+
+import json
+import re
+
+import pytest
+
+import textbits as tb
+
+LINES = ["Le chat dort.", "Le chien dort, lui aussi."]
+
+
+@pytest.fixture(autouse=True)
+def model(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("\n".join(LINES))
+    assert cli("lm", "train", "a.txt", "-o", "a.tb").returncode == 0
+    return tb.LanguageModel.train(LINES)
+
+
+def records(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_score_gives_a_row_a_line(cli, model):
+    rows = records(cli("lm", "score", "a.tb", "a.txt", "--format", "jsonl"))
+    assert [row.pop("id") for row in rows] == ["a.txt:1", "a.txt:2"]
+    assert rows == model.score(LINES).to_records()
+
+
+def test_score_of_the_whole_and_of_each_token(cli, model):
+    (total,) = records(cli("lm", "score", "a.tb", "a.txt", "--total", "--format", "jsonl"))
+    assert total["perplexity"] == model.perplexity(LINES)
+    assert "bits a token" in cli("lm", "score", "a.tb", "a.txt", "--total").stdout
+    tokens = records(cli("lm", "score", "a.tb", "a.txt", "--tokens", "--format", "jsonl"))
+    assert [row["id"] for row in tokens] == ["a.txt:1"] * 5 + ["a.txt:2"] * 8
+    assert sum(row["bits"] for row in tokens) == pytest.approx(total["bits"])
+
+
+def test_colour_marks_the_surprise_and_keeps_text_harmless(cli):
+    shown = cli("lm", "score", "a.tb", "--text", "Le chat Zinzin\x1b[2J", "--color").stdout
+    assert re.match(r"Le chat \x1b\[[\d;]+mZinzin\x1b\[0m", shown)
+    assert re.sub(r"\x1b\[[\d;]+m", "", shown).startswith("Le chat Zinzin\\x1b[2J\n")
+
+
+def test_generate(cli, model):
+    result = cli("lm", "generate", "a.tb", "-n", 9, "--seed", 1, "--prompt", "le", "--top-k", 3)
+    assert result.stdout == model.generate(9, "le", 1, top_k=3) + "\n"
+
+
+def test_export_and_import(cli, model, tmp_path):
+    cli("lm", "export", "a.tb", "-o", "a.arpa")
+    assert cli("lm", "export", "a.tb").stdout == (tmp_path / "a.arpa").read_text()
+    cli("lm", "import", "a.arpa", "-o", "b.tb")
+    for path in ("a.arpa", "b.tb"):
+        (row,) = records(cli("lm", "score", path, "--text", "le chat", "--format", "jsonl"))
+        assert row["bits"] == pytest.approx(model.score("le chat").bits[0])
+
+
+def test_train_from_saved_counts(cli):
+    for i, line in enumerate(LINES):
+        tb.count(line, order=2).save(f"{i}.counts")
+    cli("lm", "train", "--counts", "0.counts", "1.counts", "--prune", "0,1", "-o", "b.tb")
+    expected = tb.LanguageModel.train(LINES, "words", 2, prune=1)
+    assert tb.load("b.tb").score(LINES) == expected.score(LINES)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("train a.txt -o a.txt", 2, "also an input"),
+        ("export a.tb -o a.tb", 2, "also an input"),
+        ("train a.txt -o b.tb --prune x", 2, "--prune"),
+        ("score a.tb a.txt --total --tokens", 2, "Give one of"),
+        ("score a.txt a.txt", 1, "not a textbits file"),
+        ("import a.txt -o b.tb", 1, "line 2"),
+    ],
+)
+def test_failures(cli, arguments, status, message):
+    result = cli("lm", *arguments.split())
+    assert result.returncode == status
+    assert message in result.stderr
