@@ -171,6 +171,11 @@ def test_wrong_arguments(wrong):
         tb.compare("a", "b", **wrong)
 
 
+def test_counts_are_not_taken_for_texts():
+    with pytest.raises(tb.TextbitsError, match="js_divergence"):
+        tb.compare(tb.count("a a b"), tb.count("a b b"))
+
+
 def test_the_command(cli, tmp_path):
     a, b = tmp_path / "a.txt", tmp_path / "b.txt"
     a.write_text("le chat dort")

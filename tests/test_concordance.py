@@ -95,7 +95,7 @@ def test_wrong_arguments():
 def test_the_commands(cli):
     texts = "--text", "日本語の\x1b[2J\ncat sat", "--text", "Cat sat [red]"
     lines = cli("concordance", "cat", *texts, "--width", 14).stdout.splitlines()
-    assert lines[1:] == [r" 0  本語の\x1b[2J [cat] sat", f" 1  {'':14}[Cat] sat [red]"]
+    assert lines[1:] == [r"本語の\x1b[2J [cat] sat         0", f"{'':14}[Cat] sat [red]   1"]
     rows = json.loads(cli("concordance", "cat sat", *texts, "--format", "json").stdout)
     assert [row["match"] for row in rows] == ["cat sat", "Cat sat"]
     assert json.loads(cli("concordance", "dog", *texts, "--format", "json").stdout) == []

@@ -24,6 +24,7 @@ from textbits.tokens.tokenizer import Tokenizer
 PSEUDOCOUNT = 0.5
 RANKINGS = ("robust_bits", "bits", "g2", "log_ratio", "frequency")
 MOST_PERMUTATIONS = 1_000_000
+CAVEAT = "A difference does not name its cause: the two halves of one novel also differ."
 
 _BLOCK_WORDS, _BLOCK_CHARACTERS = 1000, 5000
 _PARTS_OF_A_LONE_DOCUMENT = 10
@@ -204,7 +205,7 @@ class Comparison:
 
     def _parts(self, k: int | None, by: str) -> list[Table | list[str]]:
         chance = self.baseline
-        finding = [chance.sentence]
+        finding = [chance.sentence, CAVEAT] if chance.significant else [chance.sentence]
         if (self.a.name, self.b.name) != ("A", "B"):
             finding[:0] = f"A: {self.a.name}", f"B: {self.b.name}", ""
         figures = [

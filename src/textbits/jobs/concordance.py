@@ -91,7 +91,7 @@ def aligned(table: Table, width: int) -> Table:
         fitted(left) * (width > 0) + f"[{_SPACES.sub(' ', match)}]" + _SPACES.sub(" ", right)
         for left, match, right in zip(table.left, table.match, table.right, strict=True)
     ]
-    return Table({"id": table.id, "context": lines})
+    return Table({"context": lines, "id": table.id})
 
 
 class Phrase:

@@ -63,7 +63,7 @@ def distances(
         scores = z_scores(_frequencies(table, sizes, commonest))
         by_angle = measure == "cosine-delta"
         matrix = cosine_delta(scores) if by_angle else burrows_delta(scores, threads)
-    return Distances(measure, names, matrix)
+    return Distances(measure, names, matrix.round(12))  # equal texts are 0 apart, not 1e-16
 
 
 class Distances:

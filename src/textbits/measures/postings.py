@@ -129,7 +129,7 @@ def _deal(
     """
     for part in range(len(weights)):
         weight, size, size_private = weights[part], sizes[part], private[part]
-        hand, scale = 0, left / 2.0**31
+        hand, scale = np.int64(0), left / 2.0**31
         for lane in range(LANES):
             state = random[lane] ^ random[lane] << np.uint64(13)  # Marsaglia's xorshift
             state ^= state >> np.uint64(7)

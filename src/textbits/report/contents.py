@@ -8,7 +8,7 @@ import numpy as np
 
 from textbits.core.display import show
 from textbits.counts.counts import Counts
-from textbits.jobs.compare import Comparison
+from textbits.jobs.compare import CAVEAT, Comparison
 from textbits.jobs.profile import Profile, Section
 from textbits.report import charts, heatmaps
 from textbits.report.axes import short_names, shortened
@@ -94,8 +94,7 @@ def _comparison_panels(result: Comparison) -> list[Panel]:
             "Against chance",
             f"The {chance.units:,} {chance.unit}s of both sides were pooled and dealt at random "
             f"{len(chance.divergences):,} times; 95% of the deals were {chance.low:.3g} to "
-            f"{chance.high:.3g} bits apart. A difference does not name its cause: the two halves "
-            "of one novel also differ.",
+            f"{chance.high:.3g} bits apart. {CAVEAT}",
             partial(charts.baseline, result),
             1.5,
         ),

@@ -58,7 +58,7 @@ def collocations(
     import textbits
 
     table = textbits.collocations(
-        reading.documents(paths),
+        reading.documents(paths, once=True),
         term,
         tokenizer.value,
         measure=measure.value,

@@ -76,7 +76,7 @@ def compare(
         )
     if paths == ["-", "-"]:
         raise UsageError("Standard input can be only one of the sides. Give a file for the other.")
-    sides = [*map(reading.corpus, paths), *([text] for text in given)]
+    sides = [*(reading.corpus(path).once() for path in paths), *([text] for text in given)]
     refuse_overwrite(html, *sides)
     result = textbits.compare(
         *sides,

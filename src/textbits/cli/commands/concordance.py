@@ -38,7 +38,7 @@ def concordance(
     from textbits.jobs.concordance import aligned, concordance_blocks
 
     blocks = concordance_blocks(
-        reading.documents(paths),
+        reading.documents(paths, once=True),
         term,
         tokenizer.value,
         width=width,

@@ -51,7 +51,7 @@ def distances(
     """
     import textbits
 
-    documents = reading.documents(paths)
+    documents = reading.documents(paths, once=True)
     result = textbits.distances(
         {path: reading.corpus(path) for path in paths} if corpora and paths else documents,
         measure.value,
