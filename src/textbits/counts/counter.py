@@ -1,15 +1,20 @@
 """`count`: from texts to Counts, on threads and in bounded memory."""
 
 from collections.abc import Iterable
+from functools import partial
+from operator import add
 
 import numpy as np
 
+from textbits.core import cluster
 from textbits.core.arrays import I32, I64, Out, grown
 from textbits.core.errors import check_whole
 from textbits.core.executor import PerThread, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.corpus.batch import Batch
+from textbits.corpus.parts import parts
 from textbits.corpus.texts import Texts, batches
 from textbits.counts.counts import HIGHEST_ORDER, Counts
 from textbits.counts.tally import Tally
@@ -28,15 +33,29 @@ def count(
     order: int = 1,
     *,
     threads: int | None = None,
+    client: cluster.Client | None = None,
 ) -> Counts:
     """Count every n-gram up to `order`, exactly. No n-gram crosses from one document to the next.
+
+    With `client`, a Dask Client or a scheduler's address, the workers count and merge.
 
     >>> count(["le chat dort", "le chien dort"], order=2).most_common(2)
     [('dort', 2), ('le', 2)]
     """
     chosen = Tokenizer.of(tokenizer)
     order = check_whole("order", order, 1, HIGHEST_ORDER)
-    return count_strings((batch.texts for batch in batches(texts)), chosen, order, threads)
+    if client is None:
+        return _count_batches(chosen, order, threads, batches(texts))
+    count_part = partial(_count_batches, chosen, order, 1)
+    with cluster.connected(client) as client:
+        counts = cluster.reduce(count_part, add, parts(texts, client), client)
+    return count_part([]) if counts is None else counts
+
+
+def _count_batches(
+    tokenizer: Tokenizer, order: int, threads: int | None, stream: Iterable[Batch]
+) -> Counts:
+    return count_strings((batch.texts for batch in stream), tokenizer, order, threads)
 
 
 def count_strings(
@@ -49,10 +68,10 @@ def count_strings(
     return merged(imap(Counter.result, list(counters.values()) or [counters.mine()], threads))
 
 
-def merged(parts: Iterable[Counts]) -> Counts:
+def merged(counts: Iterable[Counts]) -> Counts:
     """The sum of one or more Counts."""
     pile: list[Counts] = []
-    for part in parts:
+    for part in counts:
         _stack(pile, part)
     return sum(reversed(pile[:-1]), pile[-1])
 

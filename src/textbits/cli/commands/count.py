@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from textbits.cli.cluster import Scheduler
 from textbits.cli.options import (
     Format,
     Output,
@@ -37,6 +38,7 @@ def count(
     ] = None,
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
+    scheduler: Scheduler = None,
 ) -> None:
     """Count words, letters or their n-grams, commonest first.
 
@@ -44,9 +46,11 @@ def count(
     """
     import textbits
 
-    documents = reading.documents(paths)
+    documents = reading.documents(paths, once=True)
     refuse_overwrite(save, documents)
-    counts = textbits.count(documents, tokenizer.value, order, threads=reading.threads)
+    counts = textbits.count(
+        documents, tokenizer.value, order, threads=reading.threads, client=scheduler
+    )
     if save:
         counts.save(save)
     if top is None and output == Format.TABLE:

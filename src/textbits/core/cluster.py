@@ -1,0 +1,199 @@
+"""A map and a merge on Dask distributed, with the same manners as on threads.
+
+Only a few tasks a worker are submitted at a time, so memory is bounded at both ends. A task's notes
+and progress reach the caller. Dask runs a dead worker's tasks again: each must be safe to repeat.
+"""
+
+import logging
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+from textbits.core import progress
+from textbits.core.errors import TextbitsError, UsageError, require_extra
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Client: TypeAlias = Any  # a `distributed.Client`, or the address of a scheduler
+
+CONNECT_SECONDS = 10
+
+_TASKS_A_THREAD = 4  # enough that one slow task leaves no worker idle
+
+
+@contextmanager
+def connected(client: Client | None) -> Iterator[Any]:
+    """A `distributed.Client`, or None for None. One that is opened here is closed here."""
+    if client is None:
+        yield None
+        return
+    require_extra("cluster", "distributed", "Running on a cluster")
+    import distributed
+
+    if isinstance(client, distributed.Client):
+        if client.status != "running" or client.asynchronous:
+            raise UsageError("The Dask client is closed or asynchronous. Open a plain one.")
+        yield client
+        return
+    if not isinstance(client, str) or not client.strip():
+        raise UsageError(f"{client!r} is no cluster. Give a Dask Client or a scheduler's address.")
+    try:
+        opened = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise UsageError(
+            f"{client!r} is not a scheduler's address. Give one like tcp://HOST:8786."
+        ) from error
+    except OSError as error:
+        raise TextbitsError(
+            f"Cannot reach a Dask scheduler at {client}. "
+            "Check the address, and that `dask scheduler` is running there."
+        ) from error
+    try:
+        yield opened
+    finally:
+        opened.close()
+
+
+def imap(
+    function: Callable[[Item], Result], items: Iterable[Item], client: Client
+) -> Iterator[Result]:
+    """Like `map`, on the workers. The function and the items must pickle."""
+    with connected(client) as client, _explained():
+        tasks = (_submit(client, reported, function, item) for item in items)
+        for task in _ahead(tasks, client):
+            result, report = task.result()
+            report.deliver()
+            yield result
+
+
+def reduce(
+    function: Callable[[Item], Result],
+    merge: Callable[[Result, Result], Result],
+    items: Iterable[Item],
+    client: Client,
+) -> Result | None:
+    """Merge `function(item)` over all items, or give None if there are none.
+
+    Results are merged in pairs on the workers, and only the last one travels to the caller.
+    """
+    pile: list[tuple[int, Any]] = []  # how many items each result covers, and its future
+
+    def merge_last() -> None:
+        (later, b), (earlier, a) = pile.pop(), pile.pop()
+        pile.append((earlier + later, _submit(client, _merged, merge, a, b, priority=1)))
+
+    def reports() -> Iterator[Any]:
+        for item in items:
+            pile.append((1, _submit(client, reported, function, item)))
+            yield _submit(client, _report_of, pile[-1][1], priority=2)
+            while len(pile) > 1 and pile[-1][0] == pile[-2][0]:
+                merge_last()
+
+    with connected(client) as client, _explained():
+        for task in _ahead(reports(), client):
+            task.result().deliver()
+        while len(pile) > 1:
+            merge_last()
+        return pile[0][1].result()[0] if pile else None
+
+
+@dataclass
+class Report:
+    """What a task would have told the user, had it run in the calling thread."""
+
+    notes: list[str] = field(default_factory=list)
+    documents: int = 0
+    size: int = 0
+
+    def advance(self, documents: int, size: int) -> None:
+        """Record progress."""
+        self.documents += documents
+        self.size += size
+
+    def deliver(self) -> None:
+        """Tell the user now."""
+        for message in self.notes:
+            progress.note(message)
+        progress.advance(self.documents, self.size)
+
+
+def reported(function: Callable[[Item], Result], item: Item) -> tuple[Result, Report]:
+    """Call the function, and hold back its notes and progress."""
+    report, context = Report(), copy_context()
+    context.run(_report.set, report)
+    context.run(progress.listener.set, report.advance)
+    return context.run(function, item), report
+
+
+def _hold_back(record: logging.LogRecord) -> bool:
+    if (report := _report.get()) is None or record.levelno < logging.WARNING:
+        return True
+    report.notes.append(record.getMessage())
+    return False
+
+
+_report: ContextVar[Report | None] = ContextVar("report", default=None)
+progress.log.addFilter(_hold_back)
+
+
+def _report_of(outcome: tuple[Any, Report]) -> Report:
+    return outcome[1]
+
+
+def _merged(merge: Callable[[Any, Any], Any], a: Any, b: Any) -> tuple[Any, None]:
+    return merge(a[0], b[0]), None
+
+
+def _submit(client: Any, function: Callable[..., Any], *arguments: Any, priority: int = 0) -> Any:
+    with warnings.catch_warnings():
+        # Dask advises scattering large arguments, but what is scattered dies with its worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(function, *arguments, pure=False, priority=priority)
+
+
+def _ahead(tasks: Iterator[Any], client: Any) -> Iterator[Any]:
+    """Yield futures in order, having submitted enough later ones to keep every worker busy."""
+    pending: deque[Any] = deque()
+    if not (threads := sum(client.nthreads().values())):
+        progress.note("The cluster has no workers yet. Waiting; start one with `dask worker`.")
+    try:
+        for number, task in enumerate(tasks, 1):
+            pending.append(task)
+            if number % (threads + 1) == 0:  # workers come and go
+                threads = sum(client.nthreads().values())
+            while len(pending) > _TASKS_A_THREAD * max(threads, 1):
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+    finally:
+        pending.clear()  # Dask cancels a task once nothing refers to it
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise TextbitsError(
+            "Every worker that tried one of the tasks died, most likely for lack of memory. "
+            "See the workers' logs, and raise their --memory-limit."
+        ) from error
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
+        raise TextbitsError(
+            "The Dask scheduler went away or cancelled the work. Check it, then run again."
+        ) from error
+    except ModuleNotFoundError as error:
+        raise TextbitsError(
+            f"The cluster lacks the module {error.name or error}. "
+            "Install the same textbits on the scheduler and on every worker."
+        ) from error
