@@ -25,11 +25,11 @@ from textbits.tokens.vocabulary import ABSENT, Vocabulary
 PIECE_ENERGY = 0.25  # beside that of a word
 EVIDENCE_POWER = 1.25
 IDF_POWER = 2.0
-SMOOTHING = 2.0  # documents, shared among the classes
-COMMON = 0.1  # a word in a larger share of the documents needs no help from its pieces
+SMOOTHING = 1.0  # documents, shared among the classes
+COMMON = 0.03  # a word in a larger share of the documents needs no help from its pieces
 ROOMY = 1 << 22  # with more weights than this in a level, n-grams seen once are dropped
 
-_TOLERANCE, _ROUGH_TOLERANCE = 0.05, 0.2
+_TOLERANCE, _ROUGH_TOLERANCE = 0.1, 0.4
 
 
 @dataclass(frozen=True, eq=False)
