@@ -1,6 +1,5 @@
 """Classification: accuracy, speed on one thread, and memory."""
 
-import sys
 import tempfile
 from pathlib import Path
 

@@ -1,7 +1,7 @@
 """The `linear` method: features weighted by their naive Bayes evidence, under a linear SVM.
 
-A document's features are its distinct n-grams, and the pieces of its distinct words. Once fitted,
-the weights of a known word's pieces are folded into the word's own, so only unknown words are cut.
+A document's features are its n-grams and the pieces of its words. Once fitted, the weights of a
+known word's pieces are folded into the word's own, so only unknown words are ever cut again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from textbits.core.arrays import F32, F64, I32, I64, Array, Grid, Out, offsets_of
+from textbits.core.arrays import F32, F64, I32, I64, U8, Array, Grid, Out, offsets_of
 from textbits.core.container import Saved
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
@@ -18,11 +18,11 @@ from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.models.classifier import svm
 from textbits.models.classifier.ngrams import Ngrams, renumbered
-from textbits.models.classifier.runs import Runs, by_class
+from textbits.models.classifier.runs import MOST_REPEATS, VALUES, Runs, by_class
 from textbits.models.classifier.spelling import pieces_of
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
-PIECE_ENERGY = 0.25  # beside that of a word
+NGRAM_ENERGY, PIECE_ENERGY = 0.75, 0.25  # beside that of a word
 EVIDENCE_POWER = 1.25
 IDF_POWER = 2.0
 SMOOTHING = 1.0  # documents, shared among the classes
@@ -69,20 +69,21 @@ class Linear:
     def scores(self, texts: Strings) -> F64:
         """Each document's margin for each class."""
         first, *rest = (
-            runs.distinct(len(table)).sums(table) for runs, table, _ in self._features(texts)
+            runs.condensed(len(table)).sums(table) for runs, table, _ in self._features(texts)
         )
         sums = sum(rest, first)
         return svm.margins(sums, sums[:, -1], self.intercepts)
 
     def shares(self, text: Strings, contrast: F64) -> list[F64]:
-        """A feature counts once, so its occurrences share its weight equally."""
+        """A feature's occurrences share its weight equally."""
         features = list(self._features(text))
-        energy = sum(runs.distinct(len(table)).sums(table)[:, -1] for runs, table, _ in features)
+        energy = sum(runs.condensed(len(table)).sums(table)[:, -1] for runs, table, _ in features)
         shares = [np.zeros(len(features[0][0].ids)) for _ in self.tables]
         for m, (runs, table, places) in enumerate(features):
             known = np.flatnonzero(runs.ids >= 0)
             ids, inverse, repeats = np.unique(runs.ids[known], False, True, True)
-            each = svm.margins(table[ids], np.asarray(energy), np.zeros(1)) @ contrast / repeats
+            each = svm.margins(table[ids], np.asarray(energy), np.zeros(1)) @ contrast
+            each *= VALUES[repeats.clip(max=MOST_REPEATS)] / repeats
             if places is None:
                 shares[m][known] = each[inverse]
             else:
@@ -116,7 +117,6 @@ class LinearTrainer:
     enough: ClassVar[int] = 3000
 
     def __init__(self, ngrams: Ngrams, levels: list[Runs], classes: I32, width: int) -> None:
-        levels = [runs.distinct(len(v)) for runs, v in zip(levels, ngrams.levels, strict=True)]
         self._ngrams, levels = _without_rare(ngrams, levels, width)
         self._classes, self._width = classes, width
         self._pieces = Vocabulary()
@@ -153,6 +153,7 @@ class LinearTrainer:
         lengths = self._features.lengths[chosen]
         sizes = np.bincount(self._classes[chosen], lengths + 1, self._width)
         energy = energies(counts, sizes, len(chosen))
+        energy[self._bases[1] : self._bases[-2]] *= NGRAM_ENERGY
         energy[self._bases[-2] :] *= PIECE_ENERGY
         return svm.fit(self._features, self._classes, chosen, energy, self._width, tolerance)
 
@@ -171,16 +172,24 @@ class LinearTrainer:
         words, spellings = levels[0], self._spellings
         piece_counts = np.diff(offsets_of(spellings.lengths[words.ids])[words.offsets])
         offsets = offsets_of(sum((runs.lengths for runs in levels), piece_counts))
-        ids, ends = np.empty(offsets[-1], np.int32), offsets[:-1].copy()
-        for runs, base in zip(levels, self._bases, strict=False):
-            themselves = np.arange(self._bases[-1] + 1)
+        ids, repeats = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.uint8)
+        itself = Runs(np.arange(self._bases[-2], dtype=np.int32), np.arange(self._bases[-2] + 1))
+        ends, sources = offsets[:-1].copy(), [(runs, itself) for runs in levels]
+        for (runs, parts), base in zip(
+            [*sources, (words, spellings)], self._bases[:-1], strict=True
+        ):
             _append(
-                runs.ids, runs.offsets, themselves.astype(np.int32), themselves, base, ends, ids
+                runs.ids,
+                runs.offsets,
+                runs.repeats,
+                parts.ids,
+                parts.offsets,
+                base,
+                ends,
+                ids,
+                repeats,
             )
-        _append(
-            words.ids, words.offsets, spellings.ids, spellings.offsets, self._bases[-2], ends, ids
-        )
-        return Runs(ids, offsets)
+        return Runs(ids, offsets, repeats)
 
 
 def energies(counts: I32, sizes: Array, documents: int) -> F32:
@@ -197,13 +206,14 @@ def energies(counts: I32, sizes: Array, documents: int) -> F32:
 
 
 def _without_rare(ngrams: Ngrams, levels: list[Runs], width: int) -> tuple[Ngrams, list[Runs]]:
-    """An n-gram in one document helps a small collection, and only swells a large one."""
+    """Condense the runs. An n-gram of one document helps a small model, but swells a large one."""
     kept = [np.ones(len(level), bool) for level in ngrams.levels]
+    condensed = [runs.condensed(len(rows)) for runs, rows in zip(levels, kept, strict=True)]
     for m in range(1, ngrams.order):
         if len(kept[m]) * width > ROOMY:
-            kept[m] = np.bincount(levels[m].ids) > 1
-            levels[m] = renumbered(levels[m], kept[m]).distinct(len(kept[m]))
-    return ngrams if all(map(np.all, kept)) else ngrams.keeping(kept), levels
+            kept[m] = np.bincount(condensed[m].ids) > 1
+            condensed[m] = renumbered(levels[m], kept[m]).condensed(len(kept[m]))
+    return ngrams if all(map(np.all, kept)) else ngrams.keeping(kept), condensed
 
 
 @kernel
@@ -222,13 +232,21 @@ def _ratios(
 
 @kernel
 def _append(
-    ids: I32, offsets: I64, parts: I32, firsts: I64, base: int, ends: Out[I64], joined: Out[I32]
+    ids: I32,
+    offsets: I64,
+    repeats: U8,
+    parts: I32,
+    firsts: I64,
+    base: int,
+    ends: Out[I64],
+    joined: Out[I32],
+    joined_repeats: Out[U8],
 ) -> None:
     """For each id of each document, write its parts + `base` where the document `ends` so far."""
     for document in range(len(ends)):
         n = ends[document]
         for i in range(offsets[document], offsets[document + 1]):
             for j in range(firsts[at(ids[at(i)])], firsts[at(ids[at(i)] + 1)]):
-                joined[at(n)] = parts[at(j)] + base
+                joined[at(n)], joined_repeats[at(n)] = parts[at(j)] + base, repeats[at(i)]
                 n += 1
         ends[document] = n

@@ -5,7 +5,7 @@ n-gram needs. So it has n + 1 places, and one n-gram of each length ends at each
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -131,7 +131,7 @@ class _Reader:
 def renumbered(runs: Runs, kept: Bools) -> Runs:
     """The same runs, in the ids that `Ngrams.keeping` gives."""
     new_ids = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, ABSENT)
-    return Runs(new_ids.take(runs.ids), runs.offsets)
+    return replace(runs, ids=new_ids.take(runs.ids))
 
 
 def _as_strings(rows: I32) -> Strings:

@@ -1,6 +1,6 @@
 """A linear support vector machine a class, against the rest, all fitted in one pass over the data.
 
-Document i has the vector x[f] = count(f) * sqrt(energy[f]) / sqrt(sum of count * energy). Each
+A document's vector is x[f] = value(f) * sqrt(energy[f]) / sqrt(sum of value^2 * energy). Each
 class minimises |w|^2 / 2 + C * sum max(0, 1 - y (w.x + b))^2, by coordinate descent on the dual
 (Hsieh et al., ICML 2008). The table keeps w[f] * sqrt(energy[f]) in a column a class, then
 energy[f], so one sum of rows gives a document's scores and its norm. Two classes need one column.
@@ -8,12 +8,12 @@ energy[f], so one sum of rows gives a document's scores and its norm. Two classe
 
 import numpy as np
 
-from textbits.core.arrays import F32, F64, I32, I64, Array, Grid, Out
+from textbits.core.arrays import F32, F64, I32, I64, U8, Array, Grid, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
-from textbits.models.classifier.runs import Runs, add_rows, by_class
+from textbits.models.classifier.runs import VALUES, Runs, add_rows, by_class
 
-COST = 2.0  # C
+COST = 4.0  # C
 INTERCEPT = 0.1  # the square of the constant feature whose weight is b
 TINY = 1e-12  # under the norm of a document with no known feature
 
@@ -32,15 +32,18 @@ def fit(
     table[:, -1] = energy
     duals = by_class(len(features), columns, np.float32)
     intercepts, sums = np.zeros(columns), np.zeros(columns + 1)
-    squares, tally = np.zeros(len(features)), np.zeros(len(energy), np.int32)
-    ids, offsets, steps = features.ids, features.offsets, features.steps(len(chosen))
+    squares, tally = np.zeros(len(features)), np.zeros(len(energy), np.float32)
+    ids, offsets, repeats = features.ids, features.offsets, features.repeats
+    steps = features.steps(len(chosen))
     for step in steps:
-        _squared_lengths(ids, offsets, chosen[step], energy, tally, squares)
+        _squared_lengths(ids, offsets, repeats, chosen[step], energy, tally, squares)
     random, targets = np.random.default_rng(0), classes - np.int32(width - columns)
     for _ in range(_MOST_EPOCHS):
         order = random.permutation(chosen)
         moved = sum(
-            _sweep(ids, offsets, order[step], targets, squares, duals, table, intercepts, sums)
+            _sweep(
+                ids, offsets, repeats, order[step], targets, squares, duals, table, intercepts, sums
+            )
             for step in steps
         )
         if moved <= tolerance * duals.sum():
@@ -56,15 +59,21 @@ def margins(sums: Array, energy: F64, intercepts: F64) -> F64:
 
 @kernel
 def _squared_lengths(
-    ids: I32, offsets: I64, chosen: I64, energy: F32, tally: Out[I32], squares: Out[F64]
+    ids: I32,
+    offsets: I64,
+    repeats: U8,
+    chosen: I64,
+    energy: F32,
+    tally: Out[F32],
+    squares: Out[F64],
 ) -> None:
-    """The sum of count^2 * energy. A count grows from c to c + 1 as its square does by 2c + 1."""
+    """The sum of value^2 * energy, where a feature listed twice has the sum of its values."""
     for document in chosen:
         total = 0.0
         for i in range(offsets[at(document)], offsets[at(document + 1)]):
-            feature = at(ids[at(i)])
-            total += energy[feature] * (2 * tally[feature] + 1)
-            tally[feature] += 1
+            feature, value = at(ids[at(i)]), VALUES[repeats[at(i)]]
+            total += energy[feature] * value * (2 * tally[feature] + value)
+            tally[feature] += value
         for i in range(offsets[at(document)], offsets[at(document + 1)]):
             tally[at(ids[at(i)])] = 0
         squares[at(document)] = total
@@ -74,6 +83,7 @@ def _squared_lengths(
 def _sweep(
     ids: I32,
     offsets: I64,
+    repeats: U8,
     order: I64,
     targets: I32,
     squares: F64,
@@ -88,7 +98,7 @@ def _sweep(
         start, stop = offsets[at(document)], offsets[at(document + 1)]
         for k in range(len(sums)):
             sums[k] = 0.0
-        add_rows(table, ids, start, stop, sums)
+        add_rows(table, ids, repeats, start, stop, sums)
         scale = 1 / np.sqrt(sums[last] + TINY)
         curvature = squares[at(document)] * scale * scale + INTERCEPT + 0.5 / COST
         for k in range(last):
@@ -99,7 +109,8 @@ def _sweep(
                 duals[at(document), k] += change
                 intercepts[k] += sign * change * INTERCEPT
                 moved += abs(change)
-                step = np.float32(sign * change * scale)
+                step = sign * change * scale
                 for i in range(start, stop):
-                    table[at(ids[at(i)]), k] += step * table[at(ids[at(i)]), at(last)]
+                    row = at(ids[at(i)])
+                    table[row, k] += step * VALUES[repeats[at(i)]] * table[row, at(last)]
     return moved
