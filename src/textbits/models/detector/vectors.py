@@ -1,0 +1,159 @@
+"""Arithmetic on 32 languages at once, in whatever vector instructions the machine has.
+
+A row of costs is too short for Numba's own vectorised loops, which spend longer getting ready than
+adding. Only kernels can call these.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 32
+BUCKET = 16  # keys compared at once: one cache line
+
+_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_I32, LANES)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    """32 int32, held in registers."""
+
+
+_vector = _VectorType("textbits.vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, element: Any, n: int) -> Any:
+    """A pointer to `n` elements of the first argument, from the index that is the second."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for place in (args[1], builder.add(args[1], _I64(n - 1))):
+            cgutils.do_boundscheck(context, builder, place, array.nitems)
+    pointer = builder.gep(array.data, [args[1]])
+    return builder.bitcast(pointer, ir.VectorType(element, n).as_pointer())
+
+
+def _shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(order))(order))
+
+
+def _repeated(builder: Any, value: Any, n: int) -> Any:
+    single = builder.insert_element(
+        ir.VectorType(_I32, 1)(None), builder.trunc(value, _I32), _I32(0)
+    )
+    return _shuffled(builder, single, single, [0] * n)
+
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+def _elementwise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    def typer(_: Any, a: Any, b: Any) -> Any:
+        return _vector(_vector, _vector), lambda _, builder, __, args: build(builder, *args)
+
+    return _operation(typer)
+
+
+plus = _elementwise(ir.IRBuilder.add)
+minus = _elementwise(ir.IRBuilder.sub)
+times = _elementwise(ir.IRBuilder.mul)
+lesser = _elementwise(_lesser)
+
+
+@_operation
+def filled(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+    return _vector(types.int64), lambda _, builder, __, args: _repeated(builder, args[0], LANES)
+
+
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """32 elements of an int32 or uint8 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = ir.IntType(array.dtype.bitwidth)
+        values = builder.load(_address(context, builder, signature, args, element, LANES), align=1)
+        return builder.zext(values, _VECTOR)
+
+    return _vector(array, types.int64), emit
+
+
+@_operation
+def load_nibbles(_: Any, array: Any, index: Any) -> Any:
+    """The low halves of 16 bytes, then their high halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        half = ir.VectorType(_I32, LANES // 2)
+        address = _address(context, builder, signature, args, _I8, half.count)
+        packed = builder.zext(builder.load(address, align=1), half)
+        low = builder.and_(packed, half([15] * half.count))
+        high = builder.lshr(packed, half([4] * half.count))
+        return _shuffled(builder, low, high, list(range(LANES)))
+
+    return _vector(array, types.int64), emit
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    """Write 32 elements of an int32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, _I32, LANES), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, _vector), emit
+
+
+@_operation
+def least(_: Any, values: Any) -> Any:
+    """The smallest of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name, kind = f"llvm.vector.reduce.smin.v{LANES}i32", ir.FunctionType(_I32, [_VECTOR])
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.sext(builder.call(function, args), _I64)
+
+    return types.int64(_vector), emit
+
+
+@_operation
+def below(_: Any, values: Any, limit: Any) -> Any:
+    """A bit for each lane that is less than `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        less = builder.icmp_signed("<", args[0], _repeated(builder, args[1], LANES))
+        return builder.zext(builder.bitcast(less, ir.IntType(LANES)), _I64)
+
+    return types.int64(_vector, types.int64), emit
+
+
+@_operation
+def matches(_: Any, keys: Any, index: Any, wanted: Any, shift: Any) -> Any:
+    """A bit for each of the 16 uint32 from `keys[index]` on for which `key >> shift == wanted`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bucket = builder.load(_address(context, builder, signature, args, _I32, BUCKET), align=4)
+        tops = builder.lshr(bucket, _repeated(builder, args[3], BUCKET))
+        equal = builder.icmp_unsigned("==", tops, _repeated(builder, args[2], BUCKET))
+        return builder.zext(builder.bitcast(equal, ir.IntType(BUCKET)), _I64)
+
+    return types.int64(keys, types.int64, types.int64, types.int64), emit
+
+
+@_operation
+def first_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
