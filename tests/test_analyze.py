@@ -31,6 +31,12 @@ def test_the_profile_agrees_with_count_and_tfidf():
     assert (profile.lowest.id, profile.highest.id) == (ranked[:3], ranked[:-4:-1])
 
 
+def test_languages_are_shares_of_the_documents():
+    profile = tb.analyze([*tb.read(EXAMPLES), ""])
+    assert list(profile.languages.items()) == [("fr", 0.6), ("en", 0.2), ("und", 0.2)]
+    assert "Languages" in str(profile)
+
+
 def test_a_small_sample_is_marked():
     found = {(r.unit, r.order): r.supported for r in tb.analyze(EXAMPLES).entropy_by_order}
     assert found["letters", 1]
@@ -80,6 +86,7 @@ def test_the_command(cli):
         counts.total,
         len(counts),
     )
+    assert found["languages"] == {"fr": 0.75, "en": 0.25}
     assert found["entropy"]["words"] == approx(counts.entropy())
     assert (found["keywords"][0]["term"], found["keywords"][0]["weight"] > 0) == ("the", True)
     assert "documents,4" in cli("analyze", EXAMPLES, "--format", "csv").stdout

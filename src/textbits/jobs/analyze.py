@@ -1,5 +1,6 @@
 """`analyze`: the profile of a corpus, in two passes and bounded memory."""
 
+import collections
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from textbits.counts.counter import Counter, count_strings, merged, unigram_coun
 from textbits.counts.counts import Counts
 from textbits.counts.documents import TermTotals, total_terms
 from textbits.jobs.profile import Profile
+from textbits.models.detector import Detector
 from textbits.tokens.lookup import Lookup
 from textbits.tokens.pieces import in_batches, passages
 from textbits.tokens.tokenizer import Tokenizer
@@ -35,7 +37,7 @@ _PASSAGES_OF_ONE_TEXT = 30
 def analyze(
     texts: Texts, tokenizer: str | Tokenizer = "words", *, threads: int | None = None
 ) -> Profile:
-    """Measure a corpus: size, vocabulary, entropy by order, keywords and unusual documents.
+    """Measure a corpus: size, languages, vocabulary, entropy, keywords and unusual documents.
 
     `tokenizer` sets what a word is. Entropies above order 1 come from at most 24 MiB of evenly
     spaced passages; every other figure is exact.
@@ -49,7 +51,7 @@ def analyze(
     if not totals.documents:
         raise TextbitsError("The corpus has no documents. Give it at least one.")
     idf = documentary_information(totals.holders, totals.documents)
-    letters, sample, ranked = _second_pass(corpus, chosen, totals, idf, threads)
+    letters, sample, ranked, languages = _second_pass(corpus, chosen, totals, idf, threads)
     words = unigram_counts(chosen, totals.terms, totals.occurrences, totals.documents)
     by_letter, letter_pairs = _entropies("letters", letters, sample, LETTER_ORDER, threads)
     by_word, _ = _entropies("words", words, sample, WORD_ORDER, threads)
@@ -58,6 +60,7 @@ def analyze(
     return Profile(
         documents=totals.documents,
         size=totals.size,
+        language_counts=dict(sorted(languages.items(), key=lambda pair: (-pair[1], pair[0]))),
         word_counts=words,
         letter_counts=letters,
         letter_pairs=letter_pairs,
@@ -75,6 +78,7 @@ class _Findings(NamedTuple):
     letters: Counts
     sample: list[Strings]
     ranked: Table  # the documents that may have the highest or lowest H(d)
+    languages: collections.Counter[str]
 
 
 def _second_pass(
@@ -82,17 +86,22 @@ def _second_pass(
 ) -> _Findings:
     lookup = Lookup(tokenizer, totals.terms)
     letters = PerThread(lambda: Counter(Tokenizer("letters"), 1))
+    detector = Detector.builtin()
 
-    def measure(batch: Batch) -> tuple[Strings, Table]:
+    def measure(batch: Batch) -> tuple[Strings, Table, list[str]]:
         letters.mine().add(batch.texts)
-        return batch.texts, _both_extremes(_document_entropies(batch, lookup, idf))
+        codes = detector.detect_batch(batch.texts).language.tolist()
+        return batch.texts, _both_extremes(_document_entropies(batch, lookup, idf)), codes
 
     sample, ranked, position = [], list[Table](), 0
-    for texts, candidates in imap(measure, corpus, threads):
+    languages = collections.Counter[str]()
+    for texts, candidates, codes in imap(measure, corpus, threads):
+        languages.update(codes)
         ranked = [_both_extremes(Table.concatenate([*ranked, candidates]))]
         sample += _sampled(texts, tokenizer, position, totals.size)
         position += len(texts.data)
-    return _Findings(merged(counter.result() for counter in letters.values()), sample, ranked[0])
+    all_letters = merged(counter.result() for counter in letters.values())
+    return _Findings(all_letters, sample, ranked[0], languages)
 
 
 def _document_entropies(batch: Batch, lookup: Lookup, idf: F64) -> Table:

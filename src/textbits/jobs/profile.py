@@ -15,6 +15,7 @@ from textbits.measures.laws import Heaps, Zipf, fit_heaps, fit_zipf
 
 _WIDTH = 88
 _COMMONEST = 12
+_LANGUAGES = 8
 
 
 class Section(NamedTuple):
@@ -31,6 +32,7 @@ class Profile:
 
     documents: int
     size: int
+    language_counts: dict[str, int]  # documents, commonest language first
     word_counts: Counts
     letter_counts: Counts
     letter_pairs: Counts  # of the sample
@@ -57,6 +59,11 @@ class Profile:
         """The entropy of single `words` and `letters`; 0 where there are none."""
         units = {"words": self.word_counts, "letters": self.letter_counts}
         return {unit: counts.entropy() if counts.total else 0.0 for unit, counts in units.items()}
+
+    @property
+    def languages(self) -> dict[str, float]:
+        """The share of documents in each language found; `und` is for those with none."""
+        return {code: count / self.documents for code, count in self.language_counts.items()}
 
     @cached_property
     def zipf(self) -> Zipf | None:
@@ -89,6 +96,7 @@ class Profile:
         return {
             "documents": self.documents,
             "bytes": self.size,
+            "languages": self.languages,
             "words": self.words,
             "letters": self.letter_counts.total,
             "vocabulary": self.vocabulary,
@@ -112,7 +120,14 @@ class Profile:
             "A word's bits are -log2 of its frequency: the rarer, the more it tells.",
             self.word_counts.table(_COMMONEST),
         )
-        parts = [self._entropies(), commonest, self._laws(), self._keywords(), self._documents()]
+        parts = [
+            self._languages(),
+            self._entropies(),
+            commonest,
+            self._laws(),
+            self._keywords(),
+            self._documents(),
+        ]
         return [part for part in parts if len(part.table)]
 
     def headline(self) -> str:
@@ -138,6 +153,20 @@ class Profile:
             + html_grid(list(table.columns), list(table.rows()))
             for title, meaning, table in self.sections()
         )
+
+    def _languages(self) -> Section:
+        counts = np.array(list(self.language_counts.values()))
+        columns: dict[str, Column] = {
+            "language": list(self.language_counts),
+            "documents": counts,
+            "share": counts / self.documents,
+        }
+        meaning = "The likeliest language of each document."
+        if "und" in self.language_counts:
+            meaning += " Those with none are und."
+        if len(others := counts[_LANGUAGES:]):
+            meaning += f" {len(others)} more languages have {others.sum():,} documents in all."
+        return Section("Languages", meaning, Table(columns)[:_LANGUAGES])
 
     def _entropies(self) -> Section:
         meaning = "Bits needed to guess the next symbol, knowing the few before it."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,11 @@ class Page(NamedTuple):
 
 def profile_page(profile: Profile) -> Page:
     """The page of `analyze`. What the corpus is too small for is left out."""
-    findings = [profile.headline()]
+    leading = (f"{code} ({100 * share:.3g}%)" for code, share in profile.languages.items())
+    findings = [
+        profile.headline(),
+        f"Main languages, by share of documents: {', '.join(islice(leading, 3))}.",
+    ]
     if len(profile.keywords):
         findings.append(f"Its most telling terms are {_quoted(profile.keywords.term[:5])}.")
     figures = [
