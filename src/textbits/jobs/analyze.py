@@ -53,8 +53,9 @@ def analyze(
     idf = documentary_information(totals.holders, totals.documents)
     letters, sample, ranked, languages = _second_pass(corpus, chosen, totals, idf, threads)
     words = unigram_counts(chosen, totals.terms, totals.occurrences, totals.documents)
-    by_letter, letter_pairs = _entropies("letters", letters, sample, LETTER_ORDER, threads)
-    by_word, _ = _entropies("words", words, sample, WORD_ORDER, threads)
+    by_word = entropy_table("words", words, count_strings(sample, chosen, WORD_ORDER, threads))
+    letter_runs = count_strings(sample, letters.tokenizer, LETTER_ORDER, threads)
+    by_letter = entropy_table("letters", letters, letter_runs)
     telling = totals if idf.any() else _passage_totals(sample, chosen, threads)
     keywords = term_table(telling, TERMS_LISTED)
     return Profile(
@@ -63,7 +64,7 @@ def analyze(
         language_counts=dict(sorted(languages.items(), key=lambda pair: (-pair[1], pair[0]))),
         word_counts=words,
         letter_counts=letters,
-        letter_pairs=letter_pairs,
+        letter_pairs=letter_runs.up_to(2),
         entropy_by_order=Table.concatenate([by_letter, by_word]),
         sample_size=sum(len(part.data) for part in sample),
         documentary_entropy=float(totals.occurrences @ idf / max(words.total, 1)),
@@ -132,14 +133,6 @@ def _sampled(texts: Strings, tokenizer: Tokenizer, position: int, size: int) -> 
     runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
     views = (cut.slice(start, stop) for start, stop in runs)
     return [Strings(view.data.copy(), view.offsets) for view in views]
-
-
-def _entropies(
-    unit: str, whole: Counts, sample: list[Strings], order: int, threads: int | None
-) -> tuple[Table, Counts]:
-    """The `entropy_table`, and the sample's counts up to order 2."""
-    counts = count_strings(sample, whole.tokenizer, order, threads)
-    return entropy_table(unit, whole, counts), counts.up_to(2)
 
 
 def entropy_table(unit: str, whole: Counts, counts: Counts) -> Table:
