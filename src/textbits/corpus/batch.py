@@ -45,12 +45,14 @@ class Batch:
     """Documents, where they came from, and the other fields that were asked for.
 
     `records`, if asked for, are the documents as their file holds them: see `corpus.writing`.
+    If pieces were asked for, `continued` of the texts go on with an earlier one's document.
     """
 
     texts: Strings
     origins: Sequence[Origin]
     fields: dict[str, list[Any]] = field(default_factory=dict)
     records: Any = None
+    continued: int = 0
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -95,4 +97,5 @@ def _joined(batches: list[Batch]) -> Batch:
         Strings.concatenate([batch.texts for batch in batches]),
         [origin for batch in batches for origin in batch.origins],
         {name: [v for batch in batches for v in batch.fields[name]] for name in batches[0].fields},
+        continued=sum(batch.continued for batch in batches),
     )

@@ -46,12 +46,16 @@ class Corpus:
         """Each document's value of another field. A nested field takes a dotted path."""
         return [value for batch in self.batches([name]) for value in batch.fields[name]]
 
-    def batches(self, fields: Sequence[str] = (), *, records: bool = False) -> Iterator[Batch]:
+    def batches(
+        self, fields: Sequence[str] = (), *, records: bool = False, pieces: bool = False
+    ) -> Iterator[Batch]:
         """The documents, with these other fields. No batch is empty.
 
         With `records`, each batch comes from one file and keeps its records for `corpus.writing`.
+        With `pieces`, a text file that is one document comes cut at line ends or spaces, in flat
+        memory, for a job that looks at one symbol at a time.
         """
-        request = Request(fields, records)
+        request = Request(fields, records, pieces)
         stream = (batch for s in self.sources for batch in formats.read(s, request) if len(batch))
         yield from stream if records else coalesce(stream)
         request.report()

@@ -11,10 +11,11 @@ from textbits.corpus.source import Source
 
 @dataclass
 class Request:
-    """The other `fields` to read, and whether to keep the original `records`."""
+    """The arguments of `Corpus.batches`, and tallies to note at the end."""
 
     fields: Sequence[str] = ()
     records: bool = False
+    pieces: bool = False
     _counts: Counter[str] = field(default_factory=Counter)
     _firsts: dict[str, str] = field(default_factory=dict)
 

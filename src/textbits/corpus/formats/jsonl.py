@@ -1,8 +1,9 @@
 """JSON Lines: a document a line."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,17 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
     """The file's documents. A row is a line number."""
     fields, types = None, None
     for block, first in _blocks(source):
-        if types and fields and (batch := _columnar(source, request, fields, types, block, first)):
+        if fields is None and (sample := _sample(source, block, first)):
+            fields = objects.fields_of(source, request, sample)
+            types = _types(fields, sample)
+        if fields and types and (batch := _columnar(source, request, fields, types, block, first)):
             yield batch
             continue
         values, rows, lines = _parsed(source, request, block, first)
-        if not values:
-            continue
-        if fields is None:
-            sample = values if source.span is None else _first_values(source)
-            fields = objects.fields_of(source, request, sample)
-            types = _types(fields, sample[:SAMPLE_ROWS])
-        yield objects.batch(source, request, fields, values, rows=rows, lines=rows, records=lines)
+        if fields and values:
+            yield objects.batch(
+                source, request, fields, values, rows=rows, lines=rows, records=lines
+            )
 
 
 def _blocks(source: Source) -> Iterator[tuple[bytes, int]]:
@@ -48,11 +49,14 @@ def _blocks(source: Source) -> Iterator[tuple[bytes, int]]:
         yield bytes(window.take(window.whole_lines())), line
 
 
-def _first_values(source: Source) -> list[Any]:
-    """The start of the whole file, from which each of its parts settles the same fields."""
+def _sample(source: Source, block: bytes, first_line: int) -> list[Any]:
+    """A block's first values. A part takes the whole file's, so as to settle the same fields."""
     lenient = replace(source.whole(), skip_bad=True)
-    parsed = (_parsed(lenient, Request(), *block)[0] for block in _blocks(lenient))
-    return next(filter(None, parsed))
+    for start, line in _blocks(lenient) if source.span else [(block, first_line)]:
+        lines = (start[a:b] for a, b in pairwise(line_edges(start)))
+        if first := list(islice(_each(lenient, Request(), lines, line), SAMPLE_ROWS)):
+            return [value for _, value in first]
+    return []
 
 
 def _parsed(
@@ -68,7 +72,7 @@ def _parsed(
 
 
 def _each(
-    source: Source, request: Request, lines: list[bytes], first: int
+    source: Source, request: Request, lines: Iterable[bytes], first: int
 ) -> Iterator[tuple[int, Any]]:
     """Pass over blank lines, and accept the NaN and lone surrogates that Python itself writes."""
     for row, line in enumerate(lines, first):
@@ -116,8 +120,10 @@ def _columnar(
     PyArrow names no line, and cannot tell null from absent. So at anything irregular this gives
     None, and the block is parsed line by line.
     """
+    if not BATCH_BYTES // 2 < len(block) < 3 * BATCH_BYTES:  # not worth the import, or too long
+        return None
     data, edges = np.frombuffer(block, np.uint8), line_edges(block)
-    if len(edges) < _MANY_LINES or len(block) > 2 * BATCH_BYTES:
+    if len(edges) < _MANY_LINES:
         return None
     last = edges[1:] - 1 - (data[edges[1:] - 1] == LF)
     last -= data[last] == CR

@@ -35,6 +35,9 @@ _OPENS_SPACE, _CLOSES_SPACE = (
 def read(source: Source, request: Request) -> Iterator[Batch]:
     """The file's documents. A row is the number of a document's first line."""
     request.refuse_fields(source, "plain text")
+    if source.per in (None, "file") and request.pieces:
+        yield from _pieces(source)
+        return
     if source.per in (None, "file"):
         content = whole(source, MAX_TEXT, "Cut the file into documents with --per line.")
         records = _one(content) if request.records else None
@@ -106,6 +109,16 @@ class _Lines:
         places = zip(starts[doubtful].tolist(), ends[doubtful].tolist(), strict=True)
         filled[doubtful] = [not block[a:b].decode(errors="replace").isspace() for a, b in places]
         return cls(data, edges, ends, filled)
+
+
+def _pieces(source: Source) -> Iterator[Batch]:
+    continued = 0
+    for window in windows(source, MAX_TEXT, remedy="It has no space or line end to be cut at."):
+        size = window.whole_lines() or max(window.data.rfind(b" "), 0)
+        if size or window.final:
+            piece = _one(_with_newlines(window.take(size)))
+            yield Batch(piece, [Origin(source.path)], continued=continued)
+            continued = 1
 
 
 def _whole_paragraphs(window: Window) -> int:

@@ -64,7 +64,8 @@ def _sheet(source: Source, request: Request) -> list[list[Any]]:
                 listed = ", ".join(map(repr, book.sheet_names))
                 raise TextbitsError(f"{source} has no sheet {source.sheet!r}. It has: {listed}.")
             names = [name]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = [sheet for sheet in loaded if sheet.height]
         if not sheets:
             return []
         sheet = max(sheets, key=lambda sheet: _promise(source, sheet))

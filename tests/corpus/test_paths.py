@@ -1,0 +1,122 @@
+"""Folders, globs and pipes."""
+
+import gzip
+import io
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import textbits as tb
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    def feed(content):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+        return "-"
+
+    return feed
+
+
+def test_a_folder_skips_hidden_and_foreign_files_in_one_note(put, caplog):
+    for name in ("b.TXT", "a/c.md", ".d.txt", ".git/e.txt", "f.png", "~$g.xlsx"):
+        put(f"in/{name}", name)
+    Path("in/broken.txt").symlink_to("nowhere")
+    assert tb.read("in").ids == ["in/a/c.md", "in/b.TXT"]
+    (message,) = caplog.messages
+    assert message.startswith("Skipped 5 files")
+    assert "f.png" in list(tb.read("in", format="text"))
+
+
+@pytest.mark.parametrize("path", ["in", "in/**/*.txt", "in/**", "in/*", "**/*.txt"])
+def test_link_loops_end(put, path):
+    put("in/sub/a.txt", "once")
+    Path("in/sub/up").symlink_to("..")
+    Path("in/sub/here").symlink_to(".")
+    assert list(tb.read(path)) == ["once"]
+
+
+def test_globs_and_names_that_look_like_them(put):
+    put("a[1].txt", "bracket")
+    put("src/b.py", "code")
+    assert list(tb.read("a[1].txt", "src/*.py", "src/*")) == ["bracket", "code", "code"]
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("absent.txt", "absent.txt does not exist"),
+        ("", "does not exist"),
+        ("*.csv", "No file matches"),
+        ("pictures", "pictures holds no file of a kind"),
+        ("a.pdf", "extract the text of a .pdf file"),
+        ("a.parquet", "Cannot read a.parquet as Parquet"),
+        ("a.xlsx", "Cannot read a.xlsx as a workbook"),
+        ("a.mbox", "a.mbox is not an mbox"),
+        ("a.txt.zst", "Cannot read a.txt.zst"),
+        ("a.txt.xz", "Cannot read a.txt.xz"),
+        ("a.txt.bz2", "Cannot read a.txt.bz2"),
+        ("cut.txt.gz", "Cannot read cut.txt.gz"),
+    ],
+)
+def test_a_file_named_outright_must_be_readable(put, path, message):
+    put("pictures/a.png", "")
+    put("cut.txt.gz", gzip.compress(b"some text")[:-9])
+    if path.startswith("a."):
+        put(path, "something else")
+    with pytest.raises(tb.TextbitsError, match=message):
+        list(tb.read(path))
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "mbox"])
+def test_an_empty_file_has_no_records(put, suffix):
+    assert list(tb.read(put(f"a.{suffix}", ""))) == []
+
+
+@pytest.mark.parametrize("option", [{"per": "word"}, {"encoding": "base64"}, {"format": "doc"}])
+def test_wrong_options(put, option):
+    with pytest.raises(tb.TextbitsError, match="Unknown"):
+        tb.read(put("a.txt", "a"), **option)
+
+
+def test_standard_input_can_be_read_again(pipe):
+    corpus = tb.read(pipe(b"a line of text\n" * 700_000), per="line")
+    assert sum(map(len, corpus.batches())) == 700_000
+    assert (
+        sum(len(batch) for shard in corpus.shards(1 << 22) for batch in shard.batches()) == 700_000
+    )
+
+
+def test_a_single_pass_keeps_no_copy(pipe):
+    corpus = tb.read(pipe(b"a line of text\n" * 700_000), per="line").once()
+    assert sum(map(len, corpus.batches())) == 700_000
+    with pytest.raises(tb.TextbitsError, match="cannot be read twice"):
+        list(corpus)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        (b'{"text": "un deux"}\n{"text": "un"}\n', []),
+        (b'{"text": "un deux un"}\n', []),
+        (gzip.compress(b'[{"text": "un deux un"}]'), []),
+        (b"n,text\n1,un deux un\n", ["--input-format", "csv"]),
+        (b"n;said\n1;un deux un\n", ["--text-field", "said"]),
+        (b"{un} [deux] un", []),
+    ],
+    ids=range(6),
+)
+def test_the_format_of_standard_input(cli, pipe, content, flags):
+    rows = json.loads(cli("count", pipe(content), "--format", "json", *flags).stdout)
+    assert {row["symbol"]: row["count"] for row in rows} == {"un": 2, "deux": 1}
+
+
+def test_a_named_pipe(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+    threading.Thread(target=path.write_text, args=["one\ntwo\n"], daemon=True).start()
+    corpus = tb.read(path, per="line")
+    assert list(corpus) == list(corpus) == ["one", "two"]

@@ -1,0 +1,179 @@
+"""CSV, TSV and workbooks as people save them."""
+
+import csv
+import io
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import textbits as tb
+
+TEXTS = ["Le café, noir; sans sucre", 'He said "no"\nand left the room', "NA", "null", "007", ""]
+ROWS = [[f"0{i}", "spam" if i % 2 else "ham", text] for i, text in enumerate(TEXTS)]
+HEADER = ["id", "label", "text"]
+
+
+def written(rows, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return out.getvalue()
+
+
+def workbook(**sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(out := io.BytesIO())
+    return out.getvalue()
+
+
+PLAIN = written([HEADER, *ROWS])
+FORMS = {
+    "commas": PLAIN,
+    "semicolons": written([HEADER, *ROWS], delimiter=";"),
+    "tabs": written([HEADER, *ROWS], delimiter="\t"),
+    "bars": written([HEADER, *ROWS], delimiter="|"),
+    "all quoted": written([HEADER, *ROWS, ["", "", ""]], quoting=csv.QUOTE_ALL),
+    "BOM": "\ufeff" + PLAIN,
+    "CRLF": PLAIN.replace("\n", "\r\n"),
+    "CR": PLAIN.replace("\n", "\r"),
+    "no last line end": PLAIN.rstrip("\n"),
+    "empty rows": written([[], HEADER, [], *ROWS[:2], ["", "", ""], [" "], *ROWS[2:], []]),
+    "title": "Messages, as of May\n\n" + PLAIN,
+    "padded title": written([["Export", "", ""], ["Date", "May", ""], HEADER, *ROWS]),
+    "title with a usual name": "Comment\n" + PLAIN,
+    "sep line": "sep=;\n" + written([HEADER, *ROWS], delimiter=";"),
+    "capitals and spaces": written([[" ID", "Label ", " TEXT "], *ROWS]),
+    "trailing delimiters": written([HEADER, *([*row, ""] for row in ROWS)]),
+    "unnamed last columns": written([[*HEADER, "", ""], *ROWS]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ["a.csv", "a.TSV"])
+def test_every_form_of_a_table_reads_the_same(put, name, form):
+    corpus = tb.read(put(name, FORMS[form]))
+    assert [
+        list(row) for row in zip(corpus.ids, corpus.field("label"), corpus, strict=True)
+    ] == ROWS
+
+
+CELLS = st.text('ab é",;\t\n\ufeff', max_size=8)
+
+
+@given(
+    st.lists(st.tuples(CELLS, CELLS), max_size=8),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_cells_are_those_that_were_written(tmp_path_factory, rows, delimiter, end):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    table = [["id", "text", "note"], *([i, *row] for i, row in enumerate(rows))]
+    path.write_bytes(written(table, delimiter=delimiter, lineterminator=end).encode())
+    corpus = tb.read(path)
+    assert list(zip(corpus, corpus.field("note"), strict=True)) == rows
+
+
+def test_a_cell_of_many_megabytes(put):
+    texts = ['a "long"\nline, é ' * 400_000, "short"]
+    assert (
+        list(tb.read(put("a.csv", written([["text", "n"], *zip(texts, "12", strict=True)]))))
+        == texts
+    )
+
+
+def test_one_column(put):
+    assert list(tb.read(put("a.csv", 'text\nyes, and no\n""\n"a\nb"\n'))) == [
+        "yes, and no",
+        "",
+        "a\nb",
+    ]
+
+
+def test_ids_count_the_rows_below_the_header(put):
+    corpus = tb.read(put("a.csv", 'Title\n\nn,text\n1,"a\nb"\n\n2,c\n'))
+    assert corpus.ids == ["a.csv:1", "a.csv:2"]
+
+
+@pytest.mark.parametrize(
+    "header", ["n,kind,Body", "n,kind,answer", "n,kind,What did you think of the hotel?"]
+)
+def test_an_obvious_text_field_is_found(put, header):
+    path = put("a.csv", f"{header}\n1,good,The room was clean\n2,bad,It was too loud\n")
+    assert list(tb.read(path)) == ["The room was clean", "It was too loud"]
+
+
+def test_otherwise_the_fields_are_listed(put):
+    path = put("a.csv", "question,answer\nwhat is it for,it is for tea\n")
+    with pytest.raises(tb.TextbitsError, match="--text-field: 'question', 'answer'"):
+        list(tb.read(path))
+    assert list(tb.read(path, text_field="Answer")) == ["it is for tea"]
+    with pytest.raises(tb.TextbitsError, match=r"a\.csv has no field 'label'"):
+        tb.read(path, text_field="answer").field("label")
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "messages"])
+@pytest.mark.parametrize("labels", [("ham", "spam", "ham"), ("review", "news", "review"), "101"])
+def test_a_table_without_a_header(put, name, labels):
+    texts = ['"Go on, then" she said', '"Win a prize, now', "Fine, see you later"]
+    path = put(name, "".join(f"{a}\t{b}\n" for a, b in zip(labels, texts, strict=True)))
+    assert tb.read(path).field("label") == list(labels)
+    assert list(tb.read(path, text_field="2")) == texts
+
+
+def test_the_header_can_be_stated(put):
+    path = put("a.csv", "x,y\nu,v\n")
+    assert list(tb.read(path, text_field="2", header=False)) == ["y", "v"]
+    assert list(tb.read(path, text_field="y", header=True)) == ["v"]
+
+
+def test_a_literal_quote_far_down_a_tsv(put):
+    path = put("a.tsv", "label\ttext\n" + "a\tplain words\n" * 20_000 + 'b\t"Hi" you\nc\tend\n')
+    assert list(tb.read(path))[-2:] == ['"Hi" you', "end"]
+
+
+@pytest.mark.parametrize(
+    ("broken", "fault"),
+    [
+        ('2,"never closed', "a quote is not closed"),
+        ('2,"closed" early', "a quote is not closed"),
+        ("2,one,too many", "3 cells where the table has 2"),
+        ("2", "1 cell where the table has 2"),
+    ],
+)
+@pytest.mark.parametrize("last", ["c", '"c"'])
+def test_a_broken_row_stops_the_run_or_is_counted(put, caplog, broken, fault, last):
+    path = put("a.csv", f'n,text\n1,"a\nb"\n{broken}\n3,{last}\n')
+    with pytest.raises(tb.TextbitsError, match=rf"a\.csv, line 4: {fault}.*--skip-bad"):
+        list(tb.read(path))
+    corpus = tb.read(path, skip_bad=True)
+    assert (list(corpus), corpus.ids) == (["a\nb", "c"], ["a.csv:1", "a.csv:3"])
+    assert "Broken records skipped: 1 (a.csv, line 4" in caplog.text
+
+
+def test_a_workbook_reads_like_its_csv(put, caplog):
+    data = [["Export"], [], [" ID", "Label", "Text "], *ROWS[:2], [], *ROWS[2:], [9, "ham", 7]]
+    path = put("a.XLSX", workbook(Cover=[["Made in May"]], Data=data))
+    corpus = tb.read(path)
+    assert (list(corpus), corpus.ids) == ([*TEXTS, "7"], [*(row[0] for row in ROWS), "9"])
+    assert "'Data' in a.XLSX" in caplog.text
+    assert list(tb.read(path, sheet="cover")) == ["Made in May"]
+    with pytest.raises(tb.TextbitsError, match="It has: 'Cover', 'Data'"):
+        list(tb.read(path, sheet="Other"))
+
+
+def test_a_small_workbook_with_a_vast_grid_is_refused(put):
+    out = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(A=[["text"], ["a"]]))) as old,
+        zipfile.ZipFile(out, "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'r="A2"', b'r="XFD1048576"'))
+    with pytest.raises(tb.TextbitsError, match="more than 50,000,000 cells"):
+        list(tb.read(put("a.xlsx", out.getvalue())))
