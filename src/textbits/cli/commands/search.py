@@ -1,0 +1,148 @@
+"""`textbits search`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textbits.cli.commands.index import Ranking
+from textbits.cli.options import Format, Reading
+from textbits.cli.output import print_tables
+from textbits.cli.terminal import write
+from textbits.core.display import printable
+from textbits.core.errors import TextbitsError, UsageError
+from textbits.core.progress import note
+
+if TYPE_CHECKING:
+    from textbits.core.table import Table
+    from textbits.search.index import Hit, Hits, Index
+
+Answers = Iterable[tuple[Any, "Hits"]]  # each query's id and hits
+
+_QUERIES_AT_ONCE = 256
+_ONE_WORD = re.compile(r"\S+")
+
+
+class RunFormat(StrEnum):
+    """The usual formats, and the one that trec_eval reads."""
+
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+    TREC = "trec"
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command()(search)
+
+
+def search(
+    path: Annotated[str, typer.Argument(metavar="INDEX", help="What textbits index wrote.")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUERY")] = None,
+    top: Annotated[int, typer.Option("--top", "-k", min=0, help="Hits a query.")] = 10,
+    ranking: Annotated[Ranking | None, typer.Option(help="[default: the index's]")] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Print a row for each term of each hit.")
+    ] = False,
+    snippets: Annotated[
+        bool | None, typer.Option(help="Show where each hit matches. [default: for one query]")
+    ] = None,
+    queries: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Read a query from each line or row.")
+    ] = None,
+    text_field: Annotated[str | None, typer.Option(help="The field that holds a query.")] = None,
+    id_field: Annotated[str | None, typer.Option(help="The field that names a query.")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of the queries.")] = "utf-8",
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="[default: TEXTBITS_THREADS, else every core]")
+    ] = None,
+    output: Annotated[
+        RunFormat, typer.Option("--format", help="How to print the result.")
+    ] = RunFormat.TABLE,
+) -> None:
+    """Search an index. Matches in a snippet are in [brackets].
+
+    Example: textbits search novels.tb "le gardien du phare"
+    """
+    if (not words) == (queries is None):
+        raise UsageError("Give either a QUERY or --queries PATH.")
+    if output == RunFormat.TREC and (explain or snippets):
+        raise UsageError("A TREC run has no explanations or snippets. Choose another --format.")
+    from textbits.core.container import open_saved
+    from textbits.search.index import Index
+
+    index = open_saved(path, "Index").restore(Index)
+    name = ranking.value if ranking else index.ranking
+    if snippets and not index.keeps_texts:
+        raise TextbitsError(f"{path} keeps no texts for snippets. Index again with --keep-texts.")
+    answers: Answers
+    if queries is None:
+        hits = index.search(" ".join(words or ()), top, ranking=name)
+        answers = [(1, hits)]
+        if top and not hits:
+            note("No document matches.")
+    else:
+        reading = Reading(
+            text_field=text_field, id_field=id_field, encoding=encoding, threads=threads
+        )
+        answers = _answers(index, reading, queries, top, name)
+    if output == RunFormat.TREC:
+        for query, hits in answers:
+            write(_trec_lines(query, hits, f"textbits-{name}"))
+        return
+    if snippets is None:
+        snippets = index.keeps_texts and queries is None and not explain
+    layout = _Layout(queries is not None, explain, snippets, output == RunFormat.TABLE)
+    print_tables(layout.tables(answers), Format(output.value))
+
+
+def _answers(index: "Index", reading: Reading, path: str, k: int, ranking: str) -> Answers:
+    """A query with no id of its own goes by its line or row number."""
+    for batch in reading.by_line().corpus(path).batches():
+        hits = index.search_each(batch.texts.tolist(), k, ranking=ranking, threads=reading.threads)
+        ids = (id for origin in batch.origins for id in origin.given_ids or origin.rows or ())
+        yield from zip(ids, hits, strict=True)
+
+
+def _trec_lines(query: object, hits: "Hits", tag: str) -> str:
+    for id in map(str, (query, *hits.ids)):
+        if not _ONE_WORD.fullmatch(id) or printable(id) != id:
+            raise TextbitsError(
+                f"The id {id!r} is not one word, as a TREC run needs. Use --id-field, or --format."
+            )
+    rows = enumerate(hits, 1)
+    return "".join(f"{query} Q0 {hit.id} {rank} {hit.score!r} {tag}\n" for rank, hit in rows)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Which columns are printed."""
+
+    many: bool
+    explain: bool
+    snippets: bool
+    for_people: bool
+
+    def tables(self, answers: Answers) -> Iterator["Table"]:
+        from textbits.core.table import Table
+
+        names = ["query", "rank", "id", "score", *["snippet"] * self.snippets]
+        names += ["term", "count", "documents", "part"] * self.explain
+        stream = iter(answers)
+        while some := list(islice(stream, _QUERIES_AT_ONCE)):
+            ranked = ((query, *pair) for query, hits in some for pair in enumerate(hits, 1))
+            rows = list(chain.from_iterable(self._rows(*row) for row in ranked))
+            columns = {name: [row[i] for row in rows] for i, name in enumerate(names)}
+            yield Table({name: columns[name] for name in names[0 if self.many else 1 :]})
+
+    def _rows(self, query: object, rank: int, hit: "Hit") -> list[tuple[object, ...]]:
+        ids = (str(query), str(hit.id)) if self.for_people else (query, hit.id)
+        snippet = [hit.snippet().marked()] if self.snippets else []
+        row = ids[0], rank, ids[1], hit.score, *snippet
+        return [row + term for term in hit.explain().rows()] if self.explain else [row]

@@ -1,0 +1,110 @@
+"""What a search returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any, Protocol, overload
+
+from textbits.core.errors import TextbitsError
+from textbits.core.table import Table
+from textbits.search.ids import Id
+from textbits.search.snippets import Snippet
+
+# The text of a query, or the number of the document that stands for one.
+Query = str | int
+
+
+class Source(Protocol):
+    """The index as it was when a search was made."""
+
+    def explain(self, query: Query, document: int) -> Table:
+        """A document's score, term by term."""
+
+    def snippet(self, query: Query, document: int, text: str | None, width: int) -> Snippet:
+        """Where a document matches."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Hit:
+    """A document that matched: its `id` and its `score`. It unpacks as that pair."""
+
+    id: Id
+    score: float
+    _document: int = field(default=0, repr=False, compare=False)
+    _search: tuple[Source, Query] | None = field(default=None, repr=False, compare=False)
+
+    def explain(self) -> Table:
+        """A row a term: its `count` here, the `documents` that hold it, and its part of `score`."""
+        source, query = self._origin()
+        return source.explain(query, self._document)
+
+    def snippet(self, text: str | None = None, width: int = 120) -> Snippet:
+        """The best `width` characters of the document, whose `text` the index may not have kept."""
+        source, query = self._origin()
+        return source.snippet(query, self._document, text, width)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.id, self.score))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hit, (self.id, self.score)  # a worker's answer must not carry the index back
+
+    def _origin(self) -> tuple[Source, Query]:
+        if self._search is None:
+            raise TextbitsError("This hit is a copy, without its index. Search again.")
+        return self._search
+
+
+class Hits(Sequence[Hit]):
+    """Hits, best first. `ids` and `scores` are lists."""
+
+    __slots__ = ("_documents", "_search", "ids", "scores")
+
+    def __init__(
+        self,
+        ids: list[Id],
+        scores: list[float],
+        documents: list[int],
+        search: tuple[Source, Query] | None = None,
+    ) -> None:
+        self.ids, self.scores, self._documents, self._search = ids, scores, documents, search
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @overload
+    def __getitem__(self, key: int) -> Hit: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Hits": ...
+    def __getitem__(self, key: int | slice) -> "Hit | Hits":
+        if isinstance(key, slice):
+            return Hits(self.ids[key], self.scores[key], self._documents[key], self._search)
+        return Hit(self.ids[key], self.scores[key], self._documents[key], self._search)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return map(Hit, self.ids, self.scores, self._documents, repeat(self._search))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Hits | list | tuple) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hits, (self.ids, self.scores, self._documents)
+
+    def table(self) -> Table:
+        """The columns `id` and `score`."""
+        return Table({"id": self.ids, "score": self.scores})
+
+    def to_arrow(self) -> Any:
+        """The same as a `pyarrow.Table`. If some ids are strings, all become strings."""
+        mixed = len(set(map(type, self.ids))) > 1
+        ids = list(map(str, self.ids)) if mixed else self.ids
+        return Table({"id": ids, "score": self.scores}).to_arrow()
+
+    def __repr__(self) -> str:
+        return repr(self._shown()) if self.ids else "No hits"
+
+    def _repr_html_(self) -> str:
+        return self._shown()._repr_html_()
+
+    def _shown(self) -> Table:
+        return Table({"id": list(map(str, self.ids)), "score": self.scores})  # 1024, not 1,024

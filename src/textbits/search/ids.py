@@ -1,0 +1,149 @@
+"""The ids of an index's documents."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from textbits.core.arrays import I32, I64, Array
+from textbits.core.container import Saved
+from textbits.core.errors import TextbitsError, UsageError
+from textbits.core.string_ops import take
+from textbits.core.strings import Strings
+from textbits.corpus.batch import Origin
+
+Id = int | str
+
+_NONE = -1
+_FEW = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Each id is a number, a name, or `name:number`: a file's rows share one copy of its path.
+
+    >>> Ids.join([Ids.of([7, "a"]), Ids.of_origins([Origin("b.txt", [1, 3])], 0)]).tolist()
+    [7, 'a', 'b.txt:1', 'b.txt:3']
+    """
+
+    names: Strings
+    name_places: I32  # _NONE where the id is a number
+    numbers: I64  # _NONE where the id is a name
+
+    @classmethod
+    def of(cls, ids: Sequence[Any]) -> "Ids":
+        """Check and hold ids that were given."""
+        kinds = set(map(type, ids))
+        places, numbers = np.full(len(ids), _NONE, np.int32), np.full(len(ids), _NONE, np.int64)
+        if kinds <= {str}:
+            return cls(Strings.of(ids), np.arange(len(ids), dtype=np.int32), numbers)
+        names: list[str] = []
+        if kinds != {int}:
+            ids = list(map(checked_id, ids))
+            names = [id for id in ids if isinstance(id, str)]
+            places[[isinstance(id, str) for id in ids]] = np.arange(len(names))
+            ids = [_NONE if isinstance(id, str) else id for id in ids]
+        try:
+            return cls(Strings.of(names), places, np.array(ids, np.int64))
+        except OverflowError:
+            raise TextbitsError("An id needs more than 64 bits. Give ids as strings.") from None
+
+    @classmethod
+    def of_origins(cls, origins: Sequence[Origin], first_row: int) -> "Ids":
+        """A corpus's own ids. Documents in memory are numbered from `first_row`."""
+        if any(origin.given_ids is not None or origin.rows is None for origin in origins):
+            return cls.of([id for origin in origins for id in origin.ids])
+        paths: dict[str, int] = {}
+        places, numbers = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
+        for origin in origins:
+            rows = origin.rows
+            own = np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
+            place = _NONE if origin.path is None else paths.setdefault(origin.path, len(paths))
+            numbers.append(np.asarray(own, np.int64) + (first_row if place == _NONE else 0))
+            places.append(np.full(len(numbers[-1]), place, np.int32))
+        return cls(Strings.of(list(paths)), np.concatenate(places), np.concatenate(numbers))
+
+    @classmethod
+    def join(cls, parts: Sequence["Ids"]) -> "Ids":
+        """The ids of one or more parts, in order."""
+        places, names = [], 0
+        for part in parts:
+            places.append(np.where(part.name_places == _NONE, _NONE, part.name_places + names))
+            names += len(part.names)
+        numbers = np.concatenate([part.numbers for part in parts])
+        return cls(Strings.concatenate([p.names for p in parts]), np.concatenate(places), numbers)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> "Ids":
+        """Read and check what `to_arrays` wrote."""
+        names, places = Strings.from_saved(saved, "ids.names"), saved.array("ids.places", np.int32)
+        saved.require(((places >= _NONE) & (places < len(names))).all(), "ids")
+        return cls(names, places, saved.array("ids.numbers", np.int64, len(places)))
+
+    def to_arrays(self) -> dict[str, Array]:
+        """The arrays to save."""
+        columns: dict[str, Array] = {"ids.places": self.name_places, "ids.numbers": self.numbers}
+        return self.names.to_arrays("ids.names") | columns
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def keep(self, documents: I64) -> "Ids":
+        """The ids of these documents, and no trace of the others."""
+        places = self.name_places[documents]
+        named = places != _NONE
+        used, places[named] = np.unique(places[named], return_inverse=True)
+        return Ids(take(self.names, used), places, self.numbers[documents])
+
+    def tolist(self, documents: I32 | slice = slice(None)) -> list[Id]:
+        """The ids of these documents."""
+        numbers = self.numbers[documents].tolist()
+        if not len(self.names):
+            return list(numbers)
+        places = self.name_places[documents]
+        if len(places) < _FEW:
+            names = [self.names[max(place, 0)] for place in places.tolist()]
+        else:
+            names = take(self.names, np.maximum(places, 0)).tolist()
+        return [
+            number if place == _NONE else name if number == _NONE else f"{name}:{number}"
+            for place, name, number in zip(places.tolist(), names, numbers, strict=True)
+        ]
+
+    def refuse_repeats(self) -> None:
+        """Stop if an id is there twice. Rising row numbers need no search."""
+        next_name, next_number = np.diff(self.name_places), self.numbers[1:] > self.numbers[:-1]
+        rising = ((next_name > 0) | (next_name == 0) & next_number).all()
+        if not rising or (self.numbers[self.name_places != _NONE] == _NONE).any():
+            ids = self.tolist()
+            if len(set(ids)) < len(ids):
+                raise duplicate(Counter(ids).most_common(1)[0][0])
+
+
+def listed(name: str, ids: Id | Iterable[Any]) -> list[Any]:
+    """One id, or any iterable or column of them, as a list of Python values."""
+    if isinstance(ids, str | Integral):
+        return [ids]
+    if not isinstance(ids, Iterable) or isinstance(ids, bytes):
+        raise UsageError(f"{name} is {type(ids).__name__}. Give a list of ids.")
+    for method in ("tolist", "to_pylist"):
+        if hasattr(ids, method):
+            return list(getattr(ids, method)())
+    return list(ids)
+
+
+def checked_id(id: object) -> Id:
+    """`id`, if it is a string or a whole number."""
+    if isinstance(id, str):
+        return id
+    if isinstance(id, Integral) and not isinstance(id, bool):
+        return int(id)
+    raise TextbitsError(f"{id!r} cannot be an id. Give each document a str or an int.")
+
+
+def duplicate(id: Id) -> TextbitsError:
+    """The error for an id that two documents would share."""
+    return TextbitsError(f"Duplicate id {id!r}. Give each document an id of its own.")

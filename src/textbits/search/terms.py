@@ -1,0 +1,69 @@
+"""From text to an index's terms.
+
+Stop words are indexed too, for the query that has no other words. Their terms start with a space,
+which keeps the stop word `will` apart from the stem of `willing`.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from textbits.core.arrays import Bools
+from textbits.core.strings import Strings
+from textbits.tokens.encoder import Encoded, Encoder
+from textbits.tokens.rules import Rules
+from textbits.tokens.scan import Scanned, characters, scan
+from textbits.tokens.scanner import LETTER, SINGLE, WORD
+from textbits.tokens.tokenizer import Tokenizer
+
+STOP_MARK = ord(" ")
+
+_HANGUL_SYLLABLES = slice(0xAC00, 0xD7A4)
+_SHORT = 2048  # below this many bytes, a vocabulary costs more than stemming a word twice
+
+
+def index_rules(tokenizer: Tokenizer) -> Rules:
+    """The tokenizer's rules, but with Korean words cut into syllables: particles are written
+    joined to a noun, and no Snowball stemmer takes them off."""
+    return _by_syllable(tokenizer.rules) if tokenizer.preset == "words" else tokenizer.rules
+
+
+def terms_of(tokenizer: Tokenizer, tokens: list[str]) -> Strings:
+    """The term of each token.
+
+    >>> terms_of(Tokenizer(stem="en", stop_words="en"), ["will", "willing"]).tolist()
+    [' will', 'will']
+    """
+    symbols = tokenizer.refine(tokens)
+    if tokenizer.stop_words:
+        symbols = [symbol or f" {token}" for symbol, token in zip(symbols, tokens, strict=True)]
+    return Strings.of(symbols)
+
+
+def read_terms(
+    tokenizer: Tokenizer, texts: Strings, spans: bool = False
+) -> tuple[Encoded, Strings]:
+    """Some texts as places in a list of terms, and that list, which may repeat itself."""
+    rules = index_rules(tokenizer)
+    if len(texts.data) > _SHORT:
+        encoder = Encoder(rules)
+        return encoder.encode(texts, spans), terms_of(tokenizer, encoder.symbols.tolist())
+    found = scan(texts, rules, spans)
+    tokens = found.tokens if isinstance(found.tokens, Strings) else characters(found.tokens)
+    places = np.arange(len(tokens), dtype=np.int32)
+    encoded = Scanned(places, found.offsets, found.starts, found.ends)
+    return encoded, terms_of(tokenizer, tokens.tolist())
+
+
+def are_stop_words(terms: Strings) -> Bools:
+    """Which of the terms, none of them empty, are stop words."""
+    marked: Bools = (terms.data[terms.offsets[:-1]] == STOP_MARK) & (terms.lengths > 1)
+    return marked
+
+
+@cache
+def _by_syllable(rules: Rules) -> Rules:
+    table = rules.table.copy()
+    table[_HANGUL_SYLLABLES] = table[_HANGUL_SYLLABLES] & ~np.uint32(WORD | LETTER) | SINGLE
+    return replace(rules, table=table)

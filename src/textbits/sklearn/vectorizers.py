@@ -1,0 +1,241 @@
+"""scikit-learn's text vectorizers, on our kernels.
+
+They are its classes with the counting replaced, so parameters, checks and the other methods are
+its own. Whatever the kernels do not cover runs on its code too.
+"""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.feature_extraction import text
+
+from textbits.core.arrays import I64, Array
+from textbits.core.errors import TextbitsError
+from textbits.core.string_ops import take
+from textbits.core.strings import Strings
+from textbits.sklearn.analyzer import Recipe
+from textbits.sklearn.matrices import as_matrix, count_known, count_new, weigh
+from textbits.tokens.vocabulary import Vocabulary
+
+_DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
+_LONGEST_GRAM = 32
+# A subclass that overrides one of these, to stem say, has features of its own.
+_HOOKS = (
+    *("build_analyzer", "build_preprocessor", "build_tokenizer", "_count_vocab"),
+    *("_word_ngrams", "_char_ngrams", "_char_wb_ngrams", "_limit_features", "_sort_features"),
+)
+
+
+class _Columns:
+    """The feature of each column: as strings for the kernels, or as scikit-learn's dictionary.
+
+    Each form is made when first needed: a dictionary of a million n-grams takes longer than they
+    took to count. Once there is one, it is the truth, since its owner may add to it.
+    """
+
+    def __init__(self, strings: Strings | None, mapping: dict[Any, int] | None = None) -> None:
+        self._strings, self._mapping = strings, mapping
+        self._table: Vocabulary | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Columns, (self._strings if self._mapping is None else None, self._mapping)
+
+    def __len__(self) -> int:
+        return len((self._strings if self._mapping is None else self._mapping) or ())
+
+    def mapping(self) -> dict[Any, int]:
+        if self._mapping is None:
+            features = self._strings.tolist() if self._strings else []
+            self._mapping = dict(zip(features, range(len(features)), strict=True))
+        return self._mapping
+
+    def table(self) -> Vocabulary | None:
+        """None unless each column has one feature, and that is a string."""
+        if self._strings is None or len(self._strings) != len(self):
+            by_column = {column: feature for feature, column in self.mapping().items()}
+            features: list[Any] = [by_column.get(column) for column in range(len(self))]
+            if not all(isinstance(feature, str) for feature in features):
+                return None
+            self._table, self._strings = None, Strings.of(features)
+        if self._table is None:
+            self._table = Vocabulary(self._strings)
+        return self._table
+
+
+class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
+    """`sklearn.feature_extraction.text.CountVectorizer`, with the same parameters and results.
+
+    >>> CountVectorizer().fit_transform(["le chat", "le chien, le chat"]).toarray()
+    array([[1, 0, 1],
+           [1, 1, 2]])
+    """
+
+    @property
+    def vocabulary_(self) -> dict[Any, int]:
+        """The column of each feature."""
+        columns: _Columns = self._columns
+        return columns.mapping()
+
+    @vocabulary_.setter
+    def vocabulary_(self, mapping: dict[Any, int]) -> None:
+        self._columns = _Columns(None, mapping)
+
+    @vocabulary_.deleter
+    def vocabulary_(self) -> None:
+        del self._columns
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_columns")
+
+    def _count_vocab(self, raw_documents: Iterable[Any], fixed_vocab: bool) -> tuple[Any, Any]:
+        """Count the features of a vocabulary that is fitted or given."""
+        recipe = self._recipe() if fixed_vocab else None
+        if recipe is None or (features := self._columns.table()) is None:
+            return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
+        rows = count_known(self._documents(raw_documents), recipe, features)
+        matrix = as_matrix(rows, len(features), self.dtype, self.binary)
+        matrix.has_canonical_format = True
+        return None, matrix
+
+    def _check_vocabulary(self) -> None:
+        if not len(getattr(self, "_columns", ())):
+            super()._check_vocabulary()
+
+    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Any:
+        """Learn the vocabulary, and return the matrix of documents by features."""
+        return self._fit_counts(raw_documents)[0]
+
+    def _fit_counts(self, raw_documents: Iterable[Any]) -> tuple[Any, I64 | None]:
+        """The counts and, if they are at hand, how many documents hold each feature."""
+        self._validate_params()
+        self._validate_ngram_range()
+        learns = self.vocabulary is None and not isinstance(raw_documents, str)
+        if not learns or (recipe := self._recipe()) is None:
+            return text.CountVectorizer.fit_transform(self, raw_documents), None
+        self._warn_for_unused_params()
+        self._validate_vocabulary()
+        features, rows, holders = count_new(self._documents(raw_documents), recipe)
+        if not len(features):
+            raise TextbitsError("empty vocabulary; perhaps the documents only contain stop words")
+        matrix = as_matrix(rows, len(features), self.dtype, self.binary)
+        kept = self._kept_columns(matrix, holders)
+        if len(kept) < len(features):
+            features, matrix, holders = take(features, kept), matrix[:, kept], holders[kept]
+        self._columns = _Columns(features)
+        return matrix, holders
+
+    def _kept_columns(self, matrix: Any, holders: I64) -> I64:
+        """Apply `min_df`, `max_df` and `max_features`. The errors are worded as callers expect."""
+        least, most = (
+            float(limit) * (1 if isinstance(limit, Integral) else matrix.shape[0])
+            for limit in (self.min_df, self.max_df)
+        )
+        if most < least:
+            raise TextbitsError("max_df corresponds to < documents than min_df")
+        kept = np.flatnonzero((holders >= least) & (holders <= most))
+        if not len(kept):
+            raise TextbitsError(
+                "After pruning, no terms remain. Try a lower min_df or a higher max_df."
+            )
+        if self.max_features is None or len(kept) <= self.max_features:
+            return kept
+        # The same unstable sort of the same type as scikit-learn's, so that ties fall alike.
+        totals = np.asarray(matrix.sum(axis=0)).ravel()[kept]
+        return np.sort(kept[np.argsort(-totals)[: self.max_features]])
+
+    def _recipe(self) -> Recipe | None:
+        """What the kernels need to know, or None if the features are not theirs to find."""
+        if self.analyzer not in ("word", "char", "char_wb") or any(map(self._overrides, _HOOKS)):
+            return None
+        low, high = self.ngram_range
+        whole = isinstance(low, Integral) and isinstance(high, Integral)
+        if not (whole and 1 <= self.ngram_range[0] <= self.ngram_range[1] <= _LONGEST_GRAM):
+            return None
+        stop_words = None
+        if self.analyzer == "word":
+            if self.tokenizer is not None or self.token_pattern != _DEFAULT_PATTERN:
+                return None
+            if words := self.get_stop_words():
+                self.build_analyzer()  # warns of stop words that can never match
+                stop_words = Vocabulary(Strings.of([w for w in words if isinstance(w, str)]))
+        lowercase = bool(self.lowercase) and not self._preprocesses()
+        return Recipe(self.analyzer, lowercase, int(low), int(high), stop_words)
+
+    def _overrides(self, name: str) -> bool:
+        return name in vars(self) or getattr(type(self), name) is not getattr(CountVectorizer, name)
+
+    def _preprocesses(self) -> bool:
+        return self.preprocessor is not None or bool(self.strip_accents)
+
+    def _documents(self, raw_documents: Any) -> Iterable[str]:
+        """The documents as strings, with all done to them that comes before the tokenizer."""
+        if self.input == "content" and not self._preprocesses() and not self._overrides("decode"):
+            if hasattr(raw_documents, "tolist") and np.ndim(raw_documents) == 1:
+                raw_documents = raw_documents.tolist()
+            if isinstance(raw_documents, list | tuple) and set(map(type, raw_documents)) <= {str}:
+                return raw_documents
+        return self._decoded(raw_documents)
+
+    def _decoded(self, raw_documents: Iterable[Any]) -> Iterator[str]:
+        preprocess = self.build_preprocessor() if self._preprocesses() else None
+        for row, raw in enumerate(raw_documents):
+            document = self.decode(raw)
+            document = preprocess(document) if preprocess else document
+            if not isinstance(document, str):
+                kind = type(document).__name__
+                raise TextbitsError(f"Document {row} is {kind}, not text. Pass one str a document.")
+            yield document
+
+
+class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):  # type: ignore[misc]
+    """`sklearn.feature_extraction.text.TfidfVectorizer`, with the same parameters and results.
+
+    Its IDF is ln((1 + n) / (1 + df)) + 1, not the documentary information of `textbits.tfidf`.
+
+    >>> TfidfVectorizer().fit_transform(["le chat", "le"]).toarray().round(2)
+    array([[0.81, 0.58],
+           [0.  , 1.  ]])
+    """
+
+    def fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
+        """Learn the vocabulary and the IDF."""
+        self._fit_idf(raw_documents)
+        return self
+
+    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Any:
+        """Learn the vocabulary and the IDF, and return the matrix of documents by features."""
+        return self._weighed(self._fit_idf(raw_documents))
+
+    def transform(self, raw_documents: Iterable[Any]) -> Any:
+        """The matrix of documents by the features that were learnt."""
+        if not hasattr(self, "_tfidf"):
+            return super().transform(raw_documents)  # which says that it is not fitted
+        return self._weighed(CountVectorizer.transform(self, raw_documents))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_tfidf") and hasattr(self, "_columns")
+
+    def _fit_idf(self, raw_documents: Iterable[Any]) -> Any:
+        self._check_params()
+        counts, holders = self._fit_counts(raw_documents)
+        names = "norm", "use_idf", "smooth_idf", "sublinear_tf"
+        self._tfidf = text.TfidfTransformer(**{name: getattr(self, name) for name in names})
+        if holders is None or counts.dtype != np.float64:
+            self._tfidf.fit(counts)
+            return counts
+        self._tfidf.n_features_in_ = len(holders)
+        if self.use_idf:
+            extra = int(self.smooth_idf)
+            self._tfidf.idf_ = np.log((counts.shape[0] + extra) / (holders + extra)) + 1
+        return counts
+
+    def _weighed(self, counts: Any) -> Any:
+        weighing = self._tfidf
+        idf: Array | None = getattr(weighing, "idf_", None)
+        usual = counts.dtype == np.float64 and counts.indices.dtype == np.int32 and counts.shape[0]
+        if not usual or (idf is not None and np.shape(idf) != counts.shape[1:]):
+            return weighing.transform(counts, copy=False)
+        weigh(counts, idf, weighing.norm, weighing.sublinear_tf)
+        return counts

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+import textbits as tb
+
+DOCUMENTS = {
+    "d1": "The keeper lit the lighthouse every evening",
+    "d2": "Ships passed the lighthouse \x1b[2J without stopping",
+    "d 3": "Apples were falling in the orchard",
+}
+
+
+def write_records(path, texts):
+    path.write_text("".join(json.dumps({"id": k, "text": v}) + "\n" for k, v in texts.items()))
+    return path
+
+
+@pytest.fixture
+def index(cli, tmp_path):
+    source, index = write_records(tmp_path / "docs.jsonl", DOCUMENTS), tmp_path / "index.tb"
+    done = cli("index", source, "--id-field", "id", "-o", index)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "3 documents" in done.stderr
+    assert "language='en'" in done.stderr
+    return index
+
+
+def test_hits_come_with_marked_snippets(cli, index):
+    shown = cli("search", index, "lighthouse", "keepers").stdout
+    assert "The [keeper] lit the [lighthouse] every evening" in shown.splitlines()[1]
+    assert "\x1b" not in shown
+    rows = json.loads(cli("search", index, "lighthouse keepers", "--format", "json").stdout)
+    expected = tb.load(index).search("lighthouse keepers")
+    assert [(row["id"], row["score"]) for row in rows] == [tuple(hit) for hit in expected]
+
+
+def test_explanations_add_up(cli, index):
+    done = cli("search", index, "keeper lit", "--explain", "--format", "json")
+    rows = json.loads(done.stdout)
+    assert [row["term"] for row in rows] == ["keeper", "lit", "keeper ~ lit"]
+    assert sum(row["part"] for row in rows) == pytest.approx(rows[0]["score"])
+
+
+def test_a_file_of_queries_gives_a_trec_run(cli, index, tmp_path):
+    queries = write_records(tmp_path / "q.jsonl", {"q1": "ship lighthouse", "q2": "zebra"})
+    call = "search", index, "--queries", queries, "--id-field", "id", "--format", "trec"
+    lines = [line.split() for line in cli(*call, "--ranking", "bm25").stdout.splitlines()]
+    assert [line[:4] + line[5:] for line in lines] == [
+        ["q1", "Q0", "d2", "1", "textbits-bm25"],
+        ["q1", "Q0", "d1", "2", "textbits-bm25"],
+    ]
+    write_records(queries, {"q1": "apples"})
+    assert "'d 3' is not one word" in cli(*call).stderr
+
+
+def test_a_text_file_has_a_query_a_line(cli, index, tmp_path):
+    (tmp_path / "q.txt").write_text("apple\nships\n")
+    rows = json.loads(
+        cli("search", index, "--queries", tmp_path / "q.txt", "--format", "json").stdout
+    )
+    assert [(row["query"], row["id"]) for row in rows] == [(1, "d 3"), (2, "d2")]
+
+
+def test_no_match_is_no_error(cli, index):
+    for query in ("", "zebra"):
+        done = cli("search", index, query, "--format", "json")
+        assert (done.returncode, json.loads(done.stdout)) == (0, [])
+
+
+def test_wrong_calls_and_bad_data(cli, index, tmp_path):
+    source = tmp_path / "docs.jsonl"
+    before = source.read_bytes()
+    assert cli("search", index).returncode == 2
+    assert cli("index", source, "-o", index, "--language", "klingon!").returncode == 2
+    assert cli("search", source, "ship").returncode == 1
+    assert cli("index", source, "-o", source).returncode != 0
+    assert source.read_bytes() == before
+    assert cli("index", source, "-o", index, "--no-keep-texts").returncode == 0
+    assert "snippet" not in cli("search", index, "ship").stdout
+    assert "keeps no texts" in cli("search", index, "ship", "--snippets").stderr
