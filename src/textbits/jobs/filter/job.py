@@ -1,0 +1,117 @@
+"""The work on one shard, which is the same on a thread and on a worker."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import orjson
+
+from textbits.core.arrays import I64, Bools
+from textbits.core.executor import imap
+from textbits.core.progress import advance
+from textbits.corpus.batch import Batch
+from textbits.corpus.source import Source
+from textbits.corpus.writing import Write, record_writer
+from textbits.jobs.filter.folder import Draft
+from textbits.jobs.filter.ledger import Ledger, Receipt
+from textbits.jobs.filter.plan import Names, Task
+from textbits.jobs.filter.rules import REASONS, Rules, Scores
+from textbits.jobs.filter.summary import Tally
+
+Result = TypeVar("Result")
+
+_VERDICTS = np.array(
+    [b'"kept":%s,"reason":%s' % (orjson.dumps(not r), orjson.dumps(r)) for r in REASONS], object
+)
+
+
+class _Judged(NamedTuple):
+    batch: Batch
+    kept: Bools
+    scores: bytes
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Job:
+    """The rules, the folder, and how many threads each shard may use."""
+
+    rules: Rules
+    ledger: Ledger
+    threads: int
+
+    def key(self, task: Task) -> str:
+        """The name of a task's receipt."""
+        return task.key(self.rules.settings())
+
+    def each_batch(
+        self, function: Callable[[Batch], Result], task: Task, *, records: bool = False
+    ) -> Iterator[Result]:
+        """The function of each of the task's batches, in order."""
+        self.ledger.require_held()
+        corpus = task.shard.checked() if task.shard.sizes else task.shard.corpus
+
+        def stream() -> Iterator[Batch]:
+            for batch in corpus.batches(records=records):
+                advance(len(batch), len(batch.texts.data))
+                yield batch
+
+        return imap(function, stream(), self.threads)
+
+    def filter(self, task: Task) -> Receipt:
+        """Write a shard's records and scores. Doing it twice gives the same files."""
+        sources = {source.path: source for source in task.shard.corpus.sources}
+        tally = Tally()
+        drafts: dict[str, Draft] = {}
+        judged = self.each_batch(self._judge, task, records=True)
+        for path, parts in groupby(judged, lambda part: str(part.batch.origins[0].path)):
+            drafts |= self._write(sources[path], task.names[path], parts, tally)
+        return self.ledger.commit(self.key(task), drafts, task.inputs, tally.to_lists())
+
+    def _judge(self, batch: Batch) -> _Judged:
+        scores, reasons = self.rules.judge(batch.texts)
+        lines = _score_lines(batch.ids, scores, reasons)
+        return _Judged(batch, reasons == 0, lines, Tally.of(scores, reasons))
+
+    def _write(
+        self, source: Source, names: Names, parts: Iterable[_Judged], tally: Tally
+    ) -> dict[str, Draft]:
+        """One source's drafts. A file that would hold no record is not made."""
+        writers: dict[str, Write] = {}
+        with ExitStack() as stack:
+            drafts = {names.scores: stack.enter_context(self.ledger.folder.draft())}
+            for part in parts:
+                for name, chosen in ((names.kept, part.kept), (names.dropped, ~part.kept)):
+                    if not chosen.any():
+                        continue
+                    if name not in writers:
+                        drafts[name] = stack.enter_context(self.ledger.folder.draft())
+                        writers[name] = stack.enter_context(record_writer(source, drafts[name]))
+                    writers[name](part.batch, chosen)
+                drafts[names.scores].write(part.scores)
+                tally.add(part.tally.counts)
+        return drafts
+
+
+def _score_lines(ids: list[Any], scores: Scores, reasons: I64) -> bytes:
+    """JSON Lines, encoded a column at a time, which spares a dictionary a document."""
+    template = b'{"id":%b,%b' + b"".join(b',"%b":%%b' % name.encode() for name in scores) + b"}\n"
+    columns = [_encoded(ids), _VERDICTS[reasons].tolist(), *map(_encoded, scores.values())]
+    return b"".join(map(template.__mod__, zip(*columns, strict=True)))
+
+
+def _encoded(column: Sequence[Any] | np.ndarray[Any, Any]) -> list[bytes]:
+    """Each value as JSON, in which an infinite one is null."""
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "iuf":
+            array = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+            return array[1:-1].split(b",")
+        column = column.tolist()
+    try:
+        return list(map(orjson.dumps, column))
+    except TypeError:  # a lone surrogate or a huge integer
+        return [json.dumps(value).encode() for value in column]

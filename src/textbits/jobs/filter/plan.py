@@ -1,0 +1,161 @@
+"""From `texts` to tasks: what each reads, what it may write, and the key by which it is known."""
+
+import json
+import secrets
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import xxhash
+
+from textbits.core.cluster import Client
+from textbits.core.errors import UsageError
+from textbits.core.progress import note
+from textbits.corpus.files import Corpus, read
+from textbits.corpus.parts import Shard, shards
+from textbits.corpus.source import Source
+from textbits.corpus.spool import STANDARD_INPUT
+from textbits.corpus.texts import Texts, as_corpus, batches
+from textbits.corpus.writing import output_name
+from textbits.jobs.filter.folder import DROPPED, KEPT, SCORES, SUMMARY, Folder, resolved
+
+
+class Names(NamedTuple):
+    """Where one source's records and scores go."""
+
+    kept: str
+    dropped: str
+    scores: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """A shard, with its sources' output names by path. `mark` changes when any of that does."""
+
+    shard: Shard
+    names: dict[str, Names]
+    inputs: list[str]
+    mark: str
+
+    @property
+    def outputs(self) -> list[str]:
+        """All that it may write."""
+        return [name for names in self.names.values() for name in names]
+
+    def key(self, settings: Any) -> str:
+        """The name of this work: these records, under these settings."""
+        return _hashed([self.mark, settings])
+
+
+@contextmanager
+def tasks_for(
+    texts: Texts, folder: Folder, size: int, threads: int | None, client: Client | None
+) -> Iterator[list[Task]]:
+    """The tasks, in the order of the input."""
+    corpus = as_corpus(texts)
+    if client is not None and (corpus is None or any(s.spool for s in corpus.sources)):
+        raise UsageError("Workers filter files, not a pipe or texts in memory. Save them first.")
+    if corpus is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield _tasks(_written(texts, scratch), size, threads, client, fleeting=True)
+        return
+    sources = corpus.sources
+    if not isinstance(texts, Corpus):
+        sources = [replace(source, per="line") for source in sources]
+    yield _tasks(_outside(folder, sources), size, threads, client)
+
+
+def _tasks(
+    sources: Sequence[Source],
+    size: int,
+    threads: int | None,
+    client: Client | None,
+    fleeting: bool = False,
+) -> list[Task]:
+    # Stamps come before any reading, so a file that changes during the run is redone by the next.
+    stamps = {s.path: secrets.token_hex() if s.spool else s.stamp() for s in sources}
+    found: list[Shard] = []
+    for piped, run in groupby(sources, lambda source: source.spool is not None):
+        if piped:  # its size is unknown until it has all been read
+            found += [Shard(Corpus([source]), []) for source in run]
+        else:
+            found += shards(Corpus(list(run)), size, threads, client)
+    names = _unique_names([source for shard in found for source in shard.corpus.sources])
+    tasks = []
+    for shard in found:
+        parts = shard.corpus.sources
+        named = {source.path: next(names) for source in parts}
+        inputs = [STANDARD_INPUT if fleeting or s.spool else resolved(s.location) for s in parts]
+        about = [(repr(replace(s, home="")), stamps[s.path]) for s in parts]
+        tasks.append(Task(shard, named, inputs, _hashed([about, inputs, named])))
+    return tasks
+
+
+def _written(texts: Texts, scratch: str) -> list[Source]:
+    """Texts in memory have no format of their own, so they become JSON Lines."""
+    file = Path(scratch, "texts.jsonl")
+    with file.open("w", encoding="utf-8", errors="backslashreplace") as lines:
+        for batch in batches(texts):
+            for name, text in zip(batch.ids, batch.texts.tolist(), strict=True):
+                print(json.dumps({"id": name, "text": text}, ensure_ascii=False), file=lines)
+    return list(read(file).sources)
+
+
+def _outside(folder: Folder, sources: Sequence[Source]) -> list[Source]:
+    """Each file once, without the results that a folder above the output brings along."""
+    tops = tuple(folder.path(f"{top}/") for top in (KEPT, DROPPED, SCORES, SUMMARY))
+    chosen: dict[str, Source] = {}
+    results = 0
+    for source in sources:
+        place = source.path if source.spool else resolved(source.location)
+        if not f"{place}/".startswith(tops):
+            if chosen.setdefault(place, source) is not source:
+                note(f"{source} is named more than once, and is read once.")
+        elif source.name.endswith(place[len(folder.root) + 1 :]):
+            results += 1
+        else:
+            raise _inside(folder, source)
+    if results and not chosen:
+        raise _inside(folder, sources[0])
+    if results:
+        note(f"Earlier results in {folder.root} are not read as input: {results:,} files.")
+    return list(chosen.values())
+
+
+def _inside(folder: Folder, source: Source) -> UsageError:
+    return UsageError(f"{source} is among the results in {folder.root}. Choose another output.")
+
+
+def _unique_names(sources: Sequence[Source]) -> Iterator[Names]:
+    """Outputs mirror the inputs. A second file by the same name goes into `2/`, and so on."""
+    taken: set[str] = set()
+    tries: Counter[str] = Counter()
+    for _, group in groupby(sources, lambda source: source.path):
+        parts = list(group)
+        while True:
+            tries[parts[0].name] += 1
+            names = [_names(part, tries[parts[0].name]) for part in parts]
+            folded = {name.casefold() for three in names for name in three}  # as some disks do
+            if taken.isdisjoint(folded):
+                break
+        taken |= folded
+        yield from names
+
+
+def _names(source: Source, number: int) -> Names:
+    def inside(name: str) -> str:
+        steps = [step for step in name.split("/") if step not in ("", ".", "..")]
+        return "/".join(steps if number == 1 else [str(number), *steps])
+
+    name = inside(output_name(source))
+    plain = inside(output_name(source, compressed=False)).removesuffix(".jsonl")
+    return Names(f"{KEPT}/{name}", f"{DROPPED}/{name}", f"{SCORES}/{plain}.jsonl")
+
+
+def _hashed(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
