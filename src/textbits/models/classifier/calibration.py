@@ -15,17 +15,24 @@ _MOST_STEPS = 50
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """bits = scores / temperature + biases, and P(class) is proportional to 2^bits."""
+    """bits = scores / temperature + biases, and P(class) is proportional to 2^bits.
+
+    A row of zeros stands for no evidence at all, and gets the `priors`: log2 of the classes' shares.
+    """
 
     temperature: float
     biases: F64
+    priors: F64
 
     def bits(self, scores: F64) -> F64:
         """log2 of each class's probability, up to a constant a document."""
-        return scores / self.temperature + self.biases
+        bits = scores / self.temperature + self.biases
+        blank = np.flatnonzero(scores[:, 0] == 0)
+        bits[blank[~scores[blank].any(axis=1)]] = self.priors
+        return bits
 
     @classmethod
-    def fit(cls, scores: F64, classes: I32, usual: float) -> "Calibration":
+    def fit(cls, scores: F64, classes: I32, usual: float, priors: F64) -> "Calibration":
         """Maximise the posterior of the held-out classes, by Newton's method.
 
         The slope (1 / temperature, in nats) has a gamma prior that peaks at the `usual`
@@ -34,7 +41,7 @@ class Calibration:
         """
         width = scores.shape[1]
         if not len(classes) or classes.min() == classes.max():
-            return cls(usual, np.zeros(width))
+            return cls(usual, np.zeros(width), priors)
         # A row a class makes every sum run along memory. Each true class's score becomes 0.
         gaps = np.ascontiguousarray(scores.T) - scores[np.arange(len(classes)), classes]
         sizes, peak = np.bincount(classes, minlength=width), math.log(2) / usual
@@ -59,7 +66,7 @@ class Calibration:
             while step[0] >= point[0] or (trial := cost(point - step))[0] > value:
                 step /= 2
             point, (value, chances) = point - step, trial
-        return cls(math.log(2) / point[0], point[1:] / math.log(2))
+        return cls(math.log(2) / point[0], point[1:] / math.log(2), priors)
 
 
 def probabilities(bits: F64) -> F64:

@@ -114,10 +114,14 @@ class Classifier:
         """Raw scores, before calibration: log2 P(class) P(text | class), or the SVM's margins."""
         return _scores(self._trained, texts, threads)
 
+    def bits(self, texts: Texts, *, threads: int | None = None) -> F64:
+        """Calibrated scores: the difference of two columns is log2 of their classes' odds."""
+        trained = self._trained
+        return trained.calibration.bits(_scores(trained, texts, threads))
+
     def probabilities(self, texts: Texts, *, threads: int | None = None) -> F64:
         """P(class | text): a row a text and a column a label."""
-        trained = self._trained
-        return probabilities(trained.calibration.bits(_scores(trained, texts, threads)))
+        return probabilities(self.bits(texts, threads=threads))
 
     def predict(self, texts: Texts, *, threads: int | None = None) -> Array:
         """Each text's label: the likeliest, unless a false-positive rate was set."""

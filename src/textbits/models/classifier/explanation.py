@@ -10,6 +10,7 @@ from textbits.core.display import html_grid, printable, show, text_grid
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.models.classifier.labels import Label
+from textbits.models.classifier.ngrams import EDGE
 from textbits.models.classifier.trained import Trained
 from textbits.tokens.scan import character_places
 
@@ -92,20 +93,30 @@ def explain(trained: Trained, text: str) -> Explanation:
 
 
 def telling_features(trained: Trained, places: Sequence[int], k: int) -> Table:
-    """For each of these classes, the n-grams with the most bits for it over the others' mean."""
-    width = len(trained.labels)
-    found: dict[int, list[tuple[float, int, int]]] = {place: [] for place in places}
-    for level, weights in enumerate(trained.model.weights()):
-        totals = weights.sum(axis=1)
+    """For each of these classes, the n-grams with the most bits for it over the others' mean.
+
+    They are ranked by bits * sqrt(count), or every list would be one of misprints.
+    """
+    width, ngrams = len(trained.labels), trained.model.ngrams
+    found: dict[int, list[tuple[float, str, float, int]]] = {place: [] for place in places}
+    for level, (weights, counts) in enumerate(trained.model.weights()):
+        totals, counts = weights.sum(axis=1), np.broadcast_to(counts, weights.shape)
         for place, best in found.items():
-            lead = (width * weights[:, place] - totals) / (width - 1)
-            best += [(-lead[i], level, i) for i in largest(lead, k).tolist() if lead[i] > 0]
-    rows = [(place, *row) for place, best in found.items() for row in sorted(best)[:k]]
+            bits = (
+                (width * weights[:, place] - totals) / (width - 1) / trained.calibration.temperature
+            )
+            worth = bits * np.sqrt(counts[:, place])
+            if level == 0:
+                worth[EDGE] = 0
+            top = [i for i in largest(worth, k).tolist() if worth[i] > 0]
+            best += [(-worth[i], ngrams.spell(level, i), bits[i], counts[i, place]) for i in top]
+    rows = [(place, *row[1:]) for place, best in found.items() for row in sorted(best)[:k]]
     return Table(
         {
             "label": [trained.labels[row[0]] for row in rows],
-            "feature": [trained.model.ngrams.spell(*row[2:]) for row in rows],
-            "bits": np.array([-row[1] for row in rows]) / trained.calibration.temperature,
+            "feature": [row[1] for row in rows],
+            "bits": np.array([row[2] for row in rows], np.float64),
+            "count": np.array([row[3] for row in rows], np.int64),
         }
     )
 

@@ -4,6 +4,7 @@ A document's features are its n-grams and the pieces of its words. Once fitted, 
 known word's pieces are folded into the word's own, so only unknown words are ever cut again.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -17,7 +18,7 @@ from textbits.core.jit import kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.models.classifier import svm
-from textbits.models.classifier.ngrams import Ngrams, renumbered
+from textbits.models.classifier.ngrams import EDGE, Ngrams, renumbered
 from textbits.models.classifier.runs import MOST_REPEATS, VALUES, Runs, by_class
 from textbits.models.classifier.spelling import pieces_of
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
@@ -40,6 +41,7 @@ class Linear:
 
     ngrams: Ngrams
     tables: Sequence[F32]
+    holders: Sequence[I32]
     pieces: Vocabulary
     piece_table: F32
     intercepts: F64
@@ -58,21 +60,28 @@ class Linear:
             saved.require(np.isfinite(table).all() and (table[:, -1] >= 0).all(), "weights")
         constants = saved.array("constants", np.float32, columns + 1).astype(np.float64)
         saved.require(np.isfinite(constants).all() and constants[-1] >= 0, "constants")
-        return cls(ngrams, tables[:-1], pieces, tables[-1], constants[:-1], constants[-1])
+        holders = [
+            saved.array(f"holders.{m}", np.int32, len(table), below=1 << 31)
+            for m, table in enumerate(tables[:-1])
+        ]
+        return cls(ngrams, tables[:-1], holders, pieces, tables[-1], constants[:-1], constants[-1])
 
     def to_arrays(self) -> dict[str, Array]:
         """The arrays to save."""
-        tables = {f"weights.{m}": t for m, t in enumerate([*self.tables, self.piece_table])}
-        constants = np.append(self.intercepts, self.typical_energy).astype(np.float32)
-        return tables | self.pieces.strings.to_arrays("pieces") | {"constants": constants}
+        arrays: dict[str, Array] = {
+            f"weights.{m}": t for m, t in enumerate([*self.tables, self.piece_table])
+        }
+        arrays |= {f"holders.{m}": holders for m, holders in enumerate(self.holders)}
+        arrays["constants"] = np.append(self.intercepts, self.typical_energy).astype(np.float32)
+        return arrays | self.pieces.strings.to_arrays("pieces")
 
     def scores(self, texts: Strings) -> F64:
-        """Each document's margin for each class."""
+        """Each document's margin for each class; zeros if it has no known feature."""
         first, *rest = (
             runs.condensed(len(table)).sums(table) for runs, table, _ in self._features(texts)
         )
         sums = sum(rest, first)
-        return svm.margins(sums, sums[:, -1], self.intercepts)
+        return svm.margins(sums, sums[:, -1], self.intercepts) * (sums[:, -1:] > 0)
 
     def shares(self, text: Strings, contrast: F64) -> list[F64]:
         """A feature's occurrences share its weight equally."""
@@ -90,10 +99,10 @@ class Linear:
                 shares[0][places] = each[inverse]
         return shares
 
-    def weights(self) -> Iterator[F64]:
-        """Each n-gram's margins in a training document of median length."""
-        for table in self.tables:
-            yield svm.margins(table, np.array(self.typical_energy), np.zeros(1))
+    def weights(self) -> Iterator[tuple[F64, Array]]:
+        """Each n-gram's margins in a training document of median length, and its documents."""
+        for table, holders in zip(self.tables, self.holders, strict=True):
+            yield svm.margins(table, np.array(self.typical_energy), np.zeros(1)), holders[:, None]
 
     def _features(self, texts: Strings) -> Iterator[tuple[Runs, F32, I64 | None]]:
         """Each level's runs and table; then those of the unknown words, with their places."""
@@ -135,9 +144,10 @@ class LinearTrainer:
         typical = np.median(self._features.sums(table, sample)[:, -1])
         *tables, piece_table = np.split(table, self._bases[1:-1])
         tables[0] += self._spellings.sums(piece_table)
+        holders = np.split(np.einsum("ij->i", self._counts), self._bases[1:-1])[:-1]
         constants = np.append(intercepts, typical).astype(np.float32).astype(np.float64)
         return Linear(
-            self._ngrams, tables, self._pieces, piece_table, constants[:-1], constants[-1]
+            self._ngrams, tables, holders, self._pieces, piece_table, constants[:-1], constants[-1]
         )
 
     def held_out(self, held: I64) -> F64:
@@ -155,6 +165,7 @@ class LinearTrainer:
         energy = energies(counts, sizes, len(chosen))
         energy[self._bases[1] : self._bases[-2]] *= NGRAM_ENERGY
         energy[self._bases[-2] :] *= PIECE_ENERGY
+        energy[EDGE] = 0
         return svm.fit(self._features, self._classes, chosen, energy, self._width, tolerance)
 
     def _spell(self, words: Runs) -> Runs:
@@ -193,7 +204,7 @@ class LinearTrainer:
 
 
 def energies(counts: I32, sizes: Array, documents: int) -> F32:
-    """The square of each feature's value: idf^2 * evidence^1.25.
+    """The square of each feature's value: idf^2 * evidence^1.25, with idf scaled to at most 1.
 
     The evidence is the log of how much likelier the feature is in the class that favours it most
     than in the mean of the others. `sizes` are the classes' total counts.
@@ -201,6 +212,7 @@ def energies(counts: I32, sizes: Array, documents: int) -> F32:
     ratios, holders = np.empty((2, len(counts)), np.float32)
     _ratios(counts, sizes.mean() / sizes, SMOOTHING / len(sizes), ratios, holders)
     idf = 1 + np.log((1 + documents) / (1 + np.minimum(holders, documents)))
+    idf /= 1 + math.log(1 + documents)
     energy: F32 = idf**IDF_POWER * np.log(ratios) ** EVIDENCE_POWER
     return energy
 

@@ -50,7 +50,7 @@ class Markov:
         saved.require(documents.all(), "documents")
         model = cls(ngrams, counts, documents)
         with np.errstate(all="ignore"):
-            saved.require(all(np.isfinite(table).all() for table in model.weights()), "counts")
+            saved.require(all(np.isfinite(table).all() for table in model._compiled[0]), "counts")
         return model
 
     def to_arrays(self) -> dict[str, Array]:
@@ -72,9 +72,10 @@ class Markov:
         single = [Runs(r.ids, np.arange(len(r.ids) + 1)) for r in self._read(text)]
         return [r.sums(t) @ contrast for r, t in zip(single, self._compiled[0], strict=True)]
 
-    def weights(self) -> Iterator[F64]:
-        """Each n-gram's bits."""
-        return (table.astype(np.float64) for table in self._compiled[0])
+    def weights(self) -> Iterator[tuple[F64, Array]]:
+        """Each n-gram's bits, and its occurrences in each class."""
+        for table, counts in zip(self._compiled[0], self.counts, strict=True):
+            yield table.astype(np.float64), counts
 
     def changed(
         self, batches: Iterable[Strings], classes: I32, columns: I64, sign: int, threads: int | None

@@ -23,8 +23,8 @@ class Model(Protocol):
     def shares(self, text: Strings, contrast: F64) -> list[F64]:
         """What the n-gram of each level at each place of one document adds to scores @ contrast."""
 
-    def weights(self) -> Iterator[F64]:
-        """For each level, what each n-gram adds to each class's score in a typical document."""
+    def weights(self) -> Iterator[tuple[F64, Array]]:
+        """For each level, what each n-gram adds to each class's score, and how common it is."""
 
     def to_arrays(self) -> dict[str, Array]:
         """The arrays to save, beside those of the n-grams."""

@@ -1,7 +1,7 @@
 """A linear support vector machine a class, against the rest, all fitted in one pass over the data.
 
-A document's vector is x[f] = value(f) * sqrt(energy[f]) / sqrt(sum of value^2 * energy). Each
-class minimises |w|^2 / 2 + C * sum max(0, 1 - y (w.x + b))^2, by coordinate descent on the dual
+A document is x[f] = value(f) * sqrt(energy[f]) / sqrt(FLOOR + sum of value^2 * energy).
+Each class minimises |w|^2 / 2 + C * sum max(0, 1 - y (w.x + b))^2, by coordinate descent on the dual
 (Hsieh et al., ICML 2008). The table keeps w[f] * sqrt(energy[f]) in a column a class, then
 energy[f], so one sum of rows gives a document's scores and its norm. Two classes need one column.
 """
@@ -15,7 +15,7 @@ from textbits.models.classifier.runs import VALUES, Runs, add_rows, by_class
 
 COST = 4.0  # C
 INTERCEPT = 0.1  # the square of the constant feature whose weight is b
-TINY = 1e-12  # under the norm of a document with no known feature
+FLOOR = 0.4  # keeps a few weak features from being blown up to a whole document's length
 
 _MOST_EPOCHS = 30
 
@@ -53,7 +53,7 @@ def fit(
 
 def margins(sums: Array, energy: F64, intercepts: F64) -> F64:
     """w.x + b for each class, from sums of the table's rows and their documents' total energy."""
-    found = sums[:, :-1] / np.sqrt(energy + TINY).reshape(-1, 1) + intercepts
+    found = sums[:, :-1] / np.sqrt(energy + FLOOR).reshape(-1, 1) + intercepts
     return found * (-1.0, 1.0) if found.shape[1] == 1 else found
 
 
@@ -99,7 +99,7 @@ def _sweep(
         for k in range(len(sums)):
             sums[k] = 0.0
         add_rows(table, ids, repeats, start, stop, sums)
-        scale = 1 / np.sqrt(sums[last] + TINY)
+        scale = 1 / np.sqrt(sums[last] + FLOOR)
         curvature = squares[at(document)] * scale * scale + INTERCEPT + 0.5 / COST
         for k in range(last):
             sign, dual = 1.0 if targets[at(document)] == k else -1.0, duals[at(document), k]

@@ -47,11 +47,10 @@ class Trained:
             "positive class",
         )
         saved.require(threshold is None or (two and math.isfinite(threshold)), "threshold")
-        calibration = Calibration(
-            float(settings["temperature"]), saved.array("biases", np.float64, len(labels))
-        )
+        biases, priors = saved.array("calibration", np.float64, 2, len(labels))
+        calibration = Calibration(float(settings["temperature"]), biases, priors)
         saved.require(1e-12 < calibration.temperature < math.inf, "temperature")
-        saved.require((np.abs(calibration.biases) < 1e12).all(), "biases")
+        saved.require((np.abs([biases, priors]) < 1e12).all(), "calibration")
         model = _READERS[settings["method"]](saved, len(labels))
         return cls(labels, model, calibration, positive, threshold)
 
@@ -67,9 +66,8 @@ class Trained:
             "positive": self.positive,
             "threshold": self.threshold,
         }
-        return settings, ngrams.to_arrays() | self.model.to_arrays() | {
-            "biases": self.calibration.biases
-        }
+        constants = np.array([self.calibration.biases, self.calibration.priors])
+        return settings, ngrams.to_arrays() | self.model.to_arrays() | {"calibration": constants}
 
     def decide(self, bits: F64) -> I64:
         """The place of each document's label."""

@@ -80,7 +80,8 @@ def train(
     assert not isinstance(model, np.ndarray)
     scores = np.concatenate([np.zeros((0, width)), *map(np.asarray, scored)])
     truth = classes[np.concatenate([np.zeros(0, np.int64), *folds])]
-    calibration = Calibration.fit(scores, truth, temperature)
+    priors = np.log2(np.bincount(classes) / len(classes))
+    calibration = Calibration.fit(scores, truth, temperature, priors)
     threshold = None
     if false_positive_rate is not None and caught is not None:
         negatives = odds_for(caught, calibration.bits(scores[truth != caught]))
@@ -103,10 +104,11 @@ def changed(
     model, left = trained.model.changed(parts, labelling.classes, columns, sign, threads)
     biases = np.zeros(len(left))
     biases[columns] = trained.calibration.biases
-    calibration = Calibration(trained.calibration.temperature, biases[left])
+    priors = np.log2(model.documents / model.documents.sum())
+    calibration = Calibration(trained.calibration.temperature, biases[left], priors)
     remaining = list(compress(labelling.labels, left))
     if remaining == trained.labels:
-        return replace(trained, model=model)
+        return replace(trained, model=model, calibration=calibration)
     if len(remaining) < 2:
         raise TextbitsError("That would leave fewer than two classes, so nothing was unlearned.")
     if trained.threshold is not None:
