@@ -17,7 +17,7 @@ _MOST_STEPS = 50
 class Calibration:
     """bits = scores / temperature + biases, and P(class) is proportional to 2^bits.
 
-    A row of zeros stands for no evidence at all, and gets the `priors`: log2 of the classes' shares.
+    A row of zeros means no evidence at all, and gets the `priors`: log2 of the classes' shares.
     """
 
     temperature: float

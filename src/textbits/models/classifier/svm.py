@@ -1,9 +1,9 @@
 """A linear support vector machine a class, against the rest, all fitted in one pass over the data.
 
-A document is x[f] = value(f) * sqrt(energy[f]) / sqrt(FLOOR + sum of value^2 * energy).
-Each class minimises |w|^2 / 2 + C * sum max(0, 1 - y (w.x + b))^2, by coordinate descent on the dual
-(Hsieh et al., ICML 2008). The table keeps w[f] * sqrt(energy[f]) in a column a class, then
-energy[f], so one sum of rows gives a document's scores and its norm. Two classes need one column.
+A document is x[f] = value(f) * sqrt(energy[f]) / sqrt(FLOOR + sum of value^2 * energy). Each class
+minimises |w|^2 / 2 + C * sum max(0, 1 - y (w.x + b))^2, by coordinate descent on the dual. The
+table keeps w[f] * sqrt(energy[f]) in a column a class, then energy[f], so one sum of rows gives a
+document's scores and its norm. Two classes need one column.
 """
 
 import numpy as np
