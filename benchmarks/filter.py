@@ -50,7 +50,7 @@ class Material:
 
     @cached_property
     def english(self) -> list[str]:
-        return paragraphs(sorted((self._novels / "en").glob("[ct]*.txt.xz")))
+        return paragraphs(sorted((self._novels / "en").glob("*.txt.xz")))
 
     def model(self, tokenizer: str | None = None, order: int = 3) -> Path:
         if not (path := self.folder / f"{tokenizer}-{order}.tb").exists():

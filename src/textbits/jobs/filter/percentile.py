@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from textbits.core.arrays import I64, Array
+from textbits.core.arrays import I64
 from textbits.corpus.batch import Batch
 from textbits.jobs.filter.folder import STATE, Folder
 from textbits.jobs.filter.job import Job
@@ -59,14 +59,14 @@ def _file(job: Job, task: Task) -> str:
 
 
 def _store(job: Job, task: Task) -> None:
-    def passing(batch: Batch) -> Array:
+    def passing(batch: Batch) -> bytes:
         scores, reasons = job.rules.judge(batch.texts)
-        return scores["perplexity"][reasons == 0]
+        return bytes(scores["perplexity"][reasons == 0].astype("<f8"))
 
     stream = job.each_batch(passing, task)
     with job.ledger.folder.draft() as draft:
         for perplexities in stream:
-            draft.write(perplexities.astype("<f8").tobytes())
+            draft.write(perplexities)
     job.ledger.folder.rename(draft.name, _file(job, task))
 
 

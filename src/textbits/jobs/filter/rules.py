@@ -176,8 +176,8 @@ def _limits(given: dict[str, Any]) -> dict[str, float]:
     for name, (low, high) in _RANGES.items():
         if (value := given.get(name)) is None:
             continue
-        number = float(value) if isinstance(value, Real) and type(value) is not bool else math.nan
-        if not low <= number <= high:
+        number = float(value) if isinstance(value, Real) else math.nan
+        if isinstance(value, bool) or not low <= number <= high:
             bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
             raise UsageError(f"{_flag(name)} must be a number {bounds}, not {value!r}.")
         limits[name] = number
