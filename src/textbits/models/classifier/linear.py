@@ -29,8 +29,7 @@ IDF_POWER = 2.0
 SMOOTHING = 1.0  # documents, shared among the classes
 COMMON = 0.03  # a word in a larger share of the documents needs no help from its pieces
 ROOMY = 1 << 22  # with more weights than this in a level, n-grams seen once are dropped
-
-_TOLERANCE, _ROUGH_TOLERANCE = 0.1, 0.4
+TOLERANCE = 0.2  # a closer fit is no more accurate
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +138,7 @@ class LinearTrainer:
     def fit(self) -> Linear:
         """The model of all the documents."""
         everything = np.arange(len(self._classes))
-        table, intercepts = self._solve(everything, self._counts, _TOLERANCE)
+        table, intercepts = self._solve(everything, self._counts)
         sample = np.arange(0, len(everything), len(everything) // 1000 + 1)
         typical = np.median(self._features.sums(table, sample)[:, -1])
         *tables, piece_table = np.split(table, self._bases[1:-1])
@@ -155,18 +154,18 @@ class LinearTrainer:
         counts = self._counts.copy()
         self._features.tally(self._classes, counts, held, sign=-1)
         others = np.delete(np.arange(len(self._classes)), held)
-        table, intercepts = self._solve(others, counts, _ROUGH_TOLERANCE)
+        table, intercepts = self._solve(others, counts)
         sums = self._features.sums(table, held)
         return svm.margins(sums, sums[:, -1], intercepts)
 
-    def _solve(self, chosen: I64, counts: I32, tolerance: float) -> tuple[F32, F64]:
+    def _solve(self, chosen: I64, counts: I32) -> tuple[F32, F64]:
         lengths = self._features.lengths[chosen]
         sizes = np.bincount(self._classes[chosen], lengths + 1, self._width)
         energy = energies(counts, sizes, len(chosen))
         energy[self._bases[1] : self._bases[-2]] *= NGRAM_ENERGY
         energy[self._bases[-2] :] *= PIECE_ENERGY
         energy[EDGE] = 0
-        return svm.fit(self._features, self._classes, chosen, energy, self._width, tolerance)
+        return svm.fit(self._features, self._classes, chosen, energy, self._width, TOLERANCE)
 
     def _spell(self, words: Runs) -> Runs:
         """The ids of each word's pieces."""

@@ -1,0 +1,130 @@
+import json
+from pathlib import Path
+
+import pytest
+from classifier_data import HAM, LABELS, SPAM, TEXTS
+
+import textbits as tb
+
+PAIRS = list(zip(LABELS, TEXTS, strict=True))
+GROUPS = {"ham": HAM, "spam": SPAM}
+TABBED = "".join(f"{label}\t{text}\n" for label, text in PAIRS)
+
+
+def message(text):
+    return f"Subject: note\n\n{text}\n"
+
+
+def mailbox(texts):
+    return "".join(f"From - Mon Jan  1 00:00:00 2024\n{message(text)}\n" for text in texts)
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+FOLDERS = {f"d/{label}/{i}.txt": text for i, (label, text) in enumerate(PAIRS)}
+MAILBOXES = {f"d/{label}.mbox": mailbox(texts) for label, texts in GROUPS.items()}
+MAILDIRS = {f"d/{y}/{('cur', 'new')[i % 2]}/{i}": message(x) for i, (y, x) in enumerate(PAIRS)}
+LAYOUTS = [
+    ({"d.jsonl": json_lines({"label": y, "text": x} for y, x in PAIRS)}, "d.jsonl"),
+    ({"d.tsv": "kind\ttext\n" + TABBED}, "d.tsv --label-field kind"),
+    ({"d.tsv": TABBED.replace("spam", "Spam ", 1)}, "d.tsv"),
+    ({"d.txt": TABBED}, "d.txt"),
+    ({"collection": TABBED}, "collection"),
+    (FOLDERS, "d"),
+    (FOLDERS, "d/ham d/spam/"),
+    (FOLDERS, "d/*/*.txt"),
+    (FOLDERS, " ".join(FOLDERS)),
+    (MAILBOXES, "d"),
+    (MAILBOXES, "d/ham.mbox d/spam.mbox"),
+    (MAILDIRS, "d"),
+    (MAILDIRS, "d/ham d/spam"),
+    ({f"{y}.txt": "\n".join(x) for y, x in GROUPS.items()}, "ham.txt spam.txt --per line"),
+    (
+        {f"d/{y}.jsonl": json_lines({"text": t} for t in x) for y, x in GROUPS.items()},
+        "d --label-by-path",
+    ),
+]
+
+
+@pytest.fixture
+def run(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("train.tsv").write_text("label\ttext\n" + TABBED)
+    tb.Classifier.train(TEXTS, LABELS, "markov").save("saved.tb")
+    return lambda line, *more: cli("classifier", *line.split(), *more)
+
+
+@pytest.mark.parametrize(("files", "arguments"), LAYOUTS, ids=[a[:30] for _, a in LAYOUTS])
+def test_where_labels_come_from(run, files, arguments):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content)
+    assert "Trained on 8 texts, labelled 'ham', 'spam'." in run(f"train {arguments} -o m").stderr
+    report = json.loads(run(f"evaluate m {arguments} --format json").stdout)
+    assert report["confusion"] == [[4, 0], [0, 4]]
+
+
+def test_predict(run):
+    printed = run("predict saved.tb --text cash --text lunch --all --format jsonl").stdout
+    rows = [json.loads(line) for line in printed.splitlines()]
+    assert [(row["id"], row["label"]) for row in rows] == [(0, "spam"), (1, "ham")]
+    assert (
+        rows[0]["probability"]
+        == rows[0]["p(spam)"]
+        == tb.load("saved.tb").probabilities("cash")[0, 1]
+    )
+
+
+def test_numbers_in_a_csv_file_match_a_model_trained_on_numbers(run):
+    tb.Classifier.train(TEXTS, [1] * 4 + [0] * 4).save("numbers.tb")
+    Path("test.csv").write_text("label,text\n1,win cash\n0,see you\n")
+    assert "Accuracy 100.00% on 2 texts" in run("evaluate numbers.tb test.csv").stdout
+    assert json.loads(run("predict numbers.tb --text cash --format jsonl").stdout)["label"] == 1
+
+
+def test_evaluate_cross_validates_without_a_model(run):
+    printed = run("evaluate train.tsv --folds 4 --method markov").stdout
+    for part in ("on 8 texts", "precision", "true \\ predicted", "spam caught at 0.1% false"):
+        assert part in printed
+
+
+def test_explain_and_features(run):
+    assert run("explain saved.tb --text", "Cash now").stdout.startswith("0: spam rather than ham")
+    rows = json.loads(run("explain saved.tb --format json --text", "Cash now").stdout)
+    assert [row["piece"] for row in rows] == [None, "Cash", "now"]
+    assert sum(r["bits"] for r in rows) == pytest.approx(
+        tb.load("saved.tb").explain("Cash now").total
+    )
+    assert "ham,you," in run("features saved.tb --label ham --top 1 --format csv").stdout
+
+
+def test_learn_and_unlearn(run):
+    before = tb.load("saved.tb").scores("lottery")
+    assert run("learn saved.tb --text lottery --label spam").returncode == 0
+    assert tb.load("saved.tb").features("spam", 99).feature.count("lottery") == 1
+    assert run("unlearn saved.tb --text lottery --label spam").returncode == 0
+    assert (tb.load("saved.tb").scores("lottery") == before).all()
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("train train.tsv -o train.tsv", 2, "also an input"),
+        ("train --text hello -o m", 2, "Give labelled texts"),
+        ("train other.jsonl -o m", 1, "--label-field"),
+        ("train gap.csv -o m", 1, "gap.csv:2 has nothing in 'label'"),
+        ("train one.csv -o m", 1, "at least two classes"),
+        ("evaluate saved.tb train.tsv --method markov", 2, "for cross-validation"),
+        ("evaluate saved.tb", 2, "Give labelled texts"),
+        ("predict train.tsv --text hello", 1, "not a textbits file"),
+    ],
+)
+def test_refusals(run, line, status, message):
+    Path("other.jsonl").write_text(json_lines([{"kind": "a", "text": "b"}]))
+    Path("gap.csv").write_text("label,text\na,one\n,two\n")
+    Path("one.csv").write_text("label,text\na,one\na,two\n")
+    result = run(line)
+    assert (result.returncode, message in result.stderr) == (status, True), result.stderr
+    assert not Path("m").exists()

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from classifier_data import LABELS, TEXTS, topics
+
+import textbits as tb
+from textbits.core import container
+
+SAVED = Path(__file__).parents[1] / "saved/v1"
+
+
+@pytest.mark.parametrize("method", ["linear", "markov"])
+@pytest.mark.parametrize("pair", [("b", "é"), (10, 2), (False, True), (0.5, 1.0)])
+def test_a_loaded_classifier_is_the_same(method, pair, tmp_path):
+    texts, classes = topics(80, 2)
+    labels = [pair[i] for i in classes]
+    tokenizer = tb.Tokenizer(stem="fr")
+    before = tb.Classifier.train(
+        texts, labels, method, tokenizer=tokenizer, order=2, false_positive_rate=0.1
+    )
+    before.save(tmp_path / "model.tb")
+    after, tests = tb.load(tmp_path / "model.tb"), [*topics(40, 2, seed=1)[0], "", "unheard"]
+    assert np.array_equal(after.probabilities(tests), before.probabilities(tests))
+    assert after.predict(tests).tolist() == before.predict(tests).tolist()
+    assert {type(label) for label in after.predict(tests).tolist()} == {type(pair[0])}
+    assert (after.threshold, after.tokenizer) == (before.threshold, tokenizer)
+    assert after.features() == before.features()
+
+
+@pytest.mark.parametrize(
+    ("name", "spam"), [("Classifier.tb", [0.9979, 0.0017]), ("Classifier-markov.tb", [0.9956, 0.0])]
+)
+def test_files_of_version_1_still_open(name, spam):
+    classifier = tb.load(SAVED / name)
+    assert classifier.labels.tolist() == ["ham", "spam"]
+    assert classifier.probabilities(["free prizes", "see you"])[:, 1] == pytest.approx(
+        spam, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("method", ["linear", "markov"])
+def test_a_forged_file_is_refused_or_harmless(method, tmp_path):
+    path, rng = tmp_path / "model.tb", np.random.default_rng(0)
+    settings, arrays = tb.Classifier.train(TEXTS, LABELS, method, order=3)._trained.to_saved()
+    wrong = (None, -1, 0, 2, "x", [], [1, 1], ["b", "a"], {}, float("nan"))
+    forgeries = [(settings | {name: value}, arrays) for name in settings for value in wrong]
+    for name, array in arrays.items():
+        forgeries += [(settings, arrays | {name: cut}) for cut in (array[1:], array[:0])]
+        for value in (0, 1, -1, 2**31 - 1, *[np.nan] * (array.dtype.kind == "f")):
+            changed = array.copy()
+            changed.flat[rng.integers(array.size)] = np.array(value).astype(array.dtype)
+            forgeries.append((settings, arrays | {name: changed}))
+    refused = 0
+    for forged in forgeries:
+        container.save(path, "Classifier", *forged)
+        try:
+            classifier = tb.load(path)
+        except tb.TextbitsError:
+            refused += 1
+            continue
+        assert np.isfinite(classifier.probabilities([*TEXTS, "cashew"])).all()
+        assert np.isfinite(classifier.explain(TEXTS[2]).prior)
+        assert np.isfinite(classifier.features().bits).all()
+    assert refused > len(forgeries) / 2
