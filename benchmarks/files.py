@@ -45,6 +45,22 @@ def compare_formats(bench: Benchmark, folder: Path, name: str, texts: list[str])
             bench.race(row, partial(count_command, path), in_memory)
 
 
+def count_extremes(bench: Benchmark, folder: Path) -> None:
+    inputs = {
+        "500 MB with no line break.txt": ("le chat dort été " * 52_632 for _ in range(500)),
+        "a 10 MB word.txt": ["a" * 10**7],
+        "a million tiny documents.jsonl": ['{"text": "a b"}\n' * 10**6],
+        "ten million distinct words.txt": (f"w{number} " for number in range(10**7)),
+    }
+    for name, pieces in inputs.items():
+        path = folder / name
+        if bench.wants(row := f"peak memory, {path.stem}"):
+            with path.open("w", encoding="utf-8") as stream:
+                stream.writelines(pieces)
+            bench.figure(row, peak_memory(command("count", path)), "MiB")
+            path.unlink()
+
+
 def main() -> None:
     bench = Benchmark(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
@@ -58,6 +74,7 @@ def main() -> None:
         compare_formats(bench, folder, "20news", news)
         sms = [record["text"] for record in bench.records("classify/sms/train.jsonl.xz")]
         compare_formats(bench, folder, "sms, 100 times", sms * 100)
+        count_extremes(bench, folder)
 
 
 if __name__ == "__main__":

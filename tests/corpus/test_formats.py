@@ -221,3 +221,16 @@ def test_a_damaged_file_gives_documents_or_a_message(put, name, mutations):
             except tb.TextbitsError as error:
                 counts = name in str(error), True
             assert counts[0] == counts[1]
+
+
+def test_endlessly_nested_markup_is_a_broken_record(put):
+    put("a.html", "<div>" * 10**5)
+    put("a.eml", "Content-Type: text/html\n\n" + "<div>" * 10**5)
+    for name in ("a.html", "a.eml"):
+        with pytest.raises(tb.TextbitsError, match=f"{name}.* nested"):
+            list(tb.read(name))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_json_nested_up_to_the_limit(put, name):
+    assert list(tb.read(put(name, '{"text": "a", "b": ' + "[" * 900 + "]" * 900 + "}"))) == ["a"]

@@ -8,6 +8,8 @@ import sys
 import threading
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import textbits as tb
@@ -113,6 +115,12 @@ def test_a_single_pass_keeps_no_copy(pipe):
 def test_the_format_of_standard_input(cli, pipe, content, flags):
     rows = json.loads(cli("count", pipe(content), "--format", "json", *flags).stdout)
     assert {row["symbol"]: row["count"] for row in rows} == {"un": 2, "deux": 1}
+
+
+def test_parquet_on_standard_input(pipe):
+    texts = [str(i) * 20 for i in range(100_000)]
+    pq.write_table(pa.table({"text": texts}), out := io.BytesIO(), compression="none")
+    assert list(tb.read(pipe(out.getvalue())).once()) == texts
 
 
 def test_a_named_pipe(tmp_path):

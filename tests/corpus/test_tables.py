@@ -156,6 +156,18 @@ def test_a_broken_row_stops_the_run_or_is_counted(put, caplog, broken, fault, la
     assert "Broken records skipped: 1 (a.csv, line 4" in caplog.text
 
 
+@pytest.mark.parametrize("top", ['n,"text', '"Title\nn,text'])
+@pytest.mark.parametrize("last", ["b", '"b"'])
+def test_a_quote_left_open_in_the_heading_swallows_no_row(put, top, last):
+    with pytest.raises(tb.TextbitsError, match="line 1: a quote is not closed"):
+        list(tb.read(put("a.csv", f"{top}\n1,a\n2,{last}\n")))
+
+
+def test_sentences_with_commas_are_one_column(put):
+    lines = ["Well, it is late now.", "Come here, quickly, please.", "No comma here."]
+    assert list(tb.read(put("a.csv", "\n".join(lines)))) == lines
+
+
 def test_a_workbook_reads_like_its_csv(put, caplog):
     data = [["Export"], [], [" ID", "Label", "Text "], *ROWS[:2], [], *ROWS[2:], [9, "ham", 7]]
     path = put("a.XLSX", workbook(Cover=[["Made in May"]], Data=data))

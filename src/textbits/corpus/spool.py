@@ -35,6 +35,7 @@ class Spool:
 
     def size(self) -> int:
         """Read to the end, and count the bytes."""
+        self.once = self.once and self._copied < self._consumed  # whoever asks will seek back
         while self.read(self._consumed, _IN_MEMORY):
             pass
         return self._consumed

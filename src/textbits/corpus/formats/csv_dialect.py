@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+from textbits.core.errors import TextbitsError
 from textbits.corpus.fields import SAMPLE_ROWS, words
 from textbits.corpus.formats import tables
 from textbits.corpus.source import Source
@@ -58,6 +59,7 @@ def dialect_of(source: Source) -> Dialect | None:
     rows = list(numbered.values())
     heading = tables.heading(source, rows)
     preamble = b"".join(lines[: list(numbered)[heading.rows - 1]]) if heading.rows else b""
+    _check_heading(source, rows[: heading.rows], preamble, delimiter)
     ended = preamble or lines[0]
     line_end = b"\r\n" if ended.endswith(b"\r\n") else b"\r" if ended.endswith(b"\r") else b"\n"
     return Dialect(delimiter, quoting, line_end, preamble, heading, rows)
@@ -87,11 +89,29 @@ def _merit(source: Source, rows: list[list[str]]) -> float:
     ((width, alike),) = Counter(width for width in widths if width > 1).most_common(1)
     first = widths.index(width)
     regular = alike / (len(widths) - first)
-    if first > alike or (regular <= 0.8 and max(map(words, rows[first])) > 1):
-        return 0
     # Commas in prose are followed by a space; those between cells seldom are.
-    spaced = all(cell.startswith(" ") for row in rows for cell in row[1:])
-    return 0 if spaced and max(map(words, rows[first])) > 2 else regular
+    spaced = [cell.startswith(" ") for row in rows for cell in row[1:]]
+    in_prose = max(map(words, rows[first])) > 2 and (
+        regular <= 0.5 or sum(spaced) > 0.8 * len(spaced)
+    )
+    return 0 if first > alike or in_prose else regular
+
+
+def _check_heading(source: Source, rows: list[list[str]], preamble: bytes, delimiter: str) -> None:
+    """A quote left open in the header, or above it, would swallow rows."""
+    if any("\n" in cell or "\r" in cell for row in rows for cell in row):
+        lines = [line.decode(errors="ignore") for line in preamble.splitlines(keepends=True)]
+        try:
+            list(csv.reader(lines, delimiter=delimiter, strict=True))
+        except csv.Error:
+            raise TextbitsError(
+                f"{source}, line 1: a quote is not closed in the header or above it. Correct it."
+            ) from None
+    if len(preamble) == HEAD_BYTES:
+        raise TextbitsError(
+            f"{source}, line 1: the header is longer than the limit of {HEAD_BYTES:,} bytes. "
+            "If the table has none, add --no-header."
+        )
 
 
 def _tab_quoting(text: str, cut_short: bool) -> Quoting:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
@@ -15,6 +16,11 @@ from textbits.corpus.windows import MAX_RECORD, whole
 
 __all__ = ["read", "visible_text", "writer"]
 
+MAX_DEPTH = 20_000
+
+_NESTING_TAG = re.compile(
+    r"<(/?)(?:div|span|section|article|blockquote|center|[uod]l|font|[biu]|em|strong)[\s>]", re.I
+)
 _UNSEEN = {"head", "title", "script", "style", "template", "noscript", "iframe", "datalist"}
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _PARAGRAPHS = "p h1 h2 h3 h4 h5 h6 blockquote pre ul ol dl table hr figure article section"
@@ -35,7 +41,11 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
     """The page, or its lines or paragraphs. Only a whole page can be kept as a record."""
     request.refuse_fields(source, "HTML")
     markup = whole(source, MAX_RECORD, "Split the page.")
-    text = visible_text(markup.decode())
+    try:
+        text = visible_text(markup.decode())
+    except RecursionError as error:
+        request.broken(source, "line 1", str(error))
+        return
     if source.per in (None, "file") or request.records:
         records = Strings.of_bytes([bytes(markup)]) if request.records else None
         yield Batch(Strings.of([text]), [Origin(source.path)], records=records)
@@ -49,6 +59,8 @@ def visible_text(markup: str) -> str:
     >>> visible_text("<h1>Caf&eacute;</h1><script>x</script>un<b>break</b>able<br>end")
     'Café\n\nunbreakable\nend'
     """
+    if markup.count("<") > MAX_DEPTH and _depth(markup) > MAX_DEPTH:
+        raise RecursionError(f"HTML nested more than {MAX_DEPTH:,} deep")
     pieces: list[str] = []
     gap = 0
     pending: list[tuple[Any, bool]] = [(LexborHTMLParser(markup).root, False)]
@@ -72,6 +84,12 @@ def visible_text(markup: str) -> str:
             children = [(child, verbatim) for child in node.iter(include_text=True)]
             pending += [(around, False), *reversed(children)]
     return "".join(pieces)
+
+
+def _depth(markup: str) -> int:
+    """About how deep elements nest. The parser's time for a tag grows with the depth."""
+    steps = (-1 if slash else 1 for slash in _NESTING_TAG.findall(markup))
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0)
 
 
 def _is_hidden(node: Any) -> bool:

@@ -47,7 +47,7 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
             letter = _Letter(email.message_from_bytes(content), source.encoding)
             text = letter.field(source.text_field or "text")
         except RecursionError:
-            request.broken(source, f"message {row}", "MIME parts nested too deeply")
+            request.broken(source, f"message {row}", "its parts or markup are nested too deeply")
             continue
         asked = filter(None, [source.text_field, source.id_field, *request.fields])
         values = {name: letter.field(name) for name in asked}

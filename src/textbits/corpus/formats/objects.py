@@ -1,7 +1,7 @@
 """Parsed JSON values become documents: what JSON Lines and JSON arrays share."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import itemgetter
 from typing import Any
@@ -50,9 +50,9 @@ def batch(
 ) -> Batch:
     """The documents in `values`, given each one's row, line and record."""
     try:
-        columns = {name: list(map(itemgetter(name), values)) for name in fields.names}
-        texts = Strings.of(columns[fields.text])
-    except (KeyError, TypeError):  # nested, absent, null or not text: look at each in turn
+        columns = {name: _column(values, name) for name in fields.names}
+        texts = Strings.of(["" if text is None else text for text in columns[fields.text]])
+    except (KeyError, TypeError):  # absent, spelled otherwise or not text: look at each in turn
         columns, kept = _checked(source, request, fields, values, lines)
         texts = Strings.of(columns[fields.text])
         rows = [rows[i] for i in kept]
@@ -63,6 +63,14 @@ def batch(
         {asked: columns[name] for asked, name in fields.others.items()},
         Strings.of_bytes(records) if request.records else None,
     )
+
+
+def _column(values: Sequence[Any], path: str) -> list[Any]:
+    """A field that every value holds just as `path` spells it."""
+    column: Iterable[Any] = values
+    for key in [path] if path in values[0] else path.split("."):
+        column = map(itemgetter(key), column)
+    return list(column)
 
 
 def _checked(

@@ -22,6 +22,15 @@ from textbits.corpus.windows import MAX_RECORD, MAX_TEXT, whole
 MAX_CELLS = 50_000_000
 
 _AS_CSV = "Save the sheet as CSV."
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+)
 _BATCH_ROWS = 1024
 _CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
@@ -73,7 +82,9 @@ def _sheet(source: Source, request: Request) -> list[list[Any]]:
             example = f"{sheet.name!r} in {source}"
             request.tally("Workbooks of which one sheet was read (see --sheet)", example)
         return sheet.to_python()
-    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError) as error:
+    except TextbitsError:
+        raise
+    except _DAMAGE as error:
         raise TextbitsError(
             f"Cannot read {source} as a workbook: {str(error).rstrip('.')}. Save it again."
         ) from error
