@@ -16,9 +16,11 @@ from textbits.counts.counts import HIGHEST_ORDER
 from textbits.counts.windows import START
 from textbits.models.lm.arpa_lines import ArpaLines, Entries, shown
 from textbits.models.lm.arpa_writer import LOG10_A_BIT
+from textbits.models.lm.index import ROOT, UNIGRAMS
 from textbits.models.lm.memory import require_room
 from textbits.models.lm.spelling import END_NAME, START_NAME, UNKNOWN_NAME, unspelled
-from textbits.models.lm.trie import ROOT, UNIGRAMS, Trie, find_children, hash_table
+from textbits.models.lm.trie import Ngrams, Trie
+from textbits.models.lm.vector import WIDTH
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
@@ -111,15 +113,15 @@ def _read_unigrams(
     bits, backoffs = np.array([(0, 0), *(found[name] for name in names)], np.float32).T.copy()
     bits[UNIGRAMS + START] = np.inf
     levels = np.array([ROOT, UNIGRAMS, len(bits)], np.int64)
-    ids, children = np.arange(-UNIGRAMS, len(names), dtype=np.int32).clip(0), levels[1:]
-    structure = levels, ids, children.astype(np.int32), np.zeros(1, np.int32)
-    trie = Trie(*structure, bits, backoffs if len(sizes) > 1 else backoffs[:UNIGRAMS])
+    ids = np.pad(np.arange(len(names), dtype=np.int32), (UNIGRAMS, WIDTH))
+    ngrams = Ngrams.indexed(levels, ids, levels[1:].astype(np.int32), np.zeros(len(bits), np.int32))
+    trie = Trie.of(ngrams, bits, backoffs if len(sizes) > 1 else backoffs[:UNIGRAMS])
     return Vocabulary(Strings.of(names)), Strings.of(symbols), trie
 
 
 def _read_next_order(lines: ArpaLines, sizes: list[int], names: Vocabulary, trie: Trie) -> Trie:
     """Add one order. Until the last is in, the trie holds back-offs for its highest order too."""
-    order, nodes = trie.order + 1, len(trie.symbols)
+    order, nodes = trie.order + 1, len(trie.bits)
     parts: list[tuple[U64, F32, F32, I64]] = []
     for entries in _section(lines, sizes, order):
         keys = _keys(lines, entries, names, trie)
@@ -128,7 +130,7 @@ def _read_next_order(lines: ArpaLines, sizes: list[int], names: Vocabulary, trie
         require_room(nodes, order)
     keys, bits, backoffs, numbers = map(np.concatenate, zip(*parts, strict=True))
     del parts
-    ranked = row_order(keys, [len(trie.symbols).bit_length(), len(names).bit_length()])
+    ranked = row_order(keys, [len(trie.bits).bit_length(), len(names).bit_length()])
     contexts, ids = keys.take(ranked, axis=0).T.astype(np.int32)
     repeated = (contexts[1:] == contexts[:-1]) & (ids[1:] == ids[:-1])
     if repeated.any():
@@ -137,10 +139,12 @@ def _read_next_order(lines: ArpaLines, sizes: list[int], names: Vocabulary, trie
     first, last = trie.levels[-2:]
     edges = last + offsets_of(np.bincount(contexts - first, minlength=last - first))
     children = np.concatenate([trie.children[:-1], edges], dtype=np.int32)
-    symbols = np.concatenate([trie.symbols, ids])
-    structure = np.append(trie.levels, nodes), symbols, children, hash_table(symbols, children)
+    symbols = np.concatenate([trie.symbols[:last], ids, trie.symbols[last:]])
+    suffixes = np.pad(trie.suffixes, (0, len(ids)))
+    ngrams = Ngrams.indexed(np.append(trie.levels, nodes), symbols, children, suffixes)
+    ngrams.link(order)
     backoffs = np.append(trie.backoffs, backoffs[ranked]) if order < len(sizes) else trie.backoffs
-    return Trie(*structure, np.append(trie.bits, bits[ranked]), backoffs)
+    return Trie.of(ngrams, np.append(trie.bits, bits[ranked]), backoffs)
 
 
 def _keys(lines: ArpaLines, entries: Entries, names: Vocabulary, trie: Trie) -> U64:
@@ -154,7 +158,7 @@ def _keys(lines: ArpaLines, entries: Entries, names: Vocabulary, trie: Trie) -> 
     columns = ids.reshape(-1, order).T.copy()
     contexts = columns[0] + UNIGRAMS
     for column in columns[1:-1]:
-        find_children(*trie.structure, contexts, column)
+        contexts = trie.extended(contexts, column)
         if not contexts.all():
             problem = f"the context of this {order}-gram is not among the {order - 1}-grams"
             raise lines.error(problem, entries.lines[contexts.argmin()])

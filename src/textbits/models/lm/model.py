@@ -22,7 +22,7 @@ from textbits.models.lm.arpa_writer import arpa_blocks, write_arpa
 from textbits.models.lm.evaluation import Evaluation
 from textbits.models.lm.memory import watched, within_memory
 from textbits.models.lm.ngrams import ngrams_of
-from textbits.models.lm.prediction import contexts_after, next_bits
+from textbits.models.lm.prediction import next_bits, state_after
 from textbits.models.lm.sampling import Sampler
 from textbits.models.lm.scoring import score_documents, surprisals
 from textbits.models.lm.smoothing import SMOOTHINGS, Smoothing, smooth
@@ -90,9 +90,9 @@ class LanguageModel:
         with within_memory(order):
             counts = _counts_of(texts, tokenizer, order, threads)
             tokenizer, strings = counts.tokenizer, counts.alphabet.strings
-            ngrams = ngrams_of(counts.windows, len(strings), order, threads)
+            ngrams, occurrences = ngrams_of(counts.windows, len(strings), order, threads)
             del counts
-            trie, kept = smooth(ngrams, method, threads)
+            trie, kept = smooth(ngrams, occurrences, method, threads)
         strings = take(strings, np.flatnonzero(kept[RESERVED:-1]))
         return cls(tokenizer, strings, trie, smoothing)
 
@@ -162,7 +162,7 @@ class LanguageModel:
         chat          0.500  1.000
         chien         0.500  1.000
         """
-        bits = next_bits(self._trie, contexts_after(self._trie, self._history(prompt)))[END:]
+        bits = next_bits(self._trie, state_after(self._trie, self._history(prompt)))[END:]
         best = largest(-bits, k if k is None else check_whole("k", k))
         names = Strings.concatenate([Strings.of([""]), self._symbols, Strings.of([""])])
         reserved = {0: END_NAME, len(bits) - 1: UNKNOWN_NAME}
@@ -190,9 +190,7 @@ class LanguageModel:
         length = check_whole("length", length, 0, LONGEST_GENERATED)
         seed = seed if seed is None else check_whole("seed", seed)
         top_k = top_k if top_k is None else check_whole("top_k", top_k, 1)
-        if not isinstance(temperature, Real) or not (
-            temperature == 0 or 1e-6 <= temperature <= 1e6
-        ):
+        if not isinstance(temperature, Real) or not 1e-6 <= (temperature or 1) <= 1e6:
             raise UsageError(f"temperature must be 0, or from 1e-6 to 1e6, not {temperature!r}.")
         if temperature == 0:
             temperature, top_k = 1.0, 1

@@ -1,6 +1,4 @@
-"""From the windows of Counts to the nodes of a trie, each with its count and its suffix."""
-
-from dataclasses import dataclass
+"""From the windows of Counts to the nodes of a trie, each with its count."""
 
 import numpy as np
 
@@ -10,24 +8,16 @@ from textbits.core.executor import imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.counts.windows import END, RESERVED, Windows
+from textbits.models.lm.index import ROOT, UNIGRAMS
 from textbits.models.lm.memory import require_room
-from textbits.models.lm.trie import ROOT, UNIGRAMS, find_children, hash_table, steps
+from textbits.models.lm.trie import Ngrams, steps
+from textbits.models.lm.vector import WIDTH
 
 
-@dataclass(frozen=True, eq=False)
-class Ngrams:
-    """A `Trie` before smoothing. `suffixes[node]` is its n-gram less the first symbol."""
-
-    levels: I64
-    symbols: I32
-    children: I32
-    slots: I32
-    counts: I64
-    suffixes: I32
-
-
-def ngrams_of(windows: Windows, alphabet: int, order: int, threads: int | None) -> Ngrams:
-    """Every n-gram up to `order`, from windows at least that long."""
+def ngrams_of(
+    windows: Windows, alphabet: int, order: int, threads: int | None
+) -> tuple[Ngrams, I64]:
+    """Every n-gram up to `order` and its count, from windows at least that long."""
     places = np.array([windows.packing.place(position) for position in range(order)], np.int64)
     layout = places, (1 << windows.packing.bits) - 1
     shared, lengths = np.empty((2, len(windows.counts)), np.uint8)
@@ -38,12 +28,13 @@ def ngrams_of(windows: Windows, alphabet: int, order: int, threads: int | None) 
         return sizes
 
     sizes = np.sum(list(imap(measure, steps(0, len(shared)), threads)), axis=0)
-    _require_whole(sizes[0] == alphabet + RESERVED)
+    if sizes[0] != alphabet + RESERVED:
+        raise TextbitsError("These counts are not those of whole documents. Count the text again.")
     sizes[0] += 1  # the unknown symbol
     levels = offsets_of(np.append(1, sizes))
     require_room(int(levels[-1]), order)
 
-    symbols, counts = np.zeros(levels[-1], np.int32), np.zeros(levels[-1], np.int64)
+    symbols, counts = np.zeros(levels[-1] + WIDTH, np.int32), np.zeros(levels[-1], np.int64)
     children = np.empty(levels[-2] + 1, np.int32)
     cursors = levels[1:].copy()
     for rows in steps(0, len(shared)):
@@ -55,27 +46,10 @@ def ngrams_of(windows: Windows, alphabet: int, order: int, threads: int | None) 
         children[unknown] = levels[3]
     children[ROOT], children[-1] = UNIGRAMS, levels[-1]
 
-    slots, suffixes = hash_table(symbols, children), np.zeros(levels[-1], np.int32)
-    ngrams = Ngrams(levels, symbols, children, slots, counts, suffixes)
-    for n in range(1, order):
-        for _ in imap(lambda span: _link(ngrams, *span), steps(*levels[n : n + 2]), threads):
-            pass
-    return ngrams
-
-
-def _link(ngrams: Ngrams, low: int, high: int) -> None:
-    """For the contexts h in a range: the suffix of `h w` is the child `w` of the suffix of h."""
-    edges = ngrams.children[low : high + 1]
-    nodes = slice(edges[0], edges[-1])
-    suffixes = np.repeat(ngrams.suffixes[low:high], np.diff(edges))
-    find_children(ngrams.symbols, ngrams.children, ngrams.slots, suffixes, ngrams.symbols[nodes])
-    _require_whole(suffixes.all())
-    ngrams.suffixes[nodes] = suffixes
-
-
-def _require_whole(condition: object) -> None:
-    if not condition:
-        raise TextbitsError("These counts are not those of whole documents. Count the text again.")
+    ngrams = Ngrams.indexed(levels, symbols, children, np.zeros(levels[-1], np.int32))
+    for n in range(2, order + 1):
+        ngrams.link(n, threads)
+    return ngrams, counts
 
 
 @kernel

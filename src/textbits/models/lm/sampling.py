@@ -12,13 +12,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from textbits.core.arrays import F32, F64, I32, I64, U32, U64, Out, largest
+from textbits.core.arrays import F32, F64, I32, I64, U32, U64, Bools, Out, largest
 from textbits.core.errors import TextbitsError
 from textbits.core.intrinsics import at, mix, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.counts.windows import END, START
-from textbits.models.lm.prediction import contexts_after, next_bits
-from textbits.models.lm.trie import ROOT, UNIGRAMS, Trie, child
+from textbits.models.lm.index import ROOT, UNIGRAMS, child
+from textbits.models.lm.prediction import next_bits, state_after
+from textbits.models.lm.trie import Trie
 
 _CERTAIN = 1 << 31  # probability 1, in the units of the thresholds
 _TRIES = 200
@@ -27,9 +28,8 @@ _REMEMBERED = 1 << 22  # candidates kept for contexts that recur under top-k
 
 
 class Sampler:
-    """Draws at one temperature, and prepares each n-gram on its first visit. For one thread.
+    """Draws at one temperature, and weighs each context on its first visit. For one thread.
 
-    `links[node]` is 1 + the node of the n-gram's longest known suffix, or 0 before the visit.
     `masses[context]` is log2 of its total weight, and `thresholds[node]` the share of that which
     belongs to this child and those before it.
     """
@@ -37,7 +37,7 @@ class Sampler:
     def __init__(self, trie: Trie, temperature: float) -> None:
         self.temperature = temperature
         self._trie = trie
-        self._links = np.zeros(len(trie.symbols), np.int32)
+        self._weighed = np.zeros(len(trie.backoffs), bool)
         self._thresholds = np.zeros(len(trie.symbols), np.uint32)
         self._masses = np.zeros(len(trie.backoffs))
 
@@ -53,13 +53,15 @@ class Sampler:
         draw_slowly = self._slow_draw(top_k or trie.unknown, random)
         ids = np.empty(len(history) + 2 * length, np.int32)
         ids[: len(history)], filled = history, len(history)
-        model = *trie.structure, trie.bits, trie.backoffs, 1 / self.temperature
-        visits = self._links, self._thresholds, self._masses, np.empty(trie.order, np.int32)
+        model = *trie.arrays, trie.bits, trie.backoffs, 1 / self.temperature
+        weights = self._weighed, self._thresholds, self._masses
         while length:
             wanted = made = 0
             if top_k is None:
-                wanted = min(length, _STEP)
-                filled, made = _walk(*model, *visits, stream, count_ends, ids, filled, wanted)
+                wanted, state = min(length, _STEP), state_after(trie, ids[:filled])
+                filled, made = _walk(
+                    *model, *weights, stream, count_ends, ids, filled, state, wanted
+                )
             if made < max(wanted, 1):
                 symbol = ids[filled] = draw_slowly(ids[:filled])
                 filled, made = filled + 1, made + (count_ends or symbol != END)
@@ -70,8 +72,8 @@ class Sampler:
         """A draw among the `k` likeliest of the whole alphabet."""
 
         @lru_cache(_REMEMBERED // (k + 64))
-        def candidates(contexts: tuple[int, ...], fresh: bool) -> tuple[I64, F64]:
-            bits = next_bits(self._trie, contexts)
+        def candidates(state: int, fresh: bool) -> tuple[I64, F64]:
+            bits = next_bits(self._trie, state)
             bits[[START, self._trie.unknown, END if fresh else START]] = np.inf
             best = largest(-bits, k)
             if np.isfinite(bits[best[0]]):
@@ -81,7 +83,7 @@ class Sampler:
             return np.array([END]), np.ones(1)
 
         def draw(history: I32) -> int:
-            best, sums = candidates(contexts_after(self._trie, history), history[-1] == END)
+            best, sums = candidates(state_after(self._trie, history), history[-1] == END)
             return int(best[sums.searchsorted(random.random() * sums[-1], "right")])
 
         return draw
@@ -127,30 +129,35 @@ def _weigh(
 
 @inline
 def _try(
-    symbols: I32, children: I32, slots: I32, links: I32, thresholds: U32, stream: U64, state: int
-) -> tuple[int, int]:
-    """One try at a draw: a context and its child, which is ROOT if the try failed."""
+    symbols: I32, children: I32, slots: I32, suffixes: I32, thresholds: U32, stream: U64, state: int
+) -> int:
+    """One try at a draw: the node of the symbol, or ROOT if the try failed."""
     context = state
     while True:
         node, last = children[at(context)] + 0, children[at(context + 1)]
-        prefetch(links, node)
+        prefetch(suffixes, node)
         prefetch(symbols, node)
+        prefetch(thresholds, (node + last) >> 1)
+        prefetch(children, suffixes[at(context)])
         chance = _random(stream)
         if node < last and chance < thresholds[at(last - 1)]:
             break
         if context == ROOT:
-            return ROOT, ROOT
-        context = links[at(context)] - 1
+            return ROOT
+        context = suffixes[at(context)]
     left = last - node
     while left > 1:
         half = left >> 1
+        prefetch(thresholds, node + (half >> 1))
+        prefetch(thresholds, node + half + (half >> 1))
         node += half * (thresholds[at(node + half - 1)] <= chance)
         left -= half
+    prefetch(suffixes, node)
     while state != context:
         if child(symbols, children, slots, state, symbols[at(node)]) != ROOT:
-            return ROOT, ROOT
-        state = links[at(state)] - 1
-    return context, node
+            return ROOT
+        state = suffixes[at(state)]
+    return int(node)
 
 
 @kernel
@@ -158,57 +165,42 @@ def _walk(
     symbols: I32,
     children: I32,
     slots: I32,
+    suffixes: I32,
     bits: F32,
     backoffs: F32,
     power: float,
-    links: Out[I32],
+    weighed: Out[Bools],
     thresholds: Out[U32],
     masses: Out[F64],
-    unvisited: Out[I32],
     stream: Out[U64],
     count_ends: bool,
     ids: Out[I32],
     filled: int,
+    state: int,
     wanted: int,
 ) -> tuple[int, int]:
     """Append to `ids[:filled]`; return the new `filled`, and how many of the `wanted` were made.
 
     That is fewer only if a draw kept failing.
     """
-    if not links[ROOT]:
-        masses[ROOT] = _weigh(symbols, children, bits, power, thresholds, ROOT, -np.inf)
-        links[ROOT] = ROOT + 1
-    i, state, made = max(filled - len(unvisited), 0), ROOT, 0
+    made = 0
     while made < wanted:
-        context, node = state, ROOT
-        if i < filled:  # the end of the history gives the first state
-            node = child(symbols, children, slots, context, ids[i])
-            while node == ROOT:
-                context = links[context] - 1
-                node = child(symbols, children, slots, context, ids[i])
-        else:
-            for _ in range(_TRIES):
-                context, node = _try(symbols, children, slots, links, thresholds, stream, state)
-                if node != ROOT and (symbols[at(node)] != END or ids[at(i - 1)] != END):
-                    break
-            else:
+        while not weighed[at(state)]:  # a context's mass includes its suffix's: shortest first
+            context = state
+            while context != ROOT and not weighed[suffixes[context]]:
+                context = suffixes[context]
+            lower = masses[suffixes[context]] - power * backoffs[context] if context else -np.inf
+            masses[context] = _weigh(symbols, children, bits, power, thresholds, context, lower)
+            weighed[context] = True
+        for _ in range(_TRIES):
+            node = _try(symbols, children, slots, suffixes, thresholds, stream, state)
+            if node != ROOT and (symbols[at(node)] != END or ids[at(filled - 1)] != END):
                 break
-            ids[at(i)] = symbols[at(node)]
-            made += count_ends | (ids[at(i)] != END)
-        if ids[at(i)] == END:
-            context, node = ROOT, UNIGRAMS + START
-
-        suffix, depth = node, 0
-        while not links[at(suffix)]:
-            unvisited[depth], depth, suffix = suffix, depth + 1, ROOT
-            while suffix == ROOT and context != ROOT:
-                context = links[at(context)] - 1
-                suffix = child(symbols, children, slots, context, ids[at(i)])
-        for k in range(depth - 1, -1, -1):
-            longer = unvisited[k]
-            if longer < len(backoffs):
-                lower = masses[at(suffix)] - power * backoffs[at(longer)]
-                masses[longer] = _weigh(symbols, children, bits, power, thresholds, longer, lower)
-            links[at(longer)], suffix = suffix + 1, longer
-        i, state = i + 1, node if node < len(backoffs) else links[at(node)] - 1
-    return i, made
+        else:
+            break
+        symbol = ids[at(filled)] = symbols[at(node)]
+        filled, made = filled + 1, made + (count_ends or symbol != END)
+        if symbol == END:
+            node = UNIGRAMS + START
+        state = node if node < len(backoffs) else suffixes[at(node)]
+    return filled, made

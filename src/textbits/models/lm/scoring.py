@@ -1,22 +1,21 @@
 """The surprisal of every token.
 
-A model is usually walked token by token, each lookup waiting for the last. Here a block of text
-is looked up one order at a time: all its bigrams, then the trigrams that extend those found, and
-so on. The lookups of one order are independent, so their waits for memory overlap.
+Text is read by a state machine whose state is the longest context that the model knows. Each of
+its lookups must wait for the last, so the text is cut into many stretches that are read side by
+side, and their waits for memory overlap.
 """
 
 import numpy as np
 
-from textbits.core.arrays import F32, F64, I32, I64, Array, Grid, Out
-from textbits.core.intrinsics import at
+from textbits.core.arrays import F32, F64, I32, I64, Grid, Out
+from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import kernel
 from textbits.core.table import Table
 from textbits.counts.windows import END, RESERVED, START
-from textbits.models.lm.trie import ROOT, UNIGRAMS, Trie, find_children, steps
+from textbits.models.lm.index import AT_ONCE, ROOT, find_children
+from textbits.models.lm.trie import Trie, steps
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.vocabulary import ABSENT
-
-_BLOCK = 4096
 
 
 def score_documents(trie: Trie, encoded: Encoded) -> Table:
@@ -34,10 +33,11 @@ def surprisals(trie: Trie, encoded: Encoded) -> tuple[F32, I64]:
     unknown = np.empty(len(encoded.offsets) - 1, np.int64)
     ids = np.empty(len(encoded.tokens) + 2 * len(unknown), np.int32)
     _frame(encoded.tokens, encoded.offsets, trie.unknown, ids, unknown)
-    costs = np.empty(len(ids), np.float32)
-    room: Array = np.empty((4, min(len(ids), _BLOCK + trie.order)), np.int32)
+    costs = np.zeros(len(ids), np.float32)
+    model = *trie.arrays, trie.bits, trie.backoffs, trie.order
+    room = np.empty((3, AT_ONCE), np.int64), np.empty((3, AT_ONCE), np.int32)
     for low, high in steps(0, len(ids)):
-        _score(*trie.structure, trie.bits, trie.backoffs, trie.order, ids, low, high, room, costs)
+        _score(*model, ids, low, high, *room, costs)
     return costs, unknown
 
 
@@ -59,40 +59,52 @@ def _score(
     symbols: I32,
     children: I32,
     slots: I32,
+    suffixes: I32,
     bits: F32,
     backoffs: F32,
     order: int,
     ids: I32,
     low: int,
     high: int,
-    room: Out[Grid[I32]],
+    stretches: Out[Grid[I64]],
+    lookups: Out[Grid[I32]],
     costs: Out[F32],
 ) -> None:
-    """Write the costs from `low` up to `high`."""
-    # The n-grams still growing: where each ends, counted from `origin`, and its node.
-    ends, nodes, contexts, wanted = room[0], room[1], room[2], room[3]
-    for start in range(low, high, _BLOCK):
-        origin, stop = max(start - order + 1, 0), min(start + _BLOCK, high)
-        for i in range(start, stop):
-            costs[at(i)] = bits[at(UNIGRAMS + ids[at(i)])]
-        growing = stop - origin
-        for k in range(growing):
-            ends[k], nodes[k] = k, UNIGRAMS + ids[at(origin + k)]
-        for _ in range(order - 1):
-            n = 0
-            for k in range(growing):
-                end, node = ends[k] + 1, nodes[k]
-                symbol = ids[at(origin + end)] if origin + end < stop else START
-                ends[at(n)], nodes[at(n)], contexts[at(n)], wanted[at(n)] = end, node, node, symbol
-                n += (node != ROOT) & (symbol != START)
-            growing = n
-            find_children(symbols, children, slots, nodes[:n], wanted)
-            for k in range(n):
-                i = origin + ends[k]
-                if i >= start:
-                    matched, backed_off = bits[at(nodes[k])], backoffs[at(contexts[k])]
-                    backed_off += costs[at(i)]
-                    costs[at(i)] = matched if nodes[k] != ROOT else backed_off
+    """Add up the costs from `low` up to `high`.
+
+    A reader starts early to find its first state, and meanwhile charges `costs[0]`, a START's.
+    """
+    places, starts, stops = stretches[0], stretches[1], stretches[2]
+    states, wanted, nodes = lookups[0], lookups[1], lookups[2]
+    readers = min((high - low) // (8 * order) + 1, AT_ONCE)
+    for k in range(readers):
+        starts[k] = low + (high - low) * k // readers
+        stops[k] = low + (high - low) * (k + 1) // readers
+        places[k] = max(starts[k] - order + 1, 0)
+        states[k], wanted[k] = ROOT, ids[places[k]]
+    while readers:
+        find_children(symbols, children, slots, states, wanted, nodes[:readers])
+        # Selecting by arithmetic saves branches: ROOT costs no bits and is its own suffix.
+        for k in range(readers):
+            node, left = nodes[k], states[k] * (nodes[k] == ROOT)
+            prefetch(bits, node)
+            prefetch(backoffs, left)
+            prefetch(suffixes, node * (node >= len(backoffs)) + left)
+        for k in range(readers):
+            node, found = nodes[k], nodes[k] != ROOT
+            left = states[k] * (not found)
+            costs[at(places[k] * (places[k] >= starts[k]))] += bits[at(node)] + backoffs[at(left)]
+            places[k] += found
+            wanted[k] = ids[at(min(places[k], high - 1))]
+            staying = node * (node < len(backoffs))
+            state = staying + suffixes[at(node + left - staying)]
+            states[k] = state * (wanted[k] != START)
+            prefetch(children, states[k])
+        for k in range(readers - 1, -1, -1):
+            if places[k] == stops[k]:
+                readers -= 1
+                places[k], starts[k], stops[k] = places[readers], starts[readers], stops[readers]
+                states[k], wanted[k] = states[readers], wanted[readers]
 
 
 @kernel

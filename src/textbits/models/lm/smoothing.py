@@ -27,8 +27,9 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.counts.counter import add_occurrences
 from textbits.counts.windows import END, START
-from textbits.models.lm.ngrams import Ngrams
-from textbits.models.lm.trie import ROOT, UNIGRAMS, Trie, hash_table, steps
+from textbits.models.lm.index import ROOT, UNIGRAMS
+from textbits.models.lm.trie import Ngrams, Trie, steps
+from textbits.models.lm.vector import WIDTH
 
 SMOOTHINGS = ("kneser-ney", "witten-bell", "additive", "none")
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -64,31 +65,32 @@ class Smoothing:
         return cls(name, float(pseudocount), limits + limits[-1:] * (order - len(limits)))
 
 
-def smooth(ngrams: Ngrams, smoothing: Smoothing, threads: int | None) -> tuple[Trie, Bools]:
+def smooth(
+    ngrams: Ngrams, counts: I64, smoothing: Smoothing, threads: int | None
+) -> tuple[Trie, Bools]:
     """The model, and which of the ids it keeps. This uses up the counts."""
-    levels, counts = ngrams.levels, ngrams.counts
-    kept = _kept(ngrams, smoothing.thresholds)
+    levels = ngrams.levels
+    kept = _kept(ngrams, counts, smoothing.thresholds)
     kept_ids = kept[UNIGRAMS : levels[2]]
     outcomes = np.count_nonzero(kept_ids) - 1  # START is never predicted
     if smoothing.name in ("kneser-ney", "additive"):
-        _recount_shorter(ngrams, by_continuation=smoothing.name == "kneser-ney")
+        _recount_shorter(ngrams, counts, by_continuation=smoothing.name == "kneser-ney")
     counts[UNIGRAMS + START] = 0
 
     shares, weights = np.empty(levels[-1], np.float32), np.empty(levels[-2], np.float32)
     shares[ROOT] = 1 / outcomes
     extra = float(smoothing.name == "witten-bell"), smoothing.pseudocount * outcomes
-    for low, middle, high in zip(levels, levels[1:], levels[2:], strict=False):
+    for n in range(1, ngrams.order + 1):
         discounts = np.zeros(4)
         if smoothing.name == "kneser-ney":
-            discounts[1:] = kneser_ney_discounts(counts[middle:high])
+            discounts[1:] = kneser_ney_discounts(counts[levels[n] : levels[n + 1]])
         source = ngrams.children, counts, ngrams.suffixes, kept, discounts, *extra
         interpolate = partial(_interpolate, *source, shares, weights)
-        for _ in imap(interpolate, map(np.array, steps(low, middle)), threads):
+        for _ in imap(interpolate, map(np.array, ngrams.spans(n - 1)), threads):
             pass
-    shares[UNIGRAMS + START] = 0
+    shares[ROOT], weights[ROOT], shares[UNIGRAMS + START] = 1, 1, 0
 
-    structure = levels, ngrams.symbols, ngrams.children, ngrams.slots
-    trie = Trie(*structure, _to_bits(shares), _to_bits(weights))
+    trie = Trie.of(ngrams, _to_bits(shares), _to_bits(weights))
     return trie if kept.all() else _pruned(trie, kept), kept_ids
 
 
@@ -109,28 +111,28 @@ def kneser_ney_discounts(counts: I64) -> tuple[float, ...]:
     return discounts if min(discounts) > 0 else FALLBACK_DISCOUNTS
 
 
-def _kept(ngrams: Ngrams, thresholds: list[int]) -> Bools:
+def _kept(ngrams: Ngrams, counts: I64, thresholds: list[int]) -> Bools:
     """Thresholds never decrease, so a kept n-gram's prefix and suffix are kept too."""
-    kept = np.ones(len(ngrams.counts), bool)
+    kept = np.ones(len(counts), bool)
     for (low, high), threshold in zip(pairwise(ngrams.levels[1:]), thresholds, strict=True):
         if threshold:
-            kept[low:high] = ngrams.counts[low:high] > threshold
+            kept[low:high] = counts[low:high] > threshold
     kept[[UNIGRAMS + START, UNIGRAMS + END, ngrams.levels[2] - 1]] = True
     return kept
 
 
-def _recount_shorter(ngrams: Ngrams, by_continuation: bool) -> None:
+def _recount_shorter(ngrams: Ngrams, counts: I64, by_continuation: bool) -> None:
     """Zero the counts of the n-grams that are only backed off to, or count their extensions.
 
     Those that start with START come first in their order, and keep their counts.
     """
     inside = UNIGRAMS + START + 1
     for high in ngrams.levels[2:-1]:
-        ngrams.counts[inside:high] = 0
+        counts[inside:high] = 0
         inside = ngrams.children[inside]
     if by_continuation:
         for low, high in steps(ngrams.levels[2], ngrams.levels[-1]):
-            add_occurrences(ngrams.suffixes[low:high], ngrams.counts)
+            add_occurrences(ngrams.suffixes[low:high], counts)
 
 
 def _to_bits(probabilities: F32) -> F32:
@@ -140,13 +142,16 @@ def _to_bits(probabilities: F32) -> F32:
 
 
 def _pruned(trie: Trie, kept: Bools) -> Trie:
-    new_nodes = offsets_of(kept)
+    new_nodes = offsets_of(kept).astype(np.int32)
     contexts = kept[: len(trie.backoffs)]
-    new_ids = (new_nodes[UNIGRAMS : trie.levels[2]] - UNIGRAMS).astype(np.int32)
-    symbols = new_ids[trie.symbols[kept]]
-    children = new_nodes[trie.children[np.append(contexts, True)]].astype(np.int32)
-    structure = new_nodes[trie.levels], symbols, children, hash_table(symbols, children)
-    return Trie(*structure, trie.bits[kept], trie.backoffs[contexts])
+    new_ids = new_nodes[UNIGRAMS : trie.levels[2]] - UNIGRAMS
+    ngrams = Ngrams.indexed(
+        new_nodes[trie.levels].astype(np.int64),
+        new_ids[trie.symbols[np.append(kept, [True] * WIDTH)]],
+        new_nodes[trie.children[np.append(contexts, True)]],
+        new_nodes[trie.suffixes[kept]],
+    )
+    return Trie.of(ngrams, trie.bits[kept], trie.backoffs[contexts])
 
 
 @kernel

@@ -3,51 +3,52 @@
 Node 0 is the empty n-gram. Then come the unigrams, the bigrams and so on, each order sorted, so
 the n-grams that extend one context lie side by side. Every model has the same form:
 
-    bits(w | h) = bits[h w]                                     if the n-gram h w is a node
-                = backoffs[h] + bits(w | h less its first symbol)   otherwise
-
-A context with few children is scanned. The children of the others are also in a hash table, which
-holds bare node numbers: a node is the right one if it lies among the context's children and has
-the wanted symbol. So lookups are exact, and no content of the table can lead out of bounds.
+    bits(w | h) = bits[h w]                                 if the n-gram h w is a node
+                = backoffs[h] + bits(w | suffixes[h])       otherwise
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import pairwise
 
 import numpy as np
 
-from textbits.core.arrays import F32, I32, I64, Array, Out
+from textbits.core.arrays import F32, I32, I64, Array
 from textbits.core.container import Saved
-from textbits.core.intrinsics import at, mix, prefetch
-from textbits.core.jit import inline, kernel
+from textbits.core.executor import imap
 from textbits.counts.counts import HIGHEST_ORDER
 from textbits.counts.windows import RESERVED
+from textbits.models.lm.index import ROOT, UNIGRAMS, find_children, insert, is_usable, slots_for
+from textbits.models.lm.vector import WIDTH
 
-ROOT = 0  # also what a failed lookup gives, since the root is nobody's child
-UNIGRAMS = 1  # the node of the symbol with id 0
-MOST_NODES = (1 << 31) - 1
+MOST_NODES = (1 << 31) - 1 - WIDTH
 
-_SCANNED = 8
-_AHEAD = 12
 _STEP = 1 << 19
-_LONGEST_RUN = 4096  # of full slots; in a half-empty table, even a tenth of this never occurs
 
 
 @dataclass(frozen=True, eq=False)
-class Trie:
+class Ngrams:
     """The n-grams of order `n` are the nodes from `levels[n]` up to `levels[n + 1]`.
 
-    `symbols` holds each node's last id, and `bits` its surprisal. Nodes below the highest order
-    are contexts: `c` has the children from `children[c]` up to `children[c + 1]`. The ids are
-    those of Counts, then one more for the unknown symbol.
+    `symbols` holds each node's last id, then WIDTH spare ones. The ids are those of Counts, and
+    one more for the unknown symbol. Nodes below the highest order are contexts: `c` has the
+    children from `children[c]` up to `children[c + 1]`, and `slots` helps to find one.
+    `suffixes[node]` is the longest other node that the n-gram ends with.
     """
 
     levels: I64
     symbols: I32
     children: I32
     slots: I32
-    bits: F32
-    backoffs: F32
+    suffixes: I32
+
+    @classmethod
+    def indexed(cls, levels: I64, symbols: I32, children: I32, suffixes: I32) -> "Ngrams":
+        """These nodes, with their hash table."""
+        slots = slots_for(children)
+        for low, high in steps(UNIGRAMS, len(children) - 1):
+            insert(symbols, children, slots, low, high)
+        return cls(levels, symbols, children, slots, suffixes)
 
     @property
     def order(self) -> int:
@@ -60,9 +61,53 @@ class Trie:
         return int(self.levels[2]) - UNIGRAMS - 1
 
     @property
-    def structure(self) -> tuple[I32, I32, I32]:
-        """The first arguments of `child` and `find_children`."""
-        return self.symbols, self.children, self.slots
+    def arrays(self) -> tuple[I32, I32, I32, I32]:
+        """The first arguments of a kernel that walks the trie."""
+        return self.symbols, self.children, self.slots, self.suffixes
+
+    def extended(self, contexts: I32, wanted: I32) -> I32:
+        """The node that extends each context by the wanted id, or ROOT."""
+        nodes = np.empty(len(contexts), np.int32)
+        find_children(self.symbols, self.children, self.slots, contexts, wanted, nodes)
+        return nodes
+
+    def link(self, order: int, threads: int | None = 1) -> None:
+        """Fill in the suffixes of one order above 1, once those of the lower orders are in.
+
+        The suffix of `h w` is the child `w` of the longest suffix of h that has one.
+        """
+
+        def link_children(contexts: tuple[int, int]) -> None:
+            edges = self.children[contexts[0] : contexts[1] + 1]
+            shorter = np.repeat(self.suffixes[slice(*contexts)], np.diff(edges))
+            wanted = self.symbols[edges[0] : edges[-1]]
+            found = self.extended(shorter, wanted)
+            while len(missing := np.flatnonzero(found == ROOT)):  # as after SRILM's pruning
+                shorter[missing] = self.suffixes[shorter[missing]]
+                found[missing] = self.extended(shorter[missing], wanted[missing])
+            self.suffixes[edges[0] : edges[-1]] = found
+
+        for _ in imap(link_children, self.spans(order - 1), threads):
+            pass
+
+    def spans(self, order: int) -> Iterator[tuple[int, int]]:
+        """The contexts of one order, in ranges that each have about a step's worth of children."""
+        low, high = self.levels[order : order + 2].tolist()
+        marks = np.arange(self.children[low], self.children[high], _STEP, np.int32)[1:]
+        return pairwise(sorted({low, *self.children.searchsorted(marks).tolist(), high}))
+
+
+@dataclass(frozen=True, eq=False)
+class Trie(Ngrams):
+    """N-grams with the surprisal of each, and the bits that backing off from a context costs."""
+
+    bits: F32
+    backoffs: F32
+
+    @classmethod
+    def of(cls, ngrams: Ngrams, bits: F32, backoffs: F32) -> "Trie":
+        """Give n-grams their numbers."""
+        return cls(ngrams.levels, *ngrams.arrays, bits, backoffs)
 
     def to_arrays(self) -> dict[str, Array]:
         """The arrays to save."""
@@ -73,7 +118,7 @@ class Trie:
         """Read and check what `to_arrays` wrote, for a model with so many ordinary symbols."""
         ids = alphabet + RESERVED + 1
         symbols = saved.array("symbols", np.int32, below=ids)
-        levels = saved.offsets("levels", len(symbols))
+        levels = saved.offsets("levels", len(symbols) - WIDTH)
         saved.require(3 <= len(levels) <= HIGHEST_ORDER + 2, "order")
         saved.require(levels[1] == UNIGRAMS and levels[2] == UNIGRAMS + ids, "unigrams")
         saved.require(np.array_equal(symbols[UNIGRAMS : levels[2]], np.arange(ids)), "unigrams")
@@ -81,75 +126,18 @@ class Trie:
         saved.require(np.array_equal(children[levels[:-1]], levels[1:]), "children")
         saved.require((children[1:] >= children[:-1]).all(), "children")
         slots = saved.array("slots", np.int32)
-        runs = slots[: len(slots) // _LONGEST_RUN * _LONGEST_RUN].reshape(-1, _LONGEST_RUN)
-        saved.require(not runs.min(axis=1).any() and (len(runs) or not slots.all()), "slots")
-        bits = saved.array("bits", np.float32, len(symbols))
+        saved.require(is_usable(slots), "slots")
+        suffixes = saved.array("suffixes", np.int32, levels[-1])
+        for low, high in pairwise(levels):  # each is of a lower order, so backing off ends
+            highest = suffixes[low:high].view(np.uint32).max(initial=ROOT)
+            saved.require(highest < max(low, UNIGRAMS), "suffixes")
+        bits = saved.array("bits", np.float32, levels[-1])
         backoffs = saved.array("backoffs", np.float32, levels[-2])
-        saved.require(bits.min() >= 0 and backoffs.min() > -np.inf, "probabilities")
-        return cls(levels, symbols, children, slots, bits, backoffs)
+        saved.require(bits.min() >= 0 and backoffs.min() > -1e35, "probabilities")
+        saved.require(bits[ROOT] == backoffs[ROOT] == 0, "probabilities")
+        return cls(levels, symbols, children, slots, suffixes, bits, backoffs)
 
 
 def steps(start: int, stop: int) -> Iterator[tuple[int, int]]:
     """Cut a range into pieces that a kernel finishes soon enough for Ctrl-C."""
     return ((low, min(low + _STEP, int(stop))) for low in range(start, stop, _STEP))
-
-
-def hash_table(symbols: I32, children: I32) -> I32:
-    """The slots for these nodes: half empty, so that probes are short."""
-    sizes = np.diff(children[UNIGRAMS:])
-    slots = np.zeros(2 * int(sizes[sizes > _SCANNED].sum()) + 1, np.int32)
-    for low, high in steps(UNIGRAMS, len(children) - 1):
-        _insert(symbols, children, slots, low, high)
-    return slots
-
-
-@inline
-def _home(context: int, symbol: int, slots: I32) -> int:
-    key = at(context) << at(32) | at(symbol)
-    mixed = mix(key ^ np.uint64(0xD6E8FEB86659FD93), np.uint64(0x9E3779B97F4A7C15))
-    return np.int64((mixed >> at(32)) * at(len(slots)) >> at(32))  # type: ignore[return-value]
-
-
-@inline
-def child(symbols: I32, children: I32, slots: I32, context: int, symbol: int) -> int:
-    """The node that extends `context` by `symbol`, or ROOT."""
-    if context == ROOT:
-        return UNIGRAMS + symbol
-    first, last = children[at(context)], children[at(context + 1)]
-    if last - first <= _SCANNED:
-        for node in range(first, last):
-            if symbols[at(node)] == symbol:
-                return node
-        return ROOT
-    slot = _home(context, symbol, slots)
-    while True:
-        node = slots[at(slot)]
-        if node == ROOT or (first <= node < last and symbols[at(node)] == symbol):
-            return node
-        slot = slot + 1 if slot + 1 < len(slots) else 0
-
-
-@kernel
-def find_children(symbols: I32, children: I32, slots: I32, nodes: Out[I32], wanted: I32) -> None:
-    """Replace each of `nodes` by its `child`. The lookups are independent, so they overlap."""
-    for i in range(len(nodes)):
-        if i + 2 * _AHEAD < len(nodes):
-            prefetch(children, nodes[at(i + 2 * _AHEAD)])
-            soon = nodes[at(i + _AHEAD)]
-            prefetch(symbols, children[at(soon)])
-            prefetch(slots, _home(soon, wanted[at(i + _AHEAD)], slots))
-        nodes[i] = child(symbols, children, slots, nodes[i], wanted[i])
-
-
-@kernel
-def _insert(symbols: I32, children: I32, slots: Out[I32], low: int, high: int) -> None:
-    for context in range(low, high):
-        first, last = children[at(context)], children[at(context + 1)]
-        if last - first > _SCANNED:
-            for node in range(first, last):
-                prefetch(slots, _home(context, symbols[at(node)], slots))
-            for node in range(first, last):
-                slot = _home(context, symbols[at(node)], slots)
-                while slots[at(slot)] != ROOT:
-                    slot = slot + 1 if slot + 1 < len(slots) else 0
-                slots[at(slot)] = node
