@@ -21,7 +21,7 @@ import textbits as tb
 
 HELD_OUT = ("madame-bovary", "une-vie", "nanon", "le-secret-de-wilhelm-storitz")
 MODELS = (("word", 3), ("word", 5), ("char", 6))
-GENERATED = 200_000
+GENERATED = {"word": 10_000, "char": 500_000}  # a few seconds of markovify's
 
 
 def write_split(novels: Path, folder: Path) -> None:
@@ -88,23 +88,24 @@ def compare_scoring(bench: Benchmark, name: str, test: Path, ours: Path, theirs:
     )
 
 
-def markovify_tokens(chain: Any) -> str:
+def markovify_tokens(chain: Any, tokens: int) -> str:
     sentences, made = [], 0
-    while made < GENERATED:
+    while made < tokens:
         sentences.append(chain.make_sentence(test_output=False))
         made += sentences[-1].count(" ") + 1
     return "\n".join(sentences)
 
 
 def compare_generation(bench: Benchmark, name: str, text: Path, order: int, ours: Path) -> None:
-    if not bench.wants(row := f"{name}, generate {GENERATED:,} tokens"):
+    tokens = GENERATED[text.suffix[1:]]
+    if not bench.wants(row := f"{name}, generate {tokens:,} tokens"):
         return
     import markovify
 
     lines = text.read_text(encoding="utf-8")
     chain = markovify.NewlineText(lines, order - 1, retain_original=False, well_formed=False)
-    rival = ("markovify", partial(markovify_tokens, chain), 20)
-    bench.race(row, partial(tb.load(ours).generate, GENERATED), rival)
+    rival = ("markovify", partial(markovify_tokens, chain, tokens), 20)
+    bench.race(row, partial(tb.load(ours).generate, tokens), rival)
 
 
 def main() -> None:

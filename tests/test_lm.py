@@ -197,8 +197,9 @@ def exercise(model):
     assert b"".join(model.arpa_blocks()).endswith(b"\\end\\\n")
 
 
-def test_forged_files_are_refused_or_harmless(tmp_path, seed=0, rounds=150):
-    chance, refused = np.random.default_rng(seed), 0
+@pytest.mark.parametrize("seed", range(4))
+def test_forged_files_are_refused_or_harmless(tmp_path, seed):
+    chance, refused, rounds = np.random.default_rng(seed), 0, 60
     train(LINES[:40], "chars" if seed % 2 else None, 1 + (seed + 2) % 4).save(tmp_path / "model")
     for _ in range(rounds):
         try:

@@ -124,8 +124,9 @@ def test_every_truncation_is_refused_with_a_line(read):
                 read(content[:size], name)
 
 
-def test_mutated_files_are_refused_or_harmless(read, seed=0, rounds=400):
-    chance, refused = random.Random(seed), 0
+@pytest.mark.parametrize("seed", range(2))
+def test_mutated_files_are_refused_or_harmless(read, seed):
+    chance, refused, rounds = random.Random(seed), 0, 200
     pieces = [b"", b"\n", b" ", b"\\", b"-", b"e", b".", b"9", b"e29", b"-inf", b"\0", b"\xc3"]
     pieces += [b"<s>", b"</s>", b"<unk>", b"a", b"b", b"9" * 400]
     for _ in range(rounds):

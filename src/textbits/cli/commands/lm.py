@@ -98,7 +98,7 @@ def train(
     if counts and (reading.text or not paths):
         raise UsageError("--counts takes the paths of saved counts, and no --text.")
     limits = [int(part) for part in prune.split(",")]
-    documents = None if counts else reading.by_line().documents(paths)
+    documents = None if counts else reading.by_line().documents(paths, once=True)
     refuse_overwrite(save, documents, *paths or ())
     saved = (open_saved(path, "Counts").restore(Counts) for path in paths or ())
     model = LanguageModel.train(
@@ -141,7 +141,7 @@ def score(
 
     if total + tokens + color > 1 or (color and output != Format.TABLE):
         raise UsageError("Give one of --total, --tokens and --color; --color takes no --format.")
-    documents, model = reading.by_line().documents(paths), _load(path)
+    documents, model = reading.by_line().documents(paths, once=True), _load(path)
     if total:
         print_report(model.evaluate(documents, threads=reading.threads), output)
     elif color:

@@ -16,11 +16,11 @@ from textbits.counts.counts import HIGHEST_ORDER
 from textbits.counts.windows import START
 from textbits.models.lm.arpa_lines import ArpaLines, Entries, shown
 from textbits.models.lm.arpa_writer import LOG10_A_BIT
+from textbits.models.lm.branchless import WIDTH
 from textbits.models.lm.index import ROOT, UNIGRAMS
 from textbits.models.lm.memory import require_room
 from textbits.models.lm.spelling import END_NAME, START_NAME, UNKNOWN_NAME, unspelled
 from textbits.models.lm.trie import Ngrams, Trie
-from textbits.models.lm.vector import WIDTH
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
 

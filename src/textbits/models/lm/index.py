@@ -13,12 +13,13 @@ import numpy as np
 from textbits.core.arrays import I32, Out
 from textbits.core.intrinsics import at, mix, prefetch
 from textbits.core.jit import inline, kernel
-from textbits.models.lm.vector import WIDTH, first_within
+from textbits.models.lm.branchless import WIDTH, choose, first_within
 
 ROOT = 0  # also an empty slot and a failed lookup, since the root is nobody's child
 UNIGRAMS = 1  # the node of the symbol with id 0
 AT_ONCE = 128  # lookups whose waits for memory overlap
 
+_UNSETTLED = -1
 _SLOTS_A_NODE = 1.75
 _LONGEST_RUN = 4096  # of full slots; at this load, even a tenth of it never occurs
 
@@ -73,27 +74,29 @@ def find_children(
     for low in range(0, len(nodes), AT_ONCE):
         high = min(low + AT_ONCE, len(nodes))
         for i in range(at(low), at(high)):  # which bucket
-            size = children[at(contexts[i] + 1)] - children[at(contexts[i])]
-            bucket = _home(contexts[i], wanted[i], slots) * (size > WIDTH)
+            first, last = children[at(contexts[i])], children[at(contexts[i] + 1)]
+            bucket = choose(last - first > WIDTH, _home(contexts[i], wanted[i], slots), 0)
             prefetch(slots, bucket)
             nodes[i] = bucket // WIDTH
-        for i in range(at(low), at(high)):  # which nodes to compare, or ROOT for none
-            first, bucket = children[at(contexts[i])], nodes[i] * WIDTH
-            size = children[at(contexts[i] + 1)] - first
-            slot = first_within(slots, bucket, first, size)
-            held = slots[at(bucket + min(slot, WIDTH - 1))]  # if none fits: is the bucket full?
-            hashed = (size > WIDTH) & (slot < WIDTH)
-            start = (first + (held - first) * hashed) * ((size <= WIDTH) | (held != ROOT))
-            nodes[i] = UNIGRAMS + wanted[i] if contexts[i] == ROOT else start
+        for i in range(at(low), at(high)):  # from which node to compare, or ROOT for none
+            first, last = children[at(contexts[i])], children[at(contexts[i] + 1)]
+            slot = first_within(slots, nodes[i] * WIDTH, first, last - first)
+            final = slots[at(nodes[i] * WIDTH + min(slot, WIDTH - 1))]
+            hashed = choose(slot < WIDTH, final, choose(final == ROOT, ROOT, first))
+            start = choose(last - first > WIDTH, hashed, first)
+            nodes[i] = choose(contexts[i] == ROOT, UNIGRAMS + wanted[i], start)
             prefetch(symbols, nodes[i])
-        for i in range(at(low), at(high)):  # which of them
-            start, context = nodes[i], contexts[i]
-            first, last = children[at(context)], children[at(context + 1)]
+            prefetch(symbols, nodes[i] + WIDTH - 1)
+        for i in range(at(low), at(high)):  # which of those nodes
+            first, last = children[at(contexts[i])], children[at(contexts[i] + 1)]
+            start = nodes[i]
             node = start + first_within(symbols, start, wanted[i], 1)
-            found = (start != ROOT) & (node < min(start + WIDTH, last))
-            nodes[i] = node * found
-            if start * (not found) * (last - first > WIDTH):
-                nodes[i] = child(symbols, children, slots, context, wanted[i])
+            missed = choose(last - first > WIDTH, _UNSETTLED, ROOT)
+            node = choose(node < min(start + WIDTH, last), node, missed)
+            nodes[i] = choose(start == ROOT, ROOT, node)
+        for i in range(at(low), at(high)):
+            if nodes[i] == _UNSETTLED:
+                nodes[i] = child(symbols, children, slots, contexts[i], wanted[i])
 
 
 @kernel

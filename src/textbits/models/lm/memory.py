@@ -10,7 +10,7 @@ from textbits.core.errors import TextbitsError
 from textbits.core.strings import Strings
 from textbits.models.lm.trie import MOST_NODES
 
-_BYTES_A_NODE = 40  # the model's own arrays, with each node's count and suffix
+_BYTES_A_NODE = 40  # the model's own arrays, each node's count, and room to work
 _NEGLIGIBLE = 1 << 27
 
 

@@ -8,10 +8,10 @@ from textbits.core.executor import imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.counts.windows import END, RESERVED, Windows
+from textbits.models.lm.branchless import WIDTH
 from textbits.models.lm.index import ROOT, UNIGRAMS
 from textbits.models.lm.memory import require_room
 from textbits.models.lm.trie import Ngrams, steps
-from textbits.models.lm.vector import WIDTH
 
 
 def ngrams_of(

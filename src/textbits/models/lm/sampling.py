@@ -17,6 +17,7 @@ from textbits.core.errors import TextbitsError
 from textbits.core.intrinsics import at, mix, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.counts.windows import END, START
+from textbits.models.lm.branchless import choose
 from textbits.models.lm.index import ROOT, UNIGRAMS, child
 from textbits.models.lm.prediction import next_bits, state_after
 from textbits.models.lm.trie import Trie
@@ -150,7 +151,7 @@ def _try(
         half = left >> 1
         prefetch(thresholds, node + (half >> 1))
         prefetch(thresholds, node + half + (half >> 1))
-        node += half * (thresholds[at(node + half - 1)] <= chance)
+        node = choose(thresholds[at(node + half - 1)] <= chance, node + half, node)
         left -= half
     prefetch(suffixes, node)
     while state != context:

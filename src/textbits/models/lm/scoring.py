@@ -12,6 +12,7 @@ from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import kernel
 from textbits.core.table import Table
 from textbits.counts.windows import END, RESERVED, START
+from textbits.models.lm.branchless import choose
 from textbits.models.lm.index import AT_ONCE, ROOT, find_children
 from textbits.models.lm.trie import Trie, steps
 from textbits.tokens.encoder import Encoded
@@ -84,21 +85,21 @@ def _score(
         states[k], wanted[k] = ROOT, ids[places[k]]
     while readers:
         find_children(symbols, children, slots, states, wanted, nodes[:readers])
-        # Selecting by arithmetic saves branches: ROOT costs no bits and is its own suffix.
+        # A reader either takes its node or leaves its state; ROOT stands for the other, at no cost.
         for k in range(readers):
-            node, left = nodes[k], states[k] * (nodes[k] == ROOT)
+            node, left = nodes[k], choose(nodes[k] == ROOT, states[k], ROOT)
             prefetch(bits, node)
             prefetch(backoffs, left)
-            prefetch(suffixes, node * (node >= len(backoffs)) + left)
+            prefetch(suffixes, choose(node < len(backoffs), left, node))
         for k in range(readers):
-            node, found = nodes[k], nodes[k] != ROOT
-            left = states[k] * (not found)
-            costs[at(places[k] * (places[k] >= starts[k]))] += bits[at(node)] + backoffs[at(left)]
-            places[k] += found
+            node, left = nodes[k], choose(nodes[k] == ROOT, states[k], ROOT)
+            charged = choose(places[k] < starts[k], 0, places[k])
+            costs[at(charged)] += bits[at(node)] + backoffs[at(left)]
+            places[k] += node != ROOT
             wanted[k] = ids[at(min(places[k], high - 1))]
-            staying = node * (node < len(backoffs))
-            state = staying + suffixes[at(node + left - staying)]
-            states[k] = state * (wanted[k] != START)
+            shorter = suffixes[at(choose(node < len(backoffs), left, node))]
+            state = max(shorter, choose(node < len(backoffs), node, ROOT))
+            states[k] = choose(wanted[k] == START, ROOT, state)
             prefetch(children, states[k])
         for k in range(readers - 1, -1, -1):
             if places[k] == stops[k]:

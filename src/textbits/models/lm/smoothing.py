@@ -27,9 +27,9 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.counts.counter import add_occurrences
 from textbits.counts.windows import END, START
+from textbits.models.lm.branchless import WIDTH
 from textbits.models.lm.index import ROOT, UNIGRAMS
 from textbits.models.lm.trie import Ngrams, Trie, steps
-from textbits.models.lm.vector import WIDTH
 
 SMOOTHINGS = ("kneser-ney", "witten-bell", "additive", "none")
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)

@@ -18,8 +18,8 @@ from textbits.core.container import Saved
 from textbits.core.executor import imap
 from textbits.counts.counts import HIGHEST_ORDER
 from textbits.counts.windows import RESERVED
+from textbits.models.lm.branchless import WIDTH
 from textbits.models.lm.index import ROOT, UNIGRAMS, find_children, insert, is_usable, slots_for
-from textbits.models.lm.vector import WIDTH
 
 MOST_NODES = (1 << 31) - 1 - WIDTH
 
@@ -93,7 +93,7 @@ class Ngrams:
     def spans(self, order: int) -> Iterator[tuple[int, int]]:
         """The contexts of one order, in ranges that each have about a step's worth of children."""
         low, high = self.levels[order : order + 2].tolist()
-        marks = np.arange(self.children[low], self.children[high], _STEP, np.int32)[1:]
+        marks = np.arange(self.children[low], self.children[high], _STEP, dtype=np.int32)[1:]
         return pairwise(sorted({low, *self.children.searchsorted(marks).tolist(), high}))
 
 

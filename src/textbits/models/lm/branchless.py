@@ -1,4 +1,4 @@
-"""Searching eight numbers in one vector operation, which Numba would do one by one."""
+"""Operations that keep unpredictable branches out of the lookups. Only kernels can call them."""
 
 from typing import Any
 
@@ -36,4 +36,16 @@ def _first_within(_: Any, array: Any, start: Any, low: Any, size: Any) -> Any:
     return types.int64(array, types.int64, types.int32, types.int32), emit
 
 
+def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers. From `a if c else b`, the compiler would often make a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
+
+
+choose: Any = intrinsic(_choose)
 first_within: Any = intrinsic(_first_within)
