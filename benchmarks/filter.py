@@ -74,9 +74,9 @@ class Material:
         return path
 
     def corpus(self, size: int) -> Path:
-        """JSON Lines of French and English paragraphs, repeated up to so many bytes."""
+        """JSON Lines of paragraphs, half French and half English, repeated to so many bytes."""
         if not (path := self.folder / f"{size}.jsonl").exists():
-            texts = self.good + self.english
+            texts = self.good + random.Random(0).sample(self.english, len(self.good))
             random.Random(0).shuffle(texts)
             quoted = [json.dumps(text, ensure_ascii=False).encode() for text in texts]
             with path.open("wb") as lines:
