@@ -25,7 +25,6 @@ from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
 NGRAM_ENERGY, PIECE_ENERGY = 0.75, 0.25  # beside that of a word
 EVIDENCE_POWER = 1.25
-IDF_POWER = 2.0
 SMOOTHING = 1.0  # documents, shared among the classes
 COMMON = 0.03  # a word in a larger share of the documents needs no help from its pieces
 ROOMY = 1 << 22  # with more weights than this in a level, n-grams seen once are dropped
@@ -89,7 +88,9 @@ class Linear:
         shares = [np.zeros(len(features[0][0].ids)) for _ in self.tables]
         for m, (runs, table, places) in enumerate(features):
             known = np.flatnonzero(runs.ids >= 0)
-            ids, inverse, repeats = np.unique(runs.ids[known], False, True, True)
+            ids, inverse, repeats = np.unique(
+                runs.ids[known], return_inverse=True, return_counts=True
+            )
             each = svm.margins(table[ids], np.asarray(energy), np.zeros(1)) @ contrast
             each *= VALUES[repeats.clip(max=MOST_REPEATS)] / repeats
             if places is None:
@@ -144,6 +145,7 @@ class LinearTrainer:
         *tables, piece_table = np.split(table, self._bases[1:-1])
         tables[0] += self._spellings.sums(piece_table)
         holders = np.split(np.einsum("ij->i", self._counts), self._bases[1:-1])[:-1]
+        # Rounded as they will be saved, so that a loaded model gives the very same answers.
         constants = np.append(intercepts, typical).astype(np.float32).astype(np.float64)
         return Linear(
             self._ngrams, tables, holders, self._pieces, piece_table, constants[:-1], constants[-1]
@@ -164,7 +166,7 @@ class LinearTrainer:
         energy = energies(counts, sizes, len(chosen))
         energy[self._bases[1] : self._bases[-2]] *= NGRAM_ENERGY
         energy[self._bases[-2] :] *= PIECE_ENERGY
-        energy[EDGE] = 0
+        energy[EDGE] = 0  # every document has it
         return svm.fit(self._features, self._classes, chosen, energy, self._width, TOLERANCE)
 
     def _spell(self, words: Runs) -> Runs:
@@ -184,21 +186,12 @@ class LinearTrainer:
         offsets = offsets_of(sum((runs.lengths for runs in levels), piece_counts))
         ids, repeats = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.uint8)
         itself = Runs(np.arange(self._bases[-2], dtype=np.int32), np.arange(self._bases[-2] + 1))
-        ends, sources = offsets[:-1].copy(), [(runs, itself) for runs in levels]
-        for (runs, parts), base in zip(
-            [*sources, (words, spellings)], self._bases[:-1], strict=True
-        ):
-            _append(
-                runs.ids,
-                runs.offsets,
-                runs.repeats,
-                parts.ids,
-                parts.offsets,
-                base,
-                ends,
-                ids,
-                repeats,
-            )
+        ends = offsets[:-1].copy()
+        sources = [*((runs, itself) for runs in levels), (words, spellings)]
+        for (runs, parts), base in zip(sources, self._bases.tolist(), strict=False):
+            for step in runs.steps(len(runs)):
+                source = runs.ids, runs.offsets[step.start :], runs.repeats
+                _append(*source, parts.ids, parts.offsets, base, ends[step], ids, repeats)
         return Runs(ids, offsets, repeats)
 
 
@@ -212,7 +205,7 @@ def energies(counts: I32, sizes: Array, documents: int) -> F32:
     _ratios(counts, sizes.mean() / sizes, SMOOTHING / len(sizes), ratios, holders)
     idf = 1 + np.log((1 + documents) / (1 + np.minimum(holders, documents)))
     idf /= 1 + math.log(1 + documents)
-    energy: F32 = idf**IDF_POWER * np.log(ratios) ** EVIDENCE_POWER
+    energy: F32 = idf**2 * np.log(ratios) ** EVIDENCE_POWER
     return energy
 
 

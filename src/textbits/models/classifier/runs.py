@@ -50,8 +50,10 @@ class Runs:
     def condensed(self, size: int) -> "Runs":
         """Each run's known ids, which are all below `size`, once each."""
         ids, repeats = np.empty_like(self.ids), np.empty(len(self.ids), np.uint8)
-        offsets = np.zeros(len(self.offsets), np.int64)
-        _condense(self.ids, self.offsets, np.zeros(size + 1, np.uint8), ids, offsets, repeats)
+        offsets, seen = np.zeros(len(self.offsets), np.int64), np.zeros(size + 1, np.uint8)
+        for step in self.steps(len(self)):
+            edges = slice(step.start, step.stop + 1)
+            _condense(self.ids, self.offsets[edges], seen, ids, offsets[edges], repeats)
         return Runs(ids[: offsets[-1]], offsets, repeats[: offsets[-1]])
 
     def sums(self, table: F32, chosen: I64 | None = None) -> F64:
@@ -153,7 +155,7 @@ def _condense(
     ids: I32, offsets: I64, seen: Out[U8], kept: Out[I32], edges: Out[I64], repeats: Out[U8]
 ) -> None:
     """`seen[i + 1]` counts the id `i`. That of the unknown id is never 0, so it is never kept."""
-    n, seen[0] = 0, 1
+    n, seen[0] = edges[0], 1
     for run in range(len(offsets) - 1):
         for i in range(offsets[run], offsets[run + 1]):
             place = at(ids[at(i)] + 1)
