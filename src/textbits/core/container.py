@@ -16,6 +16,7 @@ import math
 import mmap
 import struct
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
@@ -127,6 +128,15 @@ def open_saved(path: StrPath, *kinds: str) -> Saved:
             f"{path} holds a saved {saved.kind}. Give a saved {' or '.join(kinds)} instead."
         )
     return saved
+
+
+def is_saved(path: StrPath) -> bool:
+    """Does the file start as those that `save` writes? A pipe is not read from."""
+    with suppress(OSError):
+        if (file := Path(path).expanduser()).is_file():
+            with file.open("rb") as stream:
+                return stream.read(len(_MAGIC)) == _MAGIC
+    return False
 
 
 def _verified(path: StrPath) -> mmap.mmap:

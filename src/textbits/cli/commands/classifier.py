@@ -1,7 +1,6 @@
 """`textbits classifier`: train, predict, evaluate, explain, features, learn and unlearn."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -273,12 +272,9 @@ def _explained(classifier: "Classifier", batch: "Batch") -> "Table":
 
 
 def _is_model(path: str) -> bool:
-    from textbits.core.container import _MAGIC
+    from textbits.core.container import is_saved
 
-    if path.endswith(".tb") or not Path(path).is_file():
-        return path.endswith(".tb")
-    with Path(path).open("rb") as stream:
-        return stream.read(len(_MAGIC)) == _MAGIC
+    return path.endswith(".tb") or is_saved(path)
 
 
 def _load(path: str) -> "Classifier":
