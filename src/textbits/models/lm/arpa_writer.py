@@ -1,12 +1,10 @@
 """Writing the ARPA format: a line an n-gram, with log10 of its probability and back-off weight."""
 
-import bz2
-import gzip
-import lzma
 import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from textbits.core.executor import imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
+from textbits.corpus.compression import extensions, wrap
 from textbits.models.lm.trie import Trie
 
 LOG10_A_BIT = -math.log10(2)
@@ -27,29 +26,30 @@ _LINES = 1 << 16
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 
 
-def write_arpa(path: StrPath, trie: Trie, names: Strings, threads: int | None) -> None:
+def write_arpa(path: StrPath, blocks: Iterable[bytes]) -> None:
     """Write a file, compressed if its extension says so."""
-    compress = _compressor(Path(path).suffix.lower())
-    with atomic_write(path) as stream:
-        stream.writelines(imap(lambda part: compress(part()), _parts(trie, names), threads))
+    compression = extensions(os.fspath(path))[1]
+    with (
+        atomic_write(path) as stored,
+        wrap(stored, compression, "wb") if compression else nullcontext(stored) as stream,
+    ):
+        for block in blocks:
+            stream.write(block)
 
 
 def arpa_blocks(trie: Trie, names: Strings, threads: int | None) -> Iterator[bytes]:
     """The text of the file, some lines at a time."""
-    return imap(lambda part: part(), _parts(trie, names), threads)
-
-
-def _parts(trie: Trie, names: Strings) -> Iterator[Callable[[], bytes]]:
     sizes = "".join(f"ngram {n}={size}\n" for n, size in enumerate(np.diff(trie.levels[1:]), 1))
-    yield f"\\data\\\n{sizes}".encode
+    yield f"\\data\\\n{sizes}".encode()
     for n in range(1, trie.order + 1):
-        yield f"\n\\{n}-grams:\n".encode
-        for low in range(trie.levels[n], trie.levels[n + 1], _LINES):
-            yield partial(_lines, trie, names, n, low, min(low + _LINES, trie.levels[n + 1]))
-    yield "\n\\end\\\n".encode
+        yield f"\n\\{n}-grams:\n".encode()
+        starts = range(trie.levels[n], trie.levels[n + 1], _LINES)
+        yield from imap(partial(_lines, trie, names, n), starts, threads)
+    yield b"\n\\end\\\n"
 
 
-def _lines(trie: Trie, names: Strings, n: int, low: int, high: int) -> bytes:
+def _lines(trie: Trie, names: Strings, n: int, low: int) -> bytes:
+    high = min(low + _LINES, trie.levels[n + 1])
     nodes = np.arange(low, high, dtype=np.int32)
     ids = np.empty((n, len(nodes)), np.int32)
     for position in reversed(range(n)):
@@ -59,20 +59,6 @@ def _lines(trie: Trie, names: Strings, n: int, low: int, high: int) -> bytes:
     text = np.empty(size + (n + 2 * _NUMBER_BYTES) * (high - low), np.uint8)
     numbers = trie.bits[low:high], trie.backoffs[low:high]
     return text[: _format(ids, names.data, names.offsets, *numbers, text)].tobytes()
-
-
-def _compressor(suffix: str) -> Callable[[bytes], bytes]:
-    """All four formats allow a file to be a series of streams, so threads can share the work."""
-    if suffix == ".zst":
-        import pyarrow
-
-        return partial(pyarrow.compress, codec="zstd", asbytes=True)
-    compressors: dict[str, Callable[[bytes], bytes]] = {
-        ".gz": partial(gzip.compress, compresslevel=4, mtime=0),
-        ".bz2": bz2.compress,
-        ".xz": partial(lzma.compress, preset=1),
-    }
-    return compressors.get(suffix, bytes)
 
 
 @inline

@@ -168,7 +168,9 @@ class LanguageModel:
         reserved = {0: END_NAME, len(bits) - 1: UNKNOWN_NAME}
         pairs = zip(best.tolist(), take(names, best).tolist(), strict=True)
         symbols = [reserved.get(place) or escaped(name) for place, name in pairs]
-        return Table({"symbol": symbols, "probability": np.exp2(-bits[best]), "bits": bits[best]})
+        with np.errstate(over="ignore"):  # an imported model may hold any weights
+            probabilities = np.exp2(-bits[best])
+        return Table({"symbol": symbols, "probability": probabilities, "bits": bits[best]})
 
     def generate(
         self,
@@ -204,7 +206,7 @@ class LanguageModel:
 
     def to_arpa(self, path: StrPath, *, threads: int | None = None) -> None:
         """Write an ARPA file, compressed if `path` ends in .gz, .bz2, .xz or .zst."""
-        write_arpa(path, self._trie, Strings.of(spelled(self.tokenizer, self._symbols)), threads)
+        write_arpa(path, self.arpa_blocks(threads=threads))
 
     def arpa_blocks(self, *, threads: int | None = None) -> Iterator[bytes]:
         """The text of the ARPA file, some lines at a time."""

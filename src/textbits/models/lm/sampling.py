@@ -76,7 +76,7 @@ class Sampler:
         def candidates(state: int, fresh: bool) -> tuple[I64, F64]:
             bits = next_bits(self._trie, state)
             bits[[START, self._trie.unknown, END if fresh else START]] = np.inf
-            best = largest(-bits, k)
+            best = largest(-bits, k).copy()  # or it would keep every tied symbol in memory
             if np.isfinite(bits[best[0]]):
                 return best, np.exp2((bits[best[0]] - bits[best]) / self.temperature).cumsum()
             if fresh:
