@@ -24,7 +24,7 @@ def show(value: object) -> str:
     ('12,345', '0.000123', '3.142', '␣ a')
     """
     if isinstance(value, str):
-        return printable(value) if value.strip(" ") else "␣" * len(value)
+        return printable(value) if not value.isspace() else _blanks(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):
@@ -64,6 +64,11 @@ def html_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
         for tag, row in [("th", names), *(("td", row) for row in rows)]
     ]
     return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
+
+
+def _blanks(text: str) -> str:
+    """White space, made visible."""
+    return text.encode("unicode_escape").decode().replace(" ", "␣")
 
 
 def _is_number(value: object) -> bool:

@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+SCRATCH_WORDS = 768
+
 _I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
 
 
@@ -67,6 +69,24 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64), emit
+
+
+@_operation
+def scratch(_: Any) -> Any:
+    """An array of SCRATCH_WORDS uint64 on the kernel's stack."""
+    kind = types.Array(types.uint64, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            words = builder.alloca(_I64, SCRATCH_WORDS)
+        array = context.make_array(kind)(context, builder)
+        shape, size = [_I64(SCRATCH_WORDS)], _I64(8)
+        context.populate_array(
+            array, data=words, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(), emit
 
 
 @_operation

@@ -12,6 +12,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_args, get_origin
@@ -83,6 +84,8 @@ class Kernel(Generic[P, R]):
                 dispatcher.enable_caching()
             finally:
                 numba.config.CACHE_DIR = theirs
+            if not self._options["_nrt"]:
+                _load_without_the_compiler(dispatcher)
         if folder is None or not any(folder.glob(f"*/*.{self._function.__name__}-*.nbi")):
             waiting("Compiling for this machine. Later runs start at once.")
         hints = self._function.__annotations__
@@ -105,6 +108,20 @@ def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(**options)(function))
+
+
+def _load_without_the_compiler(dispatcher: Any) -> None:
+    """Spare a cache hit the import of all Numba's compiler and of SciPy: 0.3 s of each command.
+
+    This leans on Numba's internals, and does nothing if they have moved.
+    """
+    with suppress(AttributeError, ImportError):
+        from numba.core.runtime import rtsys
+
+        store = dispatcher._cache
+        load = store._load_overload
+        rtsys.initialize(dispatcher.targetctx)
+        store.load_overload = load
 
 
 def _numba_type(hint: Any) -> Any:

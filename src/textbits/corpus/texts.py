@@ -19,10 +19,13 @@ from textbits.corpus.files import Corpus, read
 Texts = str | os.PathLike[str] | Iterable[Any]
 
 
-def batches(texts: Texts) -> Iterator[Batch]:
-    """Check the kind of `texts` now, and read it as the result is iterated."""
+def batches(texts: Texts, pieces: bool = False) -> Iterator[Batch]:
+    """Check the kind of `texts` now, and read it as the result is iterated.
+
+    `pieces` lets a long text file come in several parts: see `Corpus.batches`.
+    """
     corpus = as_corpus(texts)
-    return _reported(corpus.batches() if corpus else numbered(_in_memory(texts)))
+    return _reported(corpus.batches(pieces=pieces) if corpus else numbered(_in_memory(texts)))
 
 
 def as_corpus(texts: Texts) -> Corpus | None:
@@ -62,6 +65,8 @@ def _in_memory(texts: Any) -> Iterable[Strings]:
         raise TextbitsError(f"texts is {kind}, not text. Decode it first: data.decode('utf-8').")
     if isinstance(texts, Mapping):
         raise TextbitsError("texts is a mapping. Pass its texts: mapping.values(), or one column.")
+    if hasattr(texts, "most_common"):  # Counts would pass for a list of words
+        raise TextbitsError("Counts have no documents. Pass the texts, or use js_divergence.")
     if hasattr(type(texts), "columns") or len(getattr(texts, "shape", ())) > 1:
         raise TextbitsError(f"texts is a whole table ({kind}). Pass one column: table['text'].")
     if (column := _arrow_column(texts)) is not None:

@@ -230,8 +230,9 @@ class Counts:
         order = check_whole("order", saved.settings["order"], 1, HIGHEST_ORDER)
         packing = Packing.of(order, len(symbols))
         keys = saved.array("keys", np.uint64, None, len(packing.widths))
-        windows = Windows(packing, keys, saved.array("counts", np.int64, len(keys), below=1 << 62))
+        windows = Windows(packing, keys, saved.array("counts", np.int64, len(keys), below=1 << 61))
         saved.require(windows.counts.all() and is_sorted(keys), "n-gram table")
+        saved.require(windows.counts.sum(dtype=float) < 1 << 61, "counts")
         for column, width in enumerate(packing.widths):
             saved.require(int(keys[:, column].max(initial=0)) < 1 << width, "n-gram table")
         for position in range(order):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from textbits.core.arrays import I32, I64, Array, Out, offsets_of
-from textbits.core.errors import TextbitsError, check_whole
+from textbits.core.errors import check_whole
 from textbits.core.executor import PerThread, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
@@ -18,7 +18,7 @@ from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch, Origin, cuts
 from textbits.corpus.texts import Texts, batches
-from textbits.counts.counts import HIGHEST_ORDER, Counts
+from textbits.counts.counts import HIGHEST_ORDER
 from textbits.counts.documents import RowCounter, Rows
 from textbits.tokens.encoder import Encoded, Encoder
 from textbits.tokens.scan import Scanned
@@ -94,8 +94,6 @@ def read_sequences(
     ([('b', 'a'), ('a', 'b'), ('a', 'b')], [0, 2, 2, 3])
     """
     order = check_whole("order", order, 1, HIGHEST_ORDER)
-    if any(isinstance(texts, Counts) for texts in corpora):  # it would pass for a list of words
-        raise TextbitsError("Counts have no documents. Pass the texts, or use js_divergence.")
     streams = [batches(texts) for texts in corpora]
     origins: list[list[Origin]] = [[] for _ in corpora]
     documents = np.zeros(len(corpora), np.int64)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from textbits.core.arrays import I32, I64, U8, U64, Grid, Out, grown
-from textbits.core.intrinsics import at, load64, mix
+from textbits.core.intrinsics import SCRATCH_WORDS, at, load64, mix, prefetch, scratch
 from textbits.core.jit import inline, kernel
 from textbits.core.string_ops import code_point_order, head, short_head, take
 from textbits.core.strings import Strings
@@ -21,7 +21,7 @@ ABSENT = -1
 # Drawn afresh in each process, so that no text can be written to collide. No id depends on it.
 _SECRET = np.frombuffer(secrets.token_bytes(16), np.uint64)
 _SLOTS_A_STRING = 4
-_BLOCK = 1024
+_BLOCK = SCRATCH_WORDS // 3
 
 
 class Vocabulary:
@@ -65,7 +65,7 @@ class Vocabulary:
         ids = np.empty(len(strings), np.int32)
         done = 0
         while done < len(ids):
-            room = max(self._size + 1, min(len(ids), 1 << 14))
+            room = max(self._size + 1, min(len(ids), 1 << 13))
             longest = strings.offsets[done + 1] - strings.offsets[done]
             self._reserve(room, max(self._offsets[self._size] + longest, 8 * room))
             done, self._size = _add(
@@ -84,7 +84,9 @@ class Vocabulary:
         if strings > len(self._keys):
             capacity = 1 << (strings - 1).bit_length()
             self._keys = grown(self._keys, capacity)
-            self._offsets = np.resize(self._offsets, capacity + 1)
+            self._offsets = np.concatenate(
+                [self._offsets[: self._size + 1], np.empty(capacity - self._size, np.int64)]
+            )
             self._slots = np.full(_SLOTS_A_STRING * capacity, ABSENT, np.int32)
             _rehash(self._keys, self._size, _SECRET, self._slots)
 
@@ -157,29 +159,41 @@ def _probe(
 def _guess(
     data: U8,
     offsets: I64,
-    start: int,
-    stop: int,
     ids: Out[I32],
     slots: I32,
     keys: Grid[U64],
     secret: U64,
-) -> None:
-    """Settle the short strings that sit in their home slots, which is most; the rest get ABSENT.
+    adding: bool,
+    work: Out[U64],
+) -> int:
+    """Settle the strings of a block that one look settles, which is most; list the rest in `work`.
 
-    The loop is short enough for the processor to overlap the cache misses of many lookups.
+    Each step prefetches for the next, so that the cache misses of a whole block overlap. An empty
+    home slot settles a string as ABSENT, unless the caller is `adding` it.
     """
-    sure = stop
-    while sure > start and offsets[sure - 1] + 16 > len(data):
-        sure -= 1
-        ids[sure] = ABSENT
+    readable = len(ids)
+    while readable and offsets[at(readable - 1)] + 16 > len(data):
+        readable -= 1
     seeds = secret[0], secret[1]
-    for i in range(start, sure):
-        size = offsets[at(i + 1)] - offsets[at(i)]
-        low, high = short_head(data, offsets[at(i)], size & 15)
-        known = slots[_home(low, high, seeds, slots)]
-        row = at(max(known, 0))
-        difference = (keys[row, 0] ^ low) | (keys[row, 1] ^ high) | at(size >> 4)
-        ids[at(i)] = known if difference == 0 else ABSENT
+    for i in range(readable):
+        size = offsets[i + 1] - offsets[i]
+        low, high = short_head(data, offsets[i], size & 15)
+        work[i] = slot = _home(low, high, seeds, slots)
+        work[_BLOCK + i], work[2 * _BLOCK + i] = low, high | at(-(size > 15))  # marks a long one
+        prefetch(slots, np.int64(slot))
+    for i in range(readable):
+        ids[i] = known = slots[work[i]]
+        prefetch(keys, 2 * known)
+    left = 0
+    for i in range(readable):
+        low, high, row = work[_BLOCK + i], work[2 * _BLOCK + i], at(max(ids[i], 0))
+        taken = ((keys[row, 0] ^ low) | (keys[row, 1] ^ high) != 0) & (ids[i] != ABSENT)
+        work[at(left)] = i
+        left += taken | (high == np.uint64(-1)) | adding & (ids[i] == ABSENT)
+    for i in range(readable, len(ids)):
+        work[at(left)] = i
+        left += 1
+    return left
 
 
 @kernel
@@ -194,13 +208,13 @@ def find_ids(
     secret: U64,
 ) -> None:
     """Look up the first `len(ids)` strings."""
+    work = scratch()
     for block in range(0, len(ids), _BLOCK):
-        stop = min(block + _BLOCK, len(ids))
-        _guess(data, offsets, block, stop, ids, slots, keys, secret)
-        for i in range(block, stop):
-            if ids[at(i)] == ABSENT:
-                start, size = offsets[at(i)], offsets[at(i + 1)] - offsets[at(i)]
-                ids[at(i)] = _probe(data, start, size, slots, keys, pool, edges, secret)[1]
+        some = ids[block : block + _BLOCK]
+        for j in range(_guess(data, offsets[block:], some, slots, keys, secret, False, work)):
+            i = at(block) + work[j]
+            size = offsets[i + at(1)] - offsets[i]
+            ids[i] = _probe(data, offsets[i], size, slots, keys, pool, edges, secret)[1]
 
 
 @kernel
@@ -217,12 +231,11 @@ def _add(
     secret: U64,
 ) -> tuple[int, int]:
     """Number strings from `done` on until room runs out; return the new `done` and `count`."""
+    work = scratch()
     for block in range(done, len(ids), _BLOCK):
-        stop = min(block + _BLOCK, len(ids))
-        _guess(data, offsets, block, stop, ids, slots, keys, secret)
-        for i in range(block, stop):
-            if ids[at(i)] != ABSENT:
-                continue
+        some = ids[block : block + _BLOCK]
+        for left in range(_guess(data, offsets[block:], some, slots, keys, secret, True, work)):
+            i = block + np.int64(work[left])
             start, size = offsets[at(i)], offsets[at(i + 1)] - offsets[at(i)]
             slot, known = _probe(data, start, size, slots, keys, pool, edges, secret)
             if known == ABSENT:
