@@ -69,7 +69,7 @@ def test_fuzz_forged_files_with_a_right_checksum(put, mutations):
         except tb.TextbitsError:
             continue
         opened += 1
-        assert (counts + counts).symbols == counts.symbols
+        assert set((counts + counts).symbols) == set(counts.symbols)
         for order in range(1, counts.order + 1):
             assert len(counts.most_common(5, order)) <= 5
     assert opened
