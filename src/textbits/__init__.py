@@ -5,7 +5,41 @@ Names are imported on first use, so that `import textbits` loads neither NumPy n
 
 from importlib import import_module
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # the same names as in _HOMES, for editors and type checkers
+    from textbits.core.errors import TextbitsError as TextbitsError
+    from textbits.core.table import Table as Table
+    from textbits.corpus.files import Corpus as Corpus
+    from textbits.corpus.files import read as read
+    from textbits.counts.counter import count as count
+    from textbits.counts.counts import Counts as Counts
+    from textbits.counts.distributions import cross_entropy as cross_entropy
+    from textbits.counts.distributions import entropy as entropy
+    from textbits.counts.distributions import js_divergence as js_divergence
+    from textbits.counts.distributions import kl_divergence as kl_divergence
+    from textbits.counts.distributions import log_likelihood_ratio as log_likelihood_ratio
+    from textbits.jobs.analyze import analyze as analyze
+    from textbits.jobs.collocations import collocations as collocations
+    from textbits.jobs.compare import compare as compare
+    from textbits.jobs.concordance import concordance as concordance
+    from textbits.jobs.distances import distances as distances
+    from textbits.jobs.filter import filter as filter
+    from textbits.jobs.profile import Profile as Profile
+    from textbits.measures.entropy import zipf_entropy as zipf_entropy
+    from textbits.models.classifier import Classifier as Classifier
+    from textbits.models.detector import Detector as Detector
+    from textbits.models.detector import detect as detect
+    from textbits.models.detector import detect_many as detect_many
+    from textbits.models.detector import languages as languages
+    from textbits.models.detector import letter_counts as letter_counts
+    from textbits.models.lm import LanguageModel as LanguageModel
+    from textbits.search.index import Hit as Hit
+    from textbits.search.index import Index as Index
+    from textbits.tokens.tokenizer import Tokenizer as Tokenizer
+    from textbits.tokens.tokenizer import tokenize as tokenize
+    from textbits.weights.tfidf import Tfidf as Tfidf
+    from textbits.weights.tfidf import tfidf as tfidf
 
 __version__ = "0.1.0"
 

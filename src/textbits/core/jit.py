@@ -1,4 +1,4 @@
-"""The decorators that compile hot loops, and their cache.
+"""The decorators that compile hot loops.
 
 A kernel's annotations are its one signature. An array (see `textbits.core.arrays`) is contiguous,
 one-dimensional and read-only unless marked `Grid[...]` or `Out[...]`; a read-only parameter also
@@ -6,27 +6,26 @@ accepts a writable array. Kernels release the GIL and allocate nothing: the call
 outputs, which spares the loops all reference counting.
 """
 
-import hashlib
 import os
-import shutil
-import sys
+import pkgutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, update_wrapper
-from pathlib import Path
+from functools import update_wrapper
+from importlib import import_module
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_args, get_origin
 
 import numba
 import numpy as np
 
-from textbits.core.progress import waiting
+import textbits
+from textbits.core.kernel_cache import KernelCache
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-KERNELS: list["Kernel[..., Any]"] = []
+_KERNELS: list["Kernel[..., Any]"] = []
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -47,7 +46,7 @@ class Kernel(Generic[P, R]):
         self._function = function
         self._options = _OPTIONS | {"_nrt": allocates}
         self._compiled: Callable[P, R] | None = None
-        KERNELS.append(self)
+        _KERNELS.append(self)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return (self._compiled or self.compile())(*args, **kwargs)
@@ -64,34 +63,13 @@ class Kernel(Generic[P, R]):
         """The compiled function, to be called directly where 100 ns matter."""
         with _compiling:
             if self._compiled is None:
-                folder = _cache_folder(self._function.__module__)
-                try:
-                    self._compiled = self._build(folder)
-                except numba.core.errors.NumbaError:
-                    raise
-                except Exception:  # a damaged or unwritable cache can fail in any way
-                    if folder is None:
-                        raise
-                    shutil.rmtree(folder, ignore_errors=True)
-                    self._compiled = self._build(None)
+                dispatcher = numba.njit(**self._options)(self._function)
+                dispatcher._cache = KernelCache(self._function)
+                hints = self._function.__annotations__
+                dispatcher.compile(tuple(_numba_type(hints[n]) for n in hints if n != "return"))
+                dispatcher.disable_compile()
+                self._compiled = dispatcher
             return self._compiled
-
-    def _build(self, folder: Path | None) -> Callable[P, R]:
-        dispatcher = numba.njit(**self._options)(self._function)
-        if folder is not None:
-            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                dispatcher.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = theirs
-            if not self._options["_nrt"]:
-                _load_without_the_compiler(dispatcher)
-        if folder is None or not any(folder.glob(f"*/*.{self._function.__name__}-*.nbi")):
-            waiting("Compiling for this machine. Later runs start at once.")
-        hints = self._function.__annotations__
-        dispatcher.compile(tuple(_numba_type(hints[name]) for name in hints if name != "return"))
-        dispatcher.disable_compile()
-        return cast(Callable[P, R], dispatcher)
 
 
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
@@ -110,18 +88,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
-def _load_without_the_compiler(dispatcher: Any) -> None:
-    """Spare a cache hit the import of all Numba's compiler and of SciPy: 0.3 s of each command.
-
-    This leans on Numba's internals, and does nothing if they have moved.
-    """
-    with suppress(AttributeError, ImportError):
-        from numba.core.runtime import rtsys
-
-        store = dispatcher._cache
-        load = store._load_overload
-        rtsys.initialize(dispatcher.targetctx)
-        store.load_overload = load
+def compile_all() -> int:
+    """Compile every kernel of the package, and return their number."""
+    for module in pkgutil.walk_packages(textbits.__path__, "textbits.", onerror=lambda _: None):
+        with suppress(ImportError):  # it needs an extra that is not installed
+            import_module(module.name)
+    return len([each.compile() for each in _KERNELS])
 
 
 def _numba_type(hint: Any) -> Any:
@@ -134,34 +106,3 @@ def _numba_type(hint: Any) -> Any:
     dimensions = 2 if "two-dimensional" in marks else 1
     element = numba.from_dtype(np.dtype(scalar))
     return numba.types.Array(element, dimensions, "C", readonly="writable" not in marks)
-
-
-def _cache_folder(module: str) -> Path | None:
-    """A writable folder named for all that the module's kernels are compiled from."""
-    try:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        root = Path(os.environ.get("TEXTBITS_CACHE") or Path(home, "textbits"))
-        folder = root / f"{module}-{_fingerprint(module)}"
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        return None
-    return folder if os.access(folder, os.W_OK) else None
-
-
-@cache
-def _fingerprint(name: str) -> str:
-    """Hash a module's source with the kernels and constants that it imports.
-
-    Numba's own cache looks at one file, and so misses a change to a callee in another.
-    """
-    module = sys.modules[name]
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
-    digest.update(f"{numba.__version__} {numba.config.BOUNDSCHECK} {_OPTIONS}".encode())
-    for key, value in sorted(vars(module).items()):
-        if key.isupper() and isinstance(value, int | float | np.number):
-            digest.update(f"{key}={value}".encode())
-        elif isinstance(value, Kernel) or type(value).__module__.startswith("numba."):
-            home = getattr(value, "__module__", "")
-            if home != name and home.startswith("textbits."):
-                digest.update(_fingerprint(home).encode())
-    return digest.hexdigest()[:16]
