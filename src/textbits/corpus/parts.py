@@ -1,6 +1,6 @@
 """`texts` in parts that the workers of a cluster can read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice
@@ -36,11 +36,11 @@ class Shard:
     """Files that a worker is to read, with the sizes that the caller saw."""
 
     corpus: Corpus
-    sizes: Sequence[int]
+    sizes: Mapping[Source, int]
 
     def checked(self) -> Corpus:
         """The files, if this process sees the same ones."""
-        for source, size in zip(self.corpus.sources, self.sizes, strict=True):
+        for source, size in self.sizes.items():
             try:
                 seen = source.size()
             except TextbitsError as error:
@@ -82,7 +82,7 @@ def shards(corpus: Corpus, size: int, threads: int | None, client: Client | None
     sizes = {source.location: source.size() for source in corpus.sources}
 
     def shard(sources: Sequence[Source]) -> Shard:
-        return Shard(Corpus(sources), [sizes[source.location] for source in sources])
+        return Shard(Corpus(sources), {source: sizes[source.location] for source in sources})
 
     if client is None:
         return [shard(part.sources) for part in corpus.shards(size, threads)]

@@ -53,7 +53,7 @@ class Job:
     ) -> Iterator[Result]:
         """The function of each of the task's batches, in order."""
         self.ledger.require_held()
-        corpus = task.shard.checked() if task.shard.sizes else task.shard.corpus
+        corpus = task.shard.checked()
 
         def stream() -> Iterator[Batch]:
             for batch in corpus.batches(records=records):

@@ -70,8 +70,9 @@ class Ledger:
         """Take the folder, and leave no drafts in it."""
         for name in (DRAFTS, KEPT, DROPPED, SCORES):
             self.folder.make(name)
-        self._clear_drafts()  # first, since they may be what fills the disk
+        self._clear_drafts()  # they may be what fills the disk
         self.folder.write(_HOLDER, self.token.encode())
+        self._clear_drafts()  # so that a task already past its last check has nothing to rename
         try:
             yield
         finally:

@@ -1,13 +1,14 @@
 """From `texts` to tasks: what each reads, what it may write, and the key by which it is known."""
 
 import json
+import os
 import secrets
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ import xxhash
 from textbits.core.cluster import Client
 from textbits.core.errors import UsageError
 from textbits.core.progress import note
+from textbits.corpus import urls
 from textbits.corpus.files import Corpus, read
 from textbits.corpus.parts import Shard, shards
 from textbits.corpus.source import Source
@@ -57,7 +59,7 @@ def tasks_for(
     texts: Texts, folder: Folder, size: int, threads: int | None, client: Client | None
 ) -> Iterator[list[Task]]:
     """The tasks, in the order of the input."""
-    corpus = as_corpus(texts)
+    corpus = as_corpus(texts := _paths_listed(texts))
     if client is not None and (corpus is None or any(s.spool for s in corpus.sources)):
         raise UsageError("Workers filter files, not a pipe or texts in memory. Save them first.")
     if corpus is None:
@@ -68,6 +70,17 @@ def tasks_for(
     if not isinstance(texts, Corpus):
         sources = [replace(source, per="line") for source in sources]
     yield _tasks(_outside(folder, sources), size, threads, client)
+
+
+def _paths_listed(texts: Texts) -> Texts:
+    """Paths as a list, however they came: taken for texts, files would lose their other fields."""
+    if isinstance(texts, Iterator | Set):
+        head = list(islice(stream := iter(texts), 1))
+        paths = head and isinstance(head[0], os.PathLike)
+        return [*head, *stream] if paths else chain(head, stream)
+    if isinstance(texts, str) and (urls.is_url(texts) or os.path.exists(texts)):  # noqa: PTH110
+        raise UsageError(f"A str is a document, not a path. Pass textbits.read({texts!r}).")
+    return texts
 
 
 def _tasks(
@@ -82,7 +95,7 @@ def _tasks(
     found: list[Shard] = []
     for piped, run in groupby(sources, lambda source: source.spool is not None):
         if piped:  # its size is unknown until it has all been read
-            found += [Shard(Corpus([source]), []) for source in run]
+            found += [Shard(Corpus([source]), {}) for source in run]
         else:
             found += shards(Corpus(list(run)), size, threads, client)
     names = _unique_names([source for shard in found for source in shard.corpus.sources])
