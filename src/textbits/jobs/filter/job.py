@@ -1,16 +1,12 @@
 """The work on one shard, which is the same on a thread and on a worker."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-import orjson
-
-from textbits.core.arrays import I64, Bools
+from textbits.core.arrays import U8, Bools
 from textbits.core.executor import imap
 from textbits.core.progress import advance
 from textbits.corpus.batch import Batch
@@ -19,20 +15,17 @@ from textbits.corpus.writing import Write, record_writer
 from textbits.jobs.filter.folder import Draft
 from textbits.jobs.filter.ledger import Ledger, Receipt
 from textbits.jobs.filter.plan import Names, Task
-from textbits.jobs.filter.rules import REASONS, Rules, Scores
+from textbits.jobs.filter.rules import Rules
+from textbits.jobs.filter.scores import score_lines
 from textbits.jobs.filter.summary import Tally
 
 Result = TypeVar("Result")
-
-_VERDICTS = np.array(
-    [b'"kept":%s,"reason":%s' % (orjson.dumps(not r), orjson.dumps(r)) for r in REASONS], object
-)
 
 
 class _Judged(NamedTuple):
     batch: Batch
     kept: Bools
-    scores: bytes
+    scores: U8
     tally: Tally
 
 
@@ -74,7 +67,7 @@ class Job:
 
     def _judge(self, batch: Batch) -> _Judged:
         scores, reasons = self.rules.judge(batch.texts)
-        lines = _score_lines(batch.ids, scores, reasons)
+        lines = score_lines(batch.ids, scores, reasons)
         return _Judged(batch, reasons == 0, lines, Tally.of(scores, reasons))
 
     def _write(
@@ -95,23 +88,3 @@ class Job:
                 drafts[names.scores].write(part.scores)
                 tally.add(part.tally.counts)
         return drafts
-
-
-def _score_lines(ids: list[Any], scores: Scores, reasons: I64) -> bytes:
-    """JSON Lines, encoded a column at a time, which spares a dictionary a document."""
-    template = b'{"id":%b,%b' + b"".join(b',"%b":%%b' % name.encode() for name in scores) + b"}\n"
-    columns = [_encoded(ids), _VERDICTS[reasons].tolist(), *map(_encoded, scores.values())]
-    return b"".join(map(template.__mod__, zip(*columns, strict=True)))
-
-
-def _encoded(column: Sequence[Any] | np.ndarray[Any, Any]) -> list[bytes]:
-    """Each value as JSON, in which an infinite one is null."""
-    if isinstance(column, np.ndarray):
-        if column.dtype.kind in "iuf":
-            array = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
-            return array[1:-1].split(b",")
-        column = column.tolist()
-    try:
-        return list(map(orjson.dumps, column))
-    except TypeError:  # a lone surrogate or a huge integer
-        return [json.dumps(value).encode() for value in column]

@@ -1,10 +1,12 @@
 """How much a document says, judged with no model: the guard against dots and repeated lines."""
 
+import threading
+
 import numpy as np
 
 from textbits.core.arrays import F64, I32, I64, U8, Out
 from textbits.core.intrinsics import at, load64, mix
-from textbits.core.jit import kernel
+from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 
 SHORTEST_REPEAT = 16  # bytes, read as two words
@@ -14,6 +16,18 @@ BITS_TO_LEARN = 2.0  # for each distinct character, or every short text would lo
 _SLOT_BITS = 14
 _CODE_POINTS = 0x110000
 _SEED_LOW, _SEED_HIGH = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1B54A32D192ED03)
+_C_LOG_C = np.arange(1024) * np.log2(np.maximum(np.arange(1024), 1))
+
+
+class _Scratch(threading.local):
+    """A count for each code point: too large to clear for each call, so each leaves it at zero."""
+
+    def __init__(self) -> None:
+        self.counts = np.zeros(_CODE_POINTS, np.int32)
+        self.seen = np.empty(_CODE_POINTS + 1, np.int32)
+
+
+_scratch = _Scratch()
 
 
 def lengths_and_entropies(texts: Strings) -> tuple[I64, F64]:
@@ -30,7 +44,7 @@ def lengths_and_entropies(texts: Strings) -> tuple[I64, F64]:
     lengths, entropies = np.empty(len(texts), np.int64), np.empty(len(texts))
     repeated = np.empty(len(texts), np.int64)
     _repeated_bytes(texts.data, texts.offsets, np.full(1 << _SLOT_BITS, -1, np.int32), repeated)
-    counts, seen = np.zeros(_CODE_POINTS, np.int32), np.empty(_CODE_POINTS + 1, np.int32)
+    counts, seen = _scratch.counts, _scratch.seen
     _entropies(texts.data, texts.offsets, repeated, counts, seen, lengths, entropies)
     return lengths, entropies
 
@@ -53,6 +67,11 @@ def _repeated_bytes(data: U8, offsets: I64, latest: Out[I32], repeated: Out[I64]
                     total -= COPY_BYTES
                 covered_to, distance = i + SHORTEST_REPEAT, i - earlier
         repeated[document] = max(total, 0)
+
+
+@inline
+def _c_log_c(c: np.int64 | int) -> float:
+    return float(_C_LOG_C[at(c)] if c < len(_C_LOG_C) else c * np.log2(c))
 
 
 @kernel
@@ -81,10 +100,10 @@ def _entropies(
             distinct += counts[at(code)] == 0
             counts[at(code)] += 1
             n += 1
-        bits = n * np.log2(max(n, 1))  # n H = n log n - sum of c log c
+        bits = _c_log_c(n)  # n H = n log n - sum of c log c
         for k in range(distinct):
             count, counts[at(seen[k])] = counts[at(seen[k])], 0
-            bits -= count * np.log2(np.float64(count))
+            bits -= _c_log_c(np.int64(count))
         fresh = 1 - repeated[document] / max(size, 1)
         lengths[document] = n
         entropies[document] = (fresh * bits + BITS_TO_LEARN * distinct) / max(n, 1)
