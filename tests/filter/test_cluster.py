@@ -175,3 +175,24 @@ def test_an_unreachable_scheduler(cli, source, out, monkeypatch):
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert f"Cannot reach a Dask scheduler at {closed}" in result.stderr
     assert not out.exists()
+
+
+@pytest.mark.parametrize(
+    "address", ["", "127.0.0.1", "tcp://127.0.0.1:x", "nonsense://127.0.0.1:x"]
+)
+def test_a_malformed_address(cli, address):
+    result = cli("count", "--text", "a", "--scheduler", address)
+    assert (result.returncode, "not a scheduler's address" in result.stderr) == (2, True)
+
+
+def test_a_cluster_with_no_worker_that_goes_away(caplog):
+    with local_cluster(0) as empty:
+
+        def items():
+            yield 1
+            empty.close()
+            yield 2
+
+        with pytest.raises(tb.TextbitsError, match="scheduler went away"):
+            list(cluster.imap(str, items(), empty.scheduler_address))
+    assert "no workers yet" in caplog.text

@@ -9,13 +9,13 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from textbits.core import progress
-from textbits.core.errors import TextbitsError, UsageError, require_extra
+from textbits.core.errors import TextbitsError, UsageError, check_whole, require_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,23 +41,16 @@ def connected(client: Client | None) -> Iterator[Any]:
             raise UsageError("The Dask client is closed or asynchronous. Open a plain one.")
         yield client
         return
-    if not isinstance(client, str) or not client.strip():
+    if not isinstance(client, str):
         raise UsageError(f"{client!r} is no cluster. Give a Dask Client or a scheduler's address.")
+    # A lost connection is raised, and explained; Dask would log its traceback too.
+    chatter = logging.getLogger("distributed.client")
+    was_disabled, chatter.disabled = chatter.disabled, True
     try:
-        opened = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise UsageError(
-            f"{client!r} is not a scheduler's address. Give one like tcp://HOST:8786."
-        ) from error
-    except OSError as error:
-        raise TextbitsError(
-            f"Cannot reach a Dask scheduler at {client}. "
-            "Check the address, and that `dask scheduler` is running there."
-        ) from error
-    try:
-        yield opened
+        with closing(_open(client)) as opened:
+            yield opened
     finally:
-        opened.close()
+        chatter.disabled = was_disabled
 
 
 def imap(
@@ -142,6 +135,32 @@ _report: ContextVar[Report | None] = ContextVar("report", default=None)
 progress.log.addFilter(_hold_back)
 
 
+def _open(address: str) -> Any:
+    import distributed
+
+    try:
+        check_whole("port", distributed.comm.get_address_host_port(address)[1], 1, 65535)
+    except (ValueError, NotImplementedError) as error:
+        raise UsageError(
+            f"{address!r} is not a scheduler's address. Give one like tcp://HOST:8786."
+        ) from error
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise TextbitsError(
+            f"Cannot reach a Dask scheduler at {address}. "
+            "Check the address, and that `dask scheduler` is running there."
+        ) from error
+
+
+def _threads(client: Any) -> int:
+    """How many tasks the cluster can run at once."""
+    with suppress(OSError):
+        if client.status == "running":
+            return sum(client.nthreads().values())
+    raise CancelledError
+
+
 def _report_of(outcome: tuple[Any, Report]) -> Report:
     return outcome[1]
 
@@ -160,13 +179,13 @@ def _submit(client: Any, function: Callable[..., Any], *arguments: Any, priority
 def _ahead(tasks: Iterator[Any], client: Any) -> Iterator[Any]:
     """Yield futures in order, having submitted enough later ones to keep every worker busy."""
     pending: deque[Any] = deque()
-    if not (threads := sum(client.nthreads().values())):
+    if not (threads := _threads(client)):
         progress.note("The cluster has no workers yet. Waiting; start one with `dask worker`.")
     try:
         for number, task in enumerate(tasks, 1):
             pending.append(task)
             if number % (threads + 1) == 0:  # workers come and go
-                threads = sum(client.nthreads().values())
+                threads = _threads(client)
             while len(pending) > _TASKS_A_THREAD * max(threads, 1):
                 yield pending.popleft()
         while pending:
