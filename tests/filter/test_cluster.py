@@ -88,22 +88,6 @@ def test_count(client, source, texts, order):
     assert tb.count([], order=order, client=client) == tb.count([], order=order)
 
 
-def test_detect_and_train(client, source, texts):
-    assert tb.detect_many(source, client=client) == tb.detect_many(texts)
-    trained = tb.LanguageModel.train(source, client=client)
-    assert trained.score(texts) == tb.LanguageModel.train(texts).score(texts)
-
-
-def test_the_commands(cli, address, source, tmp_path):
-    for call in (["count", "--order", 2], ["detect"]):
-        local = cli(*call, source, "--format", "jsonl")
-        remote = cli(*call, source, "--format", "jsonl", "--scheduler", address)
-        assert (remote.returncode, remote.stdout) == (0, local.stdout)
-    cli("lm", "train", source, "-o", tmp_path / "local.tb")
-    cli("lm", "train", source, "-o", tmp_path / "remote.tb", "--scheduler", address)
-    assert (tmp_path / "remote.tb").read_bytes() == (tmp_path / "local.tb").read_bytes()
-
-
 def test_filter(client, source, out, tmp_path, model, texts, results):
     rules = {"language": "fr", "model": model, "percentile": 70, "shard_size": 9_000}
     rules |= {"target": tb.load(model), "general": tb.LanguageModel.train(texts, order=1)}

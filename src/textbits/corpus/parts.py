@@ -1,7 +1,7 @@
 """`texts` in parts that the workers of a cluster can read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
 from typing import TypeVar
@@ -37,6 +37,7 @@ class Shard:
 
     corpus: Corpus
     sizes: Mapping[Source, int]
+    pieces: bool = False
 
     def checked(self) -> Corpus:
         """The files, if this process sees the same ones."""
@@ -53,7 +54,7 @@ class Shard:
         return self.corpus
 
     def __iter__(self) -> Iterator[Batch]:
-        return batches(self.checked())
+        return batches(self.checked(), self.pieces)
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,17 @@ class Parcel:
         return iter(self.batches)
 
 
-def parts(texts: Texts, client: Client) -> Iterator[Shard | Parcel]:
-    """The texts in order, a task's worth at a time. Files travel as their paths."""
+def parts(texts: Texts, client: Client, pieces: bool = False) -> Iterator[Shard | Parcel]:
+    """The texts in order, a task's worth at a time. Files travel as their paths.
+
+    `pieces` is as for `batches`.
+    """
     corpus = as_corpus(texts)
     if corpus is not None and not any(source.spool for source in corpus.sources):
-        yield from shards(corpus, SHARD_BYTES, None, client)
+        for shard in shards(corpus, SHARD_BYTES, None, client):
+            yield replace(shard, pieces=pieces)
         return
-    stream = batches(corpus or texts)
+    stream = batches(corpus or texts, pieces)
     while some := list(islice(stream, _BATCHES_SENT)):
         yield Parcel(some)
 

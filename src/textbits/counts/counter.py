@@ -1,6 +1,6 @@
 """`count`: from texts to Counts, on threads and in bounded memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import add
 
@@ -44,18 +44,31 @@ def count(
     """
     chosen = Tokenizer.of(tokenizer)
     order = check_whole("order", order, 1, HIGHEST_ORDER)
+    pieces = order == 1 and not chosen.keep_spaces  # a long file then need not be held whole
     if client is None:
-        return _count_batches(chosen, order, threads, batches(texts))
+        return _count_batches(chosen, order, threads, batches(texts, pieces))
     count_part = partial(_count_batches, chosen, order, 1)
     with cluster.connected(client) as client:
-        counts = cluster.reduce(count_part, add, parts(texts, client), client)
+        counts = cluster.reduce(count_part, add, parts(texts, client, pieces), client)
     return count_part([]) if counts is None else counts
 
 
 def _count_batches(
     tokenizer: Tokenizer, order: int, threads: int | None, stream: Iterable[Batch]
 ) -> Counts:
-    return count_strings((batch.texts for batch in stream), tokenizer, order, threads)
+    continued = 0  # pieces that are no documents of their own
+
+    def texts() -> Iterator[Strings]:
+        nonlocal continued
+        for batch in stream:
+            continued += batch.continued
+            yield batch.texts
+
+    counts = count_strings(texts(), tokenizer, order, threads)
+    if not continued:
+        return counts
+    documents = counts.documents - continued
+    return unigram_counts(tokenizer, counts.alphabet.strings, counts.occurrences(), documents)
 
 
 def count_strings(
