@@ -86,6 +86,14 @@ def test_merged_counts_and_threads_give_the_same_file(tmp_path, monkeypatch):
     assert train(counts).order == 5
 
 
+@pytest.mark.slow
+def test_a_cluster_counts_for_the_same_model():
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.Client(processes=False, n_workers=2, **loopback) as client:
+        assert train(LINES, client=client).score(PROBES) == train(LINES).score(PROBES)
+
+
 def test_figures_of_a_corpus():
     model = train(["a b", "a c"])
     scores = model.score(texts := ["a b", None, "A z z!"])

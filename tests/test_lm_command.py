@@ -57,6 +57,14 @@ def test_export_and_import(cli, model, tmp_path):
         assert row["bits"] == pytest.approx(model.score("le chat").bits[0])
 
 
+def test_flags_adjust_the_tokenizer(cli, model):
+    cli("lm", "train", "a.txt", "--keep-case", "-o", "b.tb")
+    assert tb.load("b.tb").tokenizer == tb.Tokenizer(lowercase=False, punctuation=True)
+    cli("lm", "train", "a.txt", "-o", "a.arpa.gz")
+    cli("lm", "import", "a.arpa.gz", "--tokenizer", "words", "--punctuation", "-o", "b.tb")
+    assert tb.load("b.tb").score(LINES).bits == pytest.approx(model.score(LINES).bits)
+
+
 def test_train_from_saved_counts(cli):
     for i, line in enumerate(LINES):
         tb.count(line, order=2).save(f"{i}.counts")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textbits.cli.cluster import Scheduler
 from textbits.cli.options import (
     Format,
     Output,
@@ -20,11 +21,13 @@ from textbits.cli.output import print_report, print_tables
 from textbits.cli.terminal import write
 from textbits.core.display import printable
 from textbits.core.errors import UsageError
+from textbits.core.progress import note
 
 if TYPE_CHECKING:
     from textbits.core.table import Table
     from textbits.corpus.batch import Batch
     from textbits.models.lm import LanguageModel
+    from textbits.tokens.tokenizer import Tokenizer
 
 # Backgrounds from yellow to red, in the terminal's 256 colours, and the bits at which each starts.
 _SHADES = (229, 221, 208, 196)
@@ -42,6 +45,14 @@ class Smoothing(StrEnum):
 
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A saved model, or an ARPA file named *.arpa[.gz].")
+]
+Lowercase = Annotated[
+    bool | None,
+    typer.Option("--lowercase/--keep-case", help="[default: as the tokenizer has it]"),
+]
+Punctuation = Annotated[
+    bool | None,
+    typer.Option("--punctuation/--no-punctuation", help="[default: as the tokenizer has it]"),
 ]
 
 
@@ -67,6 +78,8 @@ def train(
     tokenizer: Annotated[
         Preset | None, typer.Option(help="What a symbol is. [default: words and punctuation]")
     ] = None,
+    lowercase: Lowercase = None,
+    punctuation: Punctuation = None,
     smoothing: Annotated[
         Smoothing, typer.Option(help="How unseen n-grams get a probability.")
     ] = Smoothing.KNESER_NEY,
@@ -83,6 +96,7 @@ def train(
     counts: Annotated[
         bool, typer.Option("--counts", help="The paths are files saved by `textbits count -o`.")
     ] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a model, one document a line.
 
@@ -103,12 +117,13 @@ def train(
     saved = (open_saved(path, "Counts").restore(Counts) for path in paths or ())
     model = LanguageModel.train(
         merged(saved) if documents is None else documents,
-        tokenizer and tokenizer.value,
+        _tokenizer(tokenizer, lowercase, punctuation),
         order,
         smoothing.value,
         prune=limits if len(limits) > 1 else limits[0],
         pseudocount=pseudocount,
         threads=reading.threads,
+        client=scheduler,
     )
     _save(model, save)
 
@@ -207,30 +222,47 @@ def import_arpa(
     tokenizer: Annotated[
         Preset, typer.Option(help="How to cut the texts to be scored.")
     ] = Preset.WHITESPACE,
+    lowercase: Lowercase = None,
+    punctuation: Punctuation = None,
 ) -> None:
     """Turn an ARPA file into a saved model, which opens at once.
 
     Example: textbits lm import wikipedia.arpa.gz -o wikipedia.tb
     """
     from textbits.models.lm import LanguageModel
+    from textbits.tokens.tokenizer import Tokenizer
 
     refuse_overwrite(save, path)
-    _save(LanguageModel.from_arpa(path, tokenizer.value), save)
+    chosen = Tokenizer(tokenizer.value, lowercase=lowercase, punctuation=punctuation)
+    _save(LanguageModel.from_arpa(path, chosen), save)
+
+
+def _tokenizer(
+    preset: Preset | None, lowercase: bool | None, punctuation: bool | None
+) -> "Tokenizer | None":
+    """None if no flag was given. With no preset, the flags change words and punctuation."""
+    from textbits.tokens.tokenizer import Tokenizer
+
+    if preset is not None:
+        return Tokenizer(preset.value, lowercase=lowercase, punctuation=punctuation)
+    if lowercase is None and punctuation is None:
+        return None
+    return Tokenizer("words", lowercase=lowercase, punctuation=punctuation is not False)
 
 
 def _load(path: str) -> "LanguageModel":
-    from textbits.core.container import open_saved
+    from textbits.core.container import is_saved, open_saved
     from textbits.corpus.source import extension
     from textbits.models.lm import LanguageModel
 
-    if extension(path) == ".arpa":
+    if extension(path) == ".arpa" and not is_saved(path):
+        note("An ARPA file has no tokenizer, so text is cut at white space. See `lm import`.")
         return LanguageModel.from_arpa(path)
     return open_saved(path, "LanguageModel").restore(LanguageModel)
 
 
 def _save(model: "LanguageModel", path: str) -> None:
     """A name ending in .arpa gets that format, since `_load` will take it for one."""
-    from textbits.core.progress import note
     from textbits.corpus.source import extension
 
     (model.to_arpa if extension(path) == ".arpa" else model.save)(path)

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from textbits.core import container
+from textbits.core import cluster, container
 from textbits.core.arrays import I32, largest
 from textbits.core.atomic import StrPath
 from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
@@ -14,7 +14,7 @@ from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts, batches
-from textbits.counts.counter import count_strings
+from textbits.counts.counter import count, count_strings
 from textbits.counts.counts import HIGHEST_ORDER, Counts
 from textbits.counts.windows import END, RESERVED
 from textbits.models.lm.arpa_reader import read_arpa
@@ -34,6 +34,7 @@ from textbits.tokens.scan import character_places
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT
 
+WORDS_AND_PUNCTUATION = Tokenizer("words", punctuation=True)
 LONGEST_GENERATED = 100_000_000
 
 _IMPORTED = "imported"
@@ -75,6 +76,7 @@ class LanguageModel:
         prune: int | Iterable[int] = 0,
         pseudocount: float | None = None,
         threads: int | None = None,
+        client: cluster.Client | None = None,
     ) -> "LanguageModel":
         """Estimate a model from texts, or from their Counts.
 
@@ -82,13 +84,14 @@ class LanguageModel:
         tokenizer and order. `smoothing` is `kneser-ney`, `witten-bell`, `additive` (with a
         `pseudocount`, 1 by default) or `none`. `prune` drops the n-grams of two or more symbols
         that were seen so many times or fewer; a list gives a count for each order from 1 up.
+        With `client`, a Dask Client or a scheduler's address, the workers do the counting.
         """
         if order is None:
             order = texts.order if isinstance(texts, Counts) else 3
         order = check_whole("order", order, 1, HIGHEST_ORDER)
         method = Smoothing.of(smoothing, pseudocount, prune, order)
         with within_memory(order):
-            counts = _counts_of(texts, tokenizer, order, threads)
+            counts = _counts_of(texts, tokenizer, order, threads, client)
             tokenizer, strings = counts.tokenizer, counts.alphabet.strings
             ngrams, occurrences = ngrams_of(counts.windows, len(strings), order, threads)
             del counts
@@ -255,16 +258,23 @@ def _one_text(name: str, text: str) -> Strings:
 
 
 def _counts_of(
-    texts: Texts | Counts, tokenizer: str | Tokenizer | None, order: int, threads: int | None
+    texts: Texts | Counts,
+    tokenizer: str | Tokenizer | None,
+    order: int,
+    threads: int | None,
+    client: cluster.Client | None,
 ) -> Counts:
-    if not isinstance(texts, Counts):
-        chosen = Tokenizer("words", punctuation=True) if tokenizer is None else tokenizer
+    chosen = WORDS_AND_PUNCTUATION if tokenizer is None else Tokenizer.of(tokenizer)
+    if isinstance(texts, Counts):
+        if tokenizer is not None and chosen != texts.tokenizer:
+            raise UsageError(f"These counts were made by {texts.tokenizer}. Leave tokenizer out.")
+        if order > texts.order:
+            raise UsageError(f"These counts stop at order {texts.order}. Count with order={order}.")
+    elif client is None:
         stream = watched((batch.texts for batch in batches(texts)), order)
-        texts = count_strings(stream, Tokenizer.of(chosen), order, threads)
-    elif tokenizer is not None and Tokenizer.of(tokenizer) != texts.tokenizer:
-        raise UsageError(f"These counts were made by {texts.tokenizer}. Leave tokenizer out.")
-    elif order > texts.order:
-        raise UsageError(f"These counts stop at order {texts.order}. Count with order={order}.")
+        texts = count_strings(stream, chosen, order, threads)
+    else:
+        texts = count(texts, chosen, order, client=client)
     if not len(texts):
         raise TextbitsError(f"The text has no {texts.tokenizer.unit}s to train on. Give more text.")
     return texts

@@ -116,16 +116,16 @@ def _weigh(
             heaviest = max(heaviest, -power * bits[at(node)])
     if heaviest == -np.inf:
         return heaviest
-    total = 0.0
+    total = so_far = 0
     for node in range(first, last):
-        if START < symbols[at(node)] < unknown:
-            total += np.exp2(-power * bits[at(node)] - heaviest)
-    total, so_far = total + np.exp2(lower - heaviest), 0.0
+        drawable = START < symbols[at(node)] < unknown
+        weight = int(np.exp2(-power * bits[at(node)] - heaviest) * _CERTAIN) if drawable else 0
+        thresholds[at(node)], total = weight, total + weight
+    total += int(np.exp2(lower - heaviest) * _CERTAIN)
     for node in range(first, last):
-        if START < symbols[at(node)] < unknown:
-            so_far += np.exp2(-power * bits[at(node)] - heaviest)
+        so_far += thresholds[at(node)]
         thresholds[at(node)] = so_far / total * _CERTAIN
-    return float(heaviest + np.log2(total))
+    return float(heaviest + np.log2(total / _CERTAIN))
 
 
 @inline
