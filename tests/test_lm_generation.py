@@ -83,6 +83,7 @@ def test_a_prompt_is_continued_seen_or_not(options):
         "a 'quoted word' here",
         "¿qué tal? «да» — нет…",
         "我们在1949年说「你好」。",
+        "他想:“好!”——走了。",
         "ภาษาไทย",
     ],
 )

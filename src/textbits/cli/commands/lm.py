@@ -48,11 +48,11 @@ Model = Annotated[
 ]
 Lowercase = Annotated[
     bool | None,
-    typer.Option("--lowercase/--keep-case", help="[default: as the tokenizer has it]"),
+    typer.Option("--lowercase/--keep-case", help="Fold case. [default: the tokenizer's]"),
 ]
 Punctuation = Annotated[
     bool | None,
-    typer.Option("--punctuation/--no-punctuation", help="[default: as the tokenizer has it]"),
+    typer.Option("--punctuation/--no-punctuation", help="Count marks. [default: the tokenizer's]"),
 ]
 
 

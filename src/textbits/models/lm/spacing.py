@@ -21,6 +21,8 @@ _BOTH = _LEFT | _RIGHT
 _QUOTE = 4  # opens and closes in turn
 _ELIDED = 8  # an apostrophe after it touches both sides
 _APOSTROPHE = 16
+_UNSPACED = 32  # the punctuation that follows it touches both sides too
+_PUNCTUATION = 64
 
 _BY_CATEGORY = {"Ps": _RIGHT, "Pi": _RIGHT, "Pe": _LEFT, "Pf": _LEFT, "Pc": _BOTH}
 _BY_MARK = {
@@ -52,10 +54,11 @@ class Spacing:
 def _sides(words: Strings) -> U8:
     initials = np.zeros(len(words), np.int64)
     _initials(words.data, words.offsets, initials)
-    sides = np.where(unicode.within("unspaced", initials), _BOTH, 0).astype(np.uint8)
+    sides = np.where(unicode.within("unspaced", initials), _BOTH | _UNSPACED, 0).astype(np.uint8)
     for place in np.flatnonzero(unicode.within("punctuation", initials)):
         mark = chr(initials[place])
         sides[place] = _BY_MARK.get(mark) or _BY_CATEGORY.get(unicodedata.category(mark), 0)
+        sides[place] |= _PUNCTUATION
     letters = [ord(letter) for word in ELISIONS for letter in (word[0], word[0].upper())]
     likely = np.flatnonzero(np.isin(initials, letters) & (words.lengths <= max(map(len, ELISIONS))))
     elisions = set(ELISIONS)
@@ -75,7 +78,9 @@ def _join(ids: I32, data: U8, offsets: I64, sides: U8, text: Out[U8]) -> int:
     size, before, open_quotes = 0, _RIGHT, 0
     for symbol in ids:
         side = sides[at(symbol)] + 0
-        if side & _APOSTROPHE and before & _ELIDED:
+        if side & _PUNCTUATION and before & _UNSPACED:
+            side = _BOTH | _UNSPACED
+        elif side & _APOSTROPHE and before & _ELIDED:
             side = _BOTH
         elif side & _QUOTE:
             open_quotes ^= side & _APOSTROPHE or _QUOTE
