@@ -163,6 +163,12 @@ def test_a_quote_left_open_in_the_heading_swallows_no_row(put, top, last):
         list(tb.read(put("a.csv", f"{top}\n1,a\n2,{last}\n")))
 
 
+def test_a_bad_byte_far_down_is_named_by_its_line(put):
+    path = put("a.csv", b"n,text\r\n" + b'1,"two\r\nlines"\r\n' * 100_000 + b"\xe9,a\r\n")
+    with pytest.raises(tb.TextbitsError, match="line 200002, is not valid UTF-8"):
+        list(tb.read(path))
+
+
 def test_sentences_with_commas_are_one_column(put):
     lines = ["Well, it is late now.", "Come here, quickly, please.", "No comma here."]
     assert list(tb.read(put("a.csv", "\n".join(lines)))) == lines

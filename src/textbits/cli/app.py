@@ -35,6 +35,9 @@ def main() -> None:
     # Python's own handler would wait for the end of a kernel, a compilation or a library call.
     # Files are renamed into place, so there is nothing to undo.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     from textbits.cli.terminal import talking
 
     try:

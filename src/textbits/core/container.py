@@ -94,7 +94,8 @@ def save(
     path: StrPath, kind: str, settings: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> None:
     """Write JSON settings and numeric arrays atomically. `kind` is the class's public name."""
-    blocks, layout, size = [], {}, 0
+    blocks: list[bytes | memoryview] = []
+    layout, size = {}, 0
     for name, array in arrays.items():
         layout[name] = (array.dtype.str, array.shape, size)
         padding = bytes(-array.nbytes % _ALIGNMENT)

@@ -29,15 +29,15 @@ class Window:
     final: bool = False
     data: bytearray = field(default_factory=bytearray)
 
-    def take(self, size: int) -> bytearray:
-        """Remove and return the first `size` bytes."""
+    def take(self, size: int, lines: int | None = None) -> bytearray:
+        """Remove and return the first `size` bytes. Give their `lines` if counted already."""
         if not size:
             return bytearray()
         taken, self.data = self.data, self.data[size:]
         del taken[size:]
         self.offset += size
         if self.data or not self.final:
-            self.line += count_lines(taken)
+            self.line += count_lines(taken) if lines is None else lines
         return taken
 
     def whole_lines(self) -> int:
@@ -140,12 +140,12 @@ def count_lines(block: bytes | bytearray) -> int:
     data, count = np.frombuffer(block, np.uint8), 0
     for start in range(0, len(data), _STRIDE):
         part, following = data[start : start + _STRIDE], data[start + 1 : start + _STRIDE + 1]
-        count += np.count_nonzero(part == LF)
+        count += int(np.count_nonzero(part == LF))
         if block.find(CR, start, start + _STRIDE) >= 0:
             lone = part == CR
             lone[: len(following)] &= following != LF
-            count += np.count_nonzero(lone)
-    return int(count)
+            count += int(np.count_nonzero(lone))
+    return count
 
 
 def _places(data: U8, byte: int) -> I64:

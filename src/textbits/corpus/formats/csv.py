@@ -1,5 +1,7 @@
 """CSV and TSV: a document a row. Every cell is text."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -30,8 +32,9 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
         return
     fields = None
     row = source.span.row if source.span else 1
-    for window in windows(source):
+    for window in windows(source, decode=source.encoding != "utf-8"):
         line, records = _take(window, dialect)
+        _check_utf8(source, records.block, line)
         filled = records.cells != EMPTY
         if not filled.any():
             continue
@@ -68,6 +71,16 @@ def _take(window: Window, dialect: Dialect) -> tuple[int, Records]:
             return 1, take_records(Window(), dialect.delimiter, False)
         window.take(len(dialect.preamble))
     return window.line, take_records(window, dialect.delimiter, dialect.quoting != "no")
+
+
+def _check_utf8(source: Source, block: bytearray, line: int) -> None:
+    """PyArrow checks twice as fast as Python decodes, but does not say where the fault is."""
+    buffers = [None, pyarrow.py_buffer(np.array([0, len(block)])), pyarrow.py_buffer(block)]
+    try:
+        pyarrow.Array.from_buffers(pyarrow.large_string(), 1, buffers).validate(full=True)
+    except pyarrow.ArrowInvalid as error:
+        before = re.split("[\udc80-\udcff]", block.decode(errors="surrogateescape"), maxsplit=1)[0]
+        raise source.undecodable(line + count_lines(before.encode())) from error
 
 
 def _regular(
@@ -115,8 +128,10 @@ def _mended(dialect: Dialect, record: bytearray, cells: int) -> bytes | None:
 
 def _parse(source: Source, dialect: Dialect, fields: Fields, block: Any, rows: list[int]) -> Batch:
     places = {name: str(dialect.heading.names.index(name)) for name in fields.names}
+    if block.startswith(codecs.BOM_UTF8):  # here it is part of a cell, which PyArrow would drop
+        block = b"\n" + block
     table = pyarrow.csv.read_csv(
-        pyarrow.BufferReader(b"\n" + block),  # or PyArrow would drop a leading U+FEFF
+        pyarrow.BufferReader(block),
         pyarrow.csv.ReadOptions(
             use_threads=False,
             block_size=len(block) + 2,
@@ -133,7 +148,7 @@ def _parse(source: Source, dialect: Dialect, fields: Fields, block: Any, rows: l
             include_columns=list(places.values()),
         ),
     )
-    columns = {name: table[place].combine_chunks() for name, place in places.items()}
+    columns = {name: table.combine_chunks()[place].chunk(0) for name, place in places.items()}
     texts = Strings.from_arrow(columns[fields.text])
     if dialect.line_end != b"\n" and (texts.data == ord("\r")).any():
         texts = Strings.from_arrow(

@@ -34,18 +34,14 @@ class Records:
 def take_records(window: Window, delimiter: str, quoted: bool) -> Records:
     """Take the records that are whole."""
     size = window.whole_lines()
-    most = count_lines(window.data) + 1
-    edges, cells = np.zeros(most + 1, np.int64), np.empty(most, np.int64)
-    quote = _QUOTE if quoted else -1
-    found = _frame(
-        np.frombuffer(window.data, np.uint8)[:size],
-        ord(delimiter),
-        quote,
-        window.final,
-        edges,
-        cells,
-    )
-    return Records(window.take(int(edges[found])), edges[: found + 1], cells[:found])
+    lines = count_lines(window.data)
+    edges, cells = np.zeros(lines + 2, np.int64), np.empty(lines + 1, np.int64)
+    data = np.frombuffer(window.data, np.uint8)[:size]
+    found = _frame(data, ord(delimiter), _QUOTE if quoted else -1, window.final, edges, cells)
+    del data  # a buffer cannot shrink while it is viewed
+    end = int(edges[found])
+    block = window.take(end, lines - count_lines(window.data[end:]))
+    return Records(block, edges[: found + 1], cells[:found])
 
 
 @inline

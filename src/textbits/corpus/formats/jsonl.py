@@ -145,7 +145,7 @@ def _columnar(
         return None
     ids = None if fields.id is None else table[fields.id]
     return Batch(
-        Strings.from_arrow(table[fields.text].combine_chunks()),
+        Strings.from_arrow(table.combine_chunks()[fields.text].chunk(0)),
         [Origin(source.path, range(first, first + len(table)), ids)],
         {asked: table[name].to_pylist() for asked, name in fields.others.items()},
         Strings(data, edges) if request.records else None,
