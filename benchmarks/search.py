@@ -37,6 +37,7 @@ class Bm25s:
 
     def search_many(self, queries: list[str]) -> object:
         tokens = self.tokenize(queries, return_ids=False)
+        tokens = [own or [""] for own in tokens]  # it refuses a query of stop words alone
         return self.model.retrieve(tokens, k=10, n_threads=1, show_progress=False)
 
     def search(self, query: str) -> object:

@@ -106,8 +106,6 @@ class Reader:
 
     def _terms(self, token_lists: list[Strings]) -> tuple[Strings, list[I32]]:
         """The sorted terms of each thread's tokens, and each token's place among them."""
-        if not (self.tokenizer.stem or self.tokenizer.stop_words):
-            return sorted_union(token_lists)
         tokens, unsorted = Vocabulary(), Vocabulary()
         token_ids = [tokens.add(own) for own in token_lists]
         term_ids = np.empty(len(tokens), np.int32)

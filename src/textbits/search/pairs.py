@@ -11,7 +11,7 @@ def times_together(lists: Lists, left: int, right: int, reach: int, document: in
     """How often the term `right` comes at most `reach` tokens after `left` in a document."""
     first = posting_of(lists, left, document)
     second = posting_of(lists, right, document) if first >= 0 else -1
-    return _count_followers(lists, first, second, reach) if second >= 0 else 0
+    return count_followers(lists, first, second, reach) if second >= 0 else 0
 
 
 @inline
@@ -31,7 +31,7 @@ def bigram_postings(
         other = seek(documents, other, min(other + step, end), document)
         if documents[at(other)] == document:
             first, second = (other, posting) if swapped else (posting, other)
-            count = _count_followers(lists, first, second, 1)
+            count = count_followers(lists, first, second, 1)
             holders[at(n)] = document
             set_number(counts, n, width, count)
             n, total = n + (count > 0), total + count
@@ -39,7 +39,7 @@ def bigram_postings(
 
 
 @inline
-def _count_followers(lists: Lists, first: int, second: int, reach: int) -> int:
+def count_followers(lists: Lists, first: int, second: int, reach: int) -> int:
     """Pair off the places of two postings. A place is used once, so neither count is exceeded."""
     counts, places, _, width = lists[2:]
     i, j = first_place(lists, first), first_place(lists, second)

@@ -197,6 +197,15 @@ def first_place(lists: Lists, posting: int) -> int:
     return place
 
 
+@inline
+def prefetch_places(lists: Lists, postings: I64) -> None:
+    """Start fetching what `first_place` will read for these postings, and what it points to."""
+    counts, places, skips, width = lists[2:]
+    for posting in postings:
+        prefetch(counts, posting * width)
+        prefetch(places, (skips[at(posting // _SKIP)] + posting % _SKIP * 2) * width)
+
+
 @kernel
 def _scatter(
     tokens: I32,

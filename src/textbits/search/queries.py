@@ -13,7 +13,7 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 from textbits.search.postings import Postings
-from textbits.search.terms import STOP_MARK, index_rules, read_terms
+from textbits.search.terms import PAUSE, STOP_MARK, index_rules, read_terms
 from textbits.tokens.scanner import KIND, SINGLE, decode
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
@@ -23,7 +23,7 @@ TERM = 0  # the documents that hold it, then the term
 NEAR = 1  # two words, the second soon after the first
 
 _LOW = (1 << 31) - 1
-_STOP, _WORD, _IDEOGRAPH, _SOUND = range(4)
+_PAUSE, _STOP, _WORD, _IDEOGRAPH, _SOUND = range(5)
 _FIRST_SOUND, _LAST_SOUND = 0x0E00, 0x30FF  # from Thai to katakana
 
 
@@ -88,7 +88,7 @@ def _nature(data: U8, offsets: I64, table: U32, spelling: int) -> int:
     start, end = offsets[at(spelling)], offsets[at(spelling + 1)]
     point, _ = decode(data, start, end)
     if point == STOP_MARK and end - start > 1:
-        return _STOP
+        return _PAUSE if decode(data, start + 1, end)[0] == PAUSE else _STOP
     if table[at(point)] & KIND != SINGLE:
         return _WORD
     return _SOUND if _FIRST_SOUND <= point <= _LAST_SOUND else _IDEOGRAPH
@@ -128,11 +128,11 @@ def _parse(
         start, stop = offsets[query], offsets[query + 1]
         stopped[query] = True
         for i in range(start, stop):
-            stopped[query] &= _nature(data, spellings, table, tokens[i]) == _STOP
+            stopped[query] &= _nature(data, spellings, table, tokens[i]) <= _STOP
         before, previous = _STOP, ABSENT
         for i in range(start, stop):
             nature, term = _nature(data, spellings, table, tokens[i]), terms[tokens[i]] + 0
-            if nature == _STOP and not stopped[query]:
+            if nature == _PAUSE or (nature == _STOP and not stopped[query]):
                 before = before if before == _WORD else _STOP  # words pair up across it
                 continue
             nature = max(nature, _WORD)

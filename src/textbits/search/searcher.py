@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, U8, Bools
+from textbits.core.arrays import Bools
 from textbits.core.errors import TextbitsError, UsageError, check_whole
 from textbits.core.executor import imap
 from textbits.core.strings import Strings
@@ -18,9 +18,10 @@ from textbits.search.ids import Ids
 from textbits.search.postings import Postings
 from textbits.search.queries import BIGRAM, TERM, Queries
 from textbits.search.ranking import Parameters, prepare
-from textbits.search.scoring import itemise, scratch, top_documents
+from textbits.search.scoring import itemise, top_documents
 from textbits.search.snippets import Snippet, best_snippet
 from textbits.search.store import Store
+from textbits.search.tally import Scratch, scratch
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import Vocabulary
 
@@ -64,7 +65,7 @@ class Searcher:
         self.contents, self._ranking = contents, ranking
         self._constants, self._norms = prepare(ranking, parameters, contents.postings)
         self._lists = contents.postings.place_firsts, *contents.postings.lists
-        self._spare: list[tuple[F64, U8, I32, I32, U8]] = []  # scratch that no thread is using
+        self._spare: list[Scratch] = []  # scratch that no thread is using
 
     def search(self, query: Query, k: int, allowed: Bools) -> Hits:
         """The `k` best of the allowed documents."""
@@ -92,7 +93,7 @@ class Searcher:
         holders, found, parts = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n)
         asked = parsed.features[:n], parsed.repeats[:n], document
         formula = self._ranking, self._constants[row], self._norms[row]
-        itemise(*asked, *formula, *self._lists, *scratch(postings.size)[3:], holders, found, parts)
+        itemise(*asked, *formula, *self._lists, *scratch(postings.size)[5:], holders, found, parts)
         table = Table(
             {
                 "term": [self._spelled(*part) for part in parsed.parts()],

@@ -1,7 +1,8 @@
 """From text to an index's terms.
 
 Stop words are indexed too, for the query that has no other words. Their terms start with a space,
-which keeps the stop word `will` apart from the stem of `willing`.
+which keeps the stop word `will` apart from the stem of `willing`. East Asian punctuation is one
+more such term, so that no bigram runs across it.
 """
 
 from dataclasses import replace
@@ -14,11 +15,14 @@ from textbits.core.strings import Strings
 from textbits.tokens.encoder import Encoded, Encoder
 from textbits.tokens.rules import Rules
 from textbits.tokens.scan import Scanned, characters, scan
-from textbits.tokens.scanner import LETTER, SINGLE, WORD
+from textbits.tokens.scanner import FOLD_SHIFT, LETTER, SINGLE, WORD
 from textbits.tokens.tokenizer import Tokenizer
 
 STOP_MARK = ord(" ")
+PAUSE = 0x3000  # what that punctuation folds to
 
+_PAUSE = chr(PAUSE)
+_PAUSES = list(map(ord, "。、，．！？；：「」『』《》〈〉【】（）"))
 _HANGUL_SYLLABLES = slice(0xAC00, 0xD7A4)
 _SHORT = 2048  # below this many bytes, a vocabulary costs more than stemming a word twice
 
@@ -26,7 +30,9 @@ _SHORT = 2048  # below this many bytes, a vocabulary costs more than stemming a 
 def index_rules(tokenizer: Tokenizer) -> Rules:
     """The tokenizer's rules, but with Korean words cut into syllables: particles are written
     joined to a noun, and no Snowball stemmer takes them off."""
-    return _by_syllable(tokenizer.rules) if tokenizer.preset == "words" else tokenizer.rules
+    if tokenizer.preset != "words":
+        return tokenizer.rules
+    return _for_east_asia(tokenizer.rules, tokenizer.punctuation)
 
 
 def terms_of(tokenizer: Tokenizer, tokens: list[str]) -> Strings:
@@ -36,6 +42,8 @@ def terms_of(tokenizer: Tokenizer, tokens: list[str]) -> Strings:
     [' will', 'will']
     """
     symbols = tokenizer.refine(tokens)
+    if tokenizer.preset == "words" and _PAUSE in symbols:
+        symbols = [f" {symbol}" if symbol == _PAUSE else symbol for symbol in symbols]
     if tokenizer.stop_words:
         symbols = [symbol or f" {token}" for symbol, token in zip(symbols, tokens, strict=True)]
     return Strings.of(symbols)
@@ -63,7 +71,9 @@ def are_stop_words(terms: Strings) -> Bools:
 
 
 @cache
-def _by_syllable(rules: Rules) -> Rules:
+def _for_east_asia(rules: Rules, punctuation: bool) -> Rules:
     table = rules.table.copy()
     table[_HANGUL_SYLLABLES] = table[_HANGUL_SYLLABLES] & ~np.uint32(WORD | LETTER) | SINGLE
+    if not punctuation:
+        table[_PAUSES] = PAUSE << FOLD_SHIFT | SINGLE
     return replace(rules, table=table)
