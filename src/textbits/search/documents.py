@@ -111,7 +111,9 @@ class Reader:
         term_ids = np.empty(len(tokens), np.int32)
         for start in range(0, len(tokens), _STEMMED_AT_ONCE):
             some = tokens.strings.slice(start, start + _STEMMED_AT_ONCE).tolist()
-            term_ids[start : start + len(some)] = unsorted.add(terms_of(self.tokenizer, some))
+            term_ids[start : start + len(some)] = unsorted.add(
+                Strings.of(terms_of(self.tokenizer, some))
+            )
         terms, (places,) = sorted_union([unsorted.strings])
         return terms, [places[term_ids[own]] for own in token_ids]
 

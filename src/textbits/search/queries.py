@@ -8,26 +8,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, U32, Bools, Out
+from textbits.core.arrays import I64, Bools, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
+from textbits.search.lexicon import BREAK, NATURE_BITS, SOUND, STOP, WORD, Lexicon
 from textbits.search.postings import Postings
-from textbits.search.terms import PAUSE, STOP_MARK, index_rules, read_terms
-from textbits.tokens.scanner import KIND, SINGLE, decode
-from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import ABSENT, Vocabulary
+from textbits.tokens.vocabulary import ABSENT
 
 BIGRAM = -1  # two characters of a script without spaces, side by side
 TERM = 0  # the documents that hold it, then the term
 NEAR = 1  # two words, the second soon after the first
 
 _LOW = (1 << 31) - 1
-_PAUSE, _STOP, _WORD, _IDEOGRAPH, _SOUND = range(5)
-_FIRST_SOUND, _LAST_SOUND = 0x0E00, 0x30FF  # from Thai to katakana
+_NATURE = (1 << NATURE_BITS) - 1
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Queries:
     """Query `q` has the features from `edges[q]` to `edges[q + 1]`, each asked for `repeats` times.
 
@@ -40,18 +37,14 @@ class Queries:
     repeats: I64
 
     @classmethod
-    def parse(
-        cls, texts: Strings, tokenizer: Tokenizer, vocabulary: Vocabulary, postings: Postings
-    ) -> "Queries":
+    def parse(cls, texts: Strings, lexicon: Lexicon, postings: Postings) -> "Queries":
         """The features of each text. Words that the index lacks have none."""
-        encoded, terms = read_terms(tokenizer, texts)
-        room = 2 * len(encoded.tokens)
-        edges, stopped = np.empty(len(texts) + 1, np.int64), np.empty(len(texts), np.bool_)
+        read, queries = lexicon.read(texts), len(texts)
+        room = 2 * len(read.tokens)
+        edges, stopped = np.empty(queries + 1, np.int64), np.empty(queries, np.bool_)
         features, repeats = np.empty(room, np.int64), np.empty(room, np.int64)
-        spelled = terms.data, terms.offsets, vocabulary.find(terms), index_rules(tokenizer).table
-        outputs = edges, stopped, features, repeats
-        _parse(encoded.tokens, encoded.offsets, *spelled, postings.firsts, *outputs)
-        return cls(*outputs)
+        _parse(read.tokens, read.offsets, postings.firsts, edges, stopped, features, repeats)
+        return cls(edges, stopped, features, repeats)
 
     @classmethod
     def of_document(cls, document: int, postings: Postings) -> "Queries":
@@ -84,17 +77,6 @@ def unpack(feature: int) -> tuple[int, int, int]:
 
 
 @inline
-def _nature(data: U8, offsets: I64, table: U32, spelling: int) -> int:
-    start, end = offsets[at(spelling)], offsets[at(spelling + 1)]
-    point, _ = decode(data, start, end)
-    if point == STOP_MARK and end - start > 1:
-        return _PAUSE if decode(data, start + 1, end)[0] == PAUSE else _STOP
-    if table[at(point)] & KIND != SINGLE:
-        return _WORD
-    return _SOUND if _FIRST_SOUND <= point <= _LAST_SOUND else _IDEOGRAPH
-
-
-@inline
 def _shell_sort(values: I64, start: int, stop: int) -> None:
     gap = stop - start
     while gap > 1:
@@ -109,12 +91,8 @@ def _shell_sort(values: I64, start: int, stop: int) -> None:
 
 @kernel
 def _parse(
-    tokens: I32,
+    codes: I64,
     offsets: I64,
-    data: U8,
-    spellings: I64,
-    terms: I32,
-    table: U32,
     firsts: I64,
     edges: Out[I64],
     stopped: Out[Bools],
@@ -128,20 +106,20 @@ def _parse(
         start, stop = offsets[query], offsets[query + 1]
         stopped[query] = True
         for i in range(start, stop):
-            stopped[query] &= _nature(data, spellings, table, tokens[i]) <= _STOP
-        before, previous = _STOP, ABSENT
+            stopped[query] &= codes[i] & _NATURE <= STOP
+        before, previous = STOP, ABSENT
         for i in range(start, stop):
-            nature, term = _nature(data, spellings, table, tokens[i]), terms[tokens[i]] + 0
-            if nature == _PAUSE or (nature == _STOP and not stopped[query]):
-                before = before if before == _WORD else _STOP  # words pair up across it
+            nature, term = codes[i] & _NATURE, codes[i] >> NATURE_BITS
+            if nature == BREAK or (nature == STOP and not stopped[query]):
+                before = before if before == WORD else STOP  # words pair up across it
                 continue
-            nature = max(nature, _WORD)
-            after = _nature(data, spellings, table, tokens[i + 1]) if i + 1 < stop else _STOP
-            if term != ABSENT and (nature != _SOUND or max(before, after) <= _WORD):
+            nature = max(nature, WORD)
+            after = codes[i + 1] & _NATURE if i + 1 < stop else STOP
+            if term != ABSENT and (nature != SOUND or max(before, after) <= WORD):
                 features[n] = (firsts[term + 1] - firsts[term]) << 31 | term
                 n += 1
             if term != ABSENT and previous != ABSENT:
-                kind = BIGRAM if min(before, nature) > _WORD else NEAR
+                kind = BIGRAM if min(before, nature) > WORD else NEAR
                 features[n] = kind << 62 | previous << 31 | term
                 n += kind == BIGRAM or (before == nature and term != previous)
             before, previous = nature, term

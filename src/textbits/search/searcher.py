@@ -15,6 +15,7 @@ from textbits.corpus.texts import Texts, batches
 from textbits.search.documents import Documents
 from textbits.search.hits import Hits, Query
 from textbits.search.ids import Ids
+from textbits.search.lexicon import Lexicon
 from textbits.search.postings import Postings
 from textbits.search.queries import BIGRAM, TERM, Queries
 from textbits.search.ranking import Parameters, prepare
@@ -23,7 +24,6 @@ from textbits.search.snippets import Snippet, best_snippet
 from textbits.search.store import Store
 from textbits.search.tally import Scratch, scratch
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import Vocabulary
 
 EVERYTHING = np.zeros(0, np.bool_)
 
@@ -38,7 +38,7 @@ class Contents:
         self, tokenizer: Tokenizer, postings: Postings, ids: Ids, store: Store | None
     ) -> None:
         self.tokenizer, self.postings, self.ids, self.store = tokenizer, postings, ids, store
-        self.vocabulary = Vocabulary(postings.terms)
+        self.lexicon = Lexicon(tokenizer, postings.terms)
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, documents: Documents, threads: int | None) -> "Contents":
@@ -55,7 +55,7 @@ class Contents:
         if isinstance(query, int):
             return Queries.of_document(query, self.postings)
         texts = Strings.of([query]) if isinstance(query, str) else query
-        return Queries.parse(texts, self.tokenizer, self.vocabulary, self.postings)
+        return Queries.parse(texts, self.lexicon, self.postings)
 
 
 class Searcher:
@@ -64,7 +64,7 @@ class Searcher:
     def __init__(self, contents: Contents, ranking: int, parameters: Parameters) -> None:
         self.contents, self._ranking = contents, ranking
         self._constants, self._norms = prepare(ranking, parameters, contents.postings)
-        self._lists = contents.postings.place_firsts, *contents.postings.lists
+        self._lists = contents.postings.lists
         self._spare: list[Scratch] = []  # scratch that no thread is using
 
     def search(self, query: Query, k: int, allowed: Bools) -> Hits:
@@ -92,7 +92,7 @@ class Searcher:
         n, row = parsed.edges[1], int(parsed.stopped[0])
         holders, found, parts = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n)
         asked = parsed.features[:n], parsed.repeats[:n], document
-        formula = self._ranking, self._constants[row], self._norms[row]
+        formula = self._ranking, self._constants[row], self._norms[row], postings.place_firsts
         itemise(*asked, *formula, *self._lists, *scratch(postings.size)[5:], holders, found, parts)
         table = Table(
             {
@@ -116,9 +116,7 @@ class Searcher:
             text = contents.store[document]
         elif not isinstance(text, str):
             raise UsageError(f"text is {type(text).__name__}. Pass the document as a str.")
-        return best_snippet(
-            text, contents.parse(query), contents.tokenizer, contents.vocabulary, width
-        )
+        return best_snippet(text, contents.parse(query), contents.lexicon, width)
 
     def _spelled(self, kind: int, left: int, right: int) -> str:
         terms = self.contents.postings.terms
@@ -135,7 +133,12 @@ class Searcher:
             except IndexError:
                 mine = scratch(self.contents.postings.size)
             features = parsed.edges, parsed.stopped, parsed.features, parsed.repeats
-            formula = self._ranking, self._constants, self._norms
+            formula = (
+                self._ranking,
+                self._constants,
+                self._norms,
+                self.contents.postings.place_firsts,
+            )
             top_documents(*features, k, allowed, *formula, *self._lists, *mine, edges, hits, scores)
             self._spare.append(mine)
         hits = hits[: edges[-1]]

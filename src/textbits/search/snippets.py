@@ -7,14 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64
+from textbits.core.arrays import I64
 from textbits.core.display import printable
 from textbits.core.strings import Strings
+from textbits.search.lexicon import NATURE_BITS, Lexicon
 from textbits.search.queries import BIGRAM, NEAR, Queries
-from textbits.search.terms import read_terms
 from textbits.tokens.scan import character_places
-from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import Vocabulary
 
 _MOST_FEATURES = 64
 _SPACES = re.compile(r"\s+")
@@ -48,14 +46,12 @@ class Snippet:
         return f'<bdi class="tex2jax_ignore mathjax_ignore">{text}</bdi>'
 
 
-def best_snippet(
-    text: str, query: Queries, tokenizer: Tokenizer, vocabulary: Vocabulary, width: int
-) -> Snippet:
+def best_snippet(text: str, query: Queries, lexicon: Lexicon, width: int) -> Snippet:
     """The `width` characters that hold the most of the query's terms, rare ones first."""
     strings = Strings.of([text])
-    encoded, terms = read_terms(tokenizer, strings, spans=True)
+    encoded = lexicon.read(strings, spans=True)
     starts, ends = (character_places(strings.data, at) for at in (encoded.starts, encoded.ends))
-    found = _find_features(vocabulary.find(terms)[encoded.tokens], query)
+    found = _find_features(encoded.tokens >> NATURE_BITS, query)
     marked = np.zeros(len(starts), bool)
     for places in found:
         marked[places] = True
@@ -73,7 +69,7 @@ def best_snippet(
     return Snippet(text, start, min(end, len(text)), matches)
 
 
-def _find_features(tokens: I32, query: Queries) -> list[I64]:
+def _find_features(tokens: I64, query: Queries) -> list[I64]:
     """The tokens that match each feature that matches at all, rarest feature first."""
     present, found = set(np.unique(tokens).tolist()), []
     parts = [part for part in query.parts() if part[0] != NEAR and part[2] in present]

@@ -12,19 +12,14 @@ import numpy as np
 
 from textbits.core.arrays import Bools
 from textbits.core.strings import Strings
-from textbits.tokens.encoder import Encoded, Encoder
 from textbits.tokens.rules import Rules
-from textbits.tokens.scan import Scanned, characters, scan
 from textbits.tokens.scanner import FOLD_SHIFT, LETTER, SINGLE, WORD
 from textbits.tokens.tokenizer import Tokenizer
 
-STOP_MARK = ord(" ")
-PAUSE = 0x3000  # what that punctuation folds to
+PAUSE = "\u3000"  # what that punctuation folds to
 
-_PAUSE = chr(PAUSE)
 _PAUSES = list(map(ord, "。、，．！？；：「」『』《》〈〉【】（）"))
 _HANGUL_SYLLABLES = slice(0xAC00, 0xD7A4)
-_SHORT = 2048  # below this many bytes, a vocabulary costs more than stemming a word twice
 
 
 def index_rules(tokenizer: Tokenizer) -> Rules:
@@ -35,38 +30,23 @@ def index_rules(tokenizer: Tokenizer) -> Rules:
     return _for_east_asia(tokenizer.rules, tokenizer.punctuation)
 
 
-def terms_of(tokenizer: Tokenizer, tokens: list[str]) -> Strings:
+def terms_of(tokenizer: Tokenizer, tokens: list[str]) -> list[str]:
     """The term of each token.
 
-    >>> terms_of(Tokenizer(stem="en", stop_words="en"), ["will", "willing"]).tolist()
+    >>> terms_of(Tokenizer(stem="en", stop_words="en"), ["will", "willing"])
     [' will', 'will']
     """
     symbols = tokenizer.refine(tokens)
-    if tokenizer.preset == "words" and _PAUSE in symbols:
-        symbols = [f" {symbol}" if symbol == _PAUSE else symbol for symbol in symbols]
+    if tokenizer.preset == "words" and PAUSE in symbols:
+        symbols = [f" {symbol}" if symbol == PAUSE else symbol for symbol in symbols]
     if tokenizer.stop_words:
         symbols = [symbol or f" {token}" for symbol, token in zip(symbols, tokens, strict=True)]
-    return Strings.of(symbols)
-
-
-def read_terms(
-    tokenizer: Tokenizer, texts: Strings, spans: bool = False
-) -> tuple[Encoded, Strings]:
-    """Some texts as places in a list of terms, and that list, which may repeat itself."""
-    rules = index_rules(tokenizer)
-    if len(texts.data) > _SHORT:
-        encoder = Encoder(rules)
-        return encoder.encode(texts, spans), terms_of(tokenizer, encoder.symbols.tolist())
-    found = scan(texts, rules, spans)
-    tokens = found.tokens if isinstance(found.tokens, Strings) else characters(found.tokens)
-    places = np.arange(len(tokens), dtype=np.int32)
-    encoded = Scanned(places, found.offsets, found.starts, found.ends)
-    return encoded, terms_of(tokenizer, tokens.tolist())
+    return symbols
 
 
 def are_stop_words(terms: Strings) -> Bools:
     """Which of the terms, none of them empty, are stop words."""
-    marked: Bools = (terms.data[terms.offsets[:-1]] == STOP_MARK) & (terms.lengths > 1)
+    marked: Bools = (terms.data[terms.offsets[:-1]] == ord(" ")) & (terms.lengths > 1)
     return marked
 
 
@@ -75,5 +55,5 @@ def _for_east_asia(rules: Rules, punctuation: bool) -> Rules:
     table = rules.table.copy()
     table[_HANGUL_SYLLABLES] = table[_HANGUL_SYLLABLES] & ~np.uint32(WORD | LETTER) | SINGLE
     if not punctuation:
-        table[_PAUSES] = PAUSE << FOLD_SHIFT | SINGLE
+        table[_PAUSES] = ord(PAUSE) << FOLD_SHIFT | SINGLE
     return replace(rules, table=table)
