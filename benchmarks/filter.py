@@ -210,7 +210,7 @@ def measure_growth(bench: Benchmark, material: Material, name: str, size: int) -
     for job in calls:
         if not bench.wants(row := f"{job}, {name}"):
             continue
-        measured(job, MB)  # compiling takes memory of its own
+        measured(job, 5 * MB)  # compiling takes memory of its own
         (small, small_pace), (large, large_pace) = measured(job, 50 * MB), measured(job, size)
         bench.figure(f"{row}, peak memory", large, "MiB")
         if job == "analyze":
