@@ -1,29 +1,11 @@
 """Counting and TF-IDF, from a list of Python strings to the finished result."""
 
-import re
-from collections import Counter
 from functools import partial
 
+import baselines
 from harness import Benchmark, command, one_thread_for_peers, peak_memory
 
 import textbits as tb
-
-# Han has no spaces, so there the baseline too takes one token a character.
-WORD, HAN_WORD = re.compile(r"\w+"), re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
-
-
-def python_words(texts: list[str], pattern: re.Pattern[str]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for text in texts:
-        counts.update(pattern.findall(text.lower()))
-    return counts
-
-
-def python_trigrams(texts: list[str]) -> Counter[tuple[str, str, str]]:
-    counts: Counter[tuple[str, str, str]] = Counter()
-    for text in texts:
-        counts.update(zip(text, text[1:], text[2:], strict=False))
-    return counts
 
 
 def tfidf(texts: list[str], threads: int) -> object:
@@ -35,7 +17,6 @@ def compare_on(bench: Benchmark, name: str, texts: list[str]) -> None:
     from lenlp.sparse import TfidfVectorizer as Lenlp
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    pattern = HAN_WORD if name.startswith("zh") else WORD
     bench.race(
         f"tfidf, {name}",
         partial(tfidf, texts, 1),
@@ -45,12 +26,12 @@ def compare_on(bench: Benchmark, name: str, texts: list[str]) -> None:
     bench.race(
         f"word counts, {name}",
         partial(tb.count, texts, threads=1),
-        ("re + Counter", partial(python_words, texts, pattern), 10),
+        ("re + Counter", lambda: baselines.count(baselines.words(texts)), 10),
     )
     bench.race(
         f"character trigrams, {name}",
         partial(tb.count, texts, "chars", 3, threads=1),
-        ("Counter over zip", partial(python_trigrams, texts), 30),
+        ("Counter over zip", partial(baselines.trigrams, texts), 30),
     )
 
 

@@ -20,7 +20,7 @@ Work = Callable[[], object]
 class Benchmark:
     """Reads the command line, and prints a row for each comparison."""
 
-    def __init__(self, description: str | None) -> None:
+    def __init__(self, description: str | None, header: bool = True) -> None:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("data", type=Path, help="the folder with novels/, classify/, ...")
         parser.add_argument("--only", default="", help="run the rows whose name holds this")
@@ -30,15 +30,16 @@ class Benchmark:
         )
         arguments = parser.parse_args()
         self.data: Path = arguments.data
-        self._only: str = arguments.only
+        self.only: str = arguments.only
         self._rounds: int = arguments.rounds
         self._clock = time.process_time if arguments.cpu else time.perf_counter
-        print("| work | textbits | beside | theirs | ratio | target |")
-        print("| --- | --: | --- | --: | --: | --- |")
+        if header:
+            print("| work | textbits | beside | theirs | ratio | target |")
+            print("| --- | --: | --- | --: | --: | --- |")
 
     def wants(self, name: str) -> bool:
         """Is this row to be run?"""
-        return self._only in name
+        return self.only in name
 
     def race(self, name: str, ours: Work, *peers: tuple[str, Work, float | None]) -> None:
         """Time ours and each (name, work, target ratio) in turn, after one warm-up of ours."""
@@ -51,7 +52,7 @@ class Benchmark:
         for (peer, _, target), theirs in zip(peers, others, strict=True):
             ratio = theirs / mine
             verdict = "" if target is None else f"{target:g}x {_verdict(ratio >= target)}"
-            _row(name, _duration(mine), peer, _duration(theirs), f"{ratio:.1f}x", verdict)
+            _row(name, duration(mine), peer, duration(theirs), f"{ratio:.1f}x", verdict)
 
     def figure(
         self,
@@ -110,9 +111,9 @@ def peak_memory(arguments: Sequence[str]) -> float:
     return int(subprocess.check_output([sys.executable, "-c", watcher, *arguments])) / 1024
 
 
-def one_thread_for_peers() -> None:
+def one_thread_for_peers(*others: str) -> None:
     """Call this before importing a peer that would use every core."""
-    for name in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    for name in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", *others):
         os.environ[name] = "1"
 
 
@@ -120,7 +121,8 @@ def _verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """A time in the unit that suits it."""
     if seconds >= 1:
         return f"{seconds:.2f} s"
     return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"

@@ -11,7 +11,7 @@ from textbits.core.arrays import I64, U8, Array, offsets_of
 from textbits.core.container import Saved
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # not frozen, which would double the cost of making one
 class Strings:
     """String `i` is the UTF-8 in `data[offsets[i]:offsets[i + 1]]`, as in Arrow.
 

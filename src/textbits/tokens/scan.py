@@ -17,7 +17,7 @@ Tokens = TypeVar("Tokens")
 _NO_SPANS = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Scanned(Generic[Tokens]):
     """The tokens of some documents: document `d` has those from `offsets[d]` to `offsets[d + 1]`.
 

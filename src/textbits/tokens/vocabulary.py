@@ -241,7 +241,7 @@ def _add(
             if known == ABSENT:
                 end = edges[at(count)]
                 if count == len(keys) or end + size > len(pool):
-                    return i, count
+                    return int(i), count
                 for j in range(size):
                     pool[at(end + j)] = data[at(start + j)]
                 keys[at(count), 0], keys[at(count), 1] = _key(data, start, size, secret)

@@ -67,6 +67,7 @@ def compare(
     Example: textbits compare may/ june/ --html drift.html
     """
     import textbits
+    from textbits.corpus.texts import Texts
 
     paths, given = paths or [], reading.text or []
     if len(paths) + len(given) != 2:
@@ -76,10 +77,12 @@ def compare(
         )
     if paths == ["-", "-"]:
         raise UsageError("Standard input can be only one of the sides. Give a file for the other.")
-    sides = [*(reading.corpus(path).once() for path in paths), *([text] for text in given)]
+    sides: list[Texts] = [reading.corpus(path).once() for path in paths]
+    sides += [[text] for text in given]
     refuse_overwrite(html, *sides)
     result = textbits.compare(
-        *sides,
+        sides[0],
+        sides[1],
         tokenizer.value,
         order,
         names=[*paths, *"AB"[len(paths) :]],
