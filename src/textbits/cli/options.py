@@ -44,7 +44,7 @@ class Preset(StrEnum):
 
 Paths = Annotated[
     list[str] | None,
-    typer.Argument(metavar="PATH...", help="Files, folders, globs, or - for standard input."),
+    typer.Argument(metavar="PATH", help="Files, folders, globs, or - for standard input."),
 ]
 Output = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 TokenizerName = Annotated[Preset, typer.Option("--tokenizer", help="What a symbol is.")]

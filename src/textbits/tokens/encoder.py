@@ -19,7 +19,7 @@ Refine = Callable[[list[str]], list[str]]
 
 LARGEST_AT_ONCE = 1 << 22
 
-_DROPPED = -2
+DROPPED = -2
 
 
 class Encoder:
@@ -60,9 +60,9 @@ class Encoder:
         refined = Strings.of(self._refine(fresh.tolist()))
         kept = np.flatnonzero(refined.lengths)
         self._symbol_of_token = grown(self._symbol_of_token, len(self._tokens))
-        self._symbol_of_token[known : len(self._tokens)] = _DROPPED
+        self._symbol_of_token[known : len(self._tokens)] = DROPPED
         self._symbol_of_token[known + kept] = self._symbols.add(take(refined, kept))
-        return _renumbered(encoded, self._symbol_of_token)
+        return renumbered(encoded, self._symbol_of_token)
 
     def _number_characters(self, points: U32) -> I32:
         if len(points):
@@ -95,7 +95,8 @@ def piecewise(
     return Scanned(ids[:n], offsets, starts[:n], ends[:n])
 
 
-def _renumbered(encoded: Encoded, new_ids: I32) -> Encoded:
+def renumbered(encoded: Encoded, new_ids: I32) -> Encoded:
+    """The same tokens under other ids, less those that map to DROPPED. It works in place."""
     n = _renumber(new_ids, encoded.tokens, encoded.offsets, encoded.starts, encoded.ends)
     return Scanned(encoded.tokens[:n], encoded.offsets, encoded.starts[:n], encoded.ends[:n])
 
@@ -126,6 +127,6 @@ def _renumber(
             ids[at(n)] = symbol
             if len(starts):
                 starts[n], ends[n] = starts[i], ends[i]
-            n += symbol != _DROPPED
+            n += symbol != DROPPED
         start, offsets[document] = offsets[document], n
     return n
