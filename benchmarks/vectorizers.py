@@ -46,7 +46,7 @@ def main() -> None:
     lines = [line for book in bench.novels("fr") for line in book.splitlines() if line]
     compare(bench, "words, 20news", news, 10)
     compare(bench, "words, French lines", lines, 10)
-    compare(bench, "characters 2 to 5, half of 20news", news[::2], 10, **CHARACTERS)
+    compare(bench, "characters 2 to 5, a quarter of 20news", news[::4], 10, **CHARACTERS)
     compare(
         bench,
         "char_wb 2 to 5, 2,000 posts",

@@ -90,7 +90,7 @@ def test_batches_and_threads_change_nothing(analyzer, monkeypatch):
     texts = ["".join(draw.choices("abcdé   ", k=draw.randrange(200))) for _ in range(200)]
     options = {"analyzer": analyzer, "ngram_range": (1, 3)}
     whole = ours.TfidfVectorizer(**options).fit_transform(texts)
-    monkeypatch.setattr("textbits.corpus.batch.BATCH_BYTES", 1000)
+    monkeypatch.setattr("textbits.sklearn.vectorizers.BATCH_BYTES", 1000)
     monkeypatch.setenv("TEXTBITS_THREADS", "3")
     compare("TfidfVectorizer", texts, texts[::-1], **options)
     compare("TfidfVectorizer", texts, texts[::-1], **options, max_features=77)

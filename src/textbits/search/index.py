@@ -189,6 +189,7 @@ class Index:
             first = len(numbers) + len(self._removed)
             numbers |= {id: number for number, id in enumerate(fresh, first)}
             self._added.append(documents)
+            self._searchers = {}
             self._rows += len(fresh)
 
     def remove(self, ids: SomeIds) -> None:
@@ -198,6 +199,7 @@ class Index:
             self._removed += {self._number(id) for id in gone}
             for id in set(gone):
                 del self._number_of()[id]
+            self._searchers = {}
 
     def save(self, path: StrPath) -> None:
         """Write one file, which `textbits.load` opens."""
@@ -254,11 +256,13 @@ class Index:
                 contents = Contents.of(self.tokenizer, documents, None)
                 numbers = None if self._removed else self._numbers
                 self._contents, self._numbers = contents, numbers
-                self._added, self._removed, self._searchers = [], [], {}
+                self._added, self._removed = [], []
             return self._contents
 
     def _prepare(self, ranking: str | None, within: SomeIds | None) -> tuple[Searcher, Bools]:
         name = self._ranking if ranking is None else check_choice("ranking", ranking, RANKINGS)
+        if within is None and (ready := self._searchers.get(name)):
+            return ready, EVERYTHING  # with no lock, which a fork could catch held
         with self._lock:
             contents, allowed = self._current(), EVERYTHING
             if name not in self._searchers:

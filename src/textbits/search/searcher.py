@@ -91,9 +91,10 @@ class Searcher:
         parsed, postings = self.contents.parse(query), self.contents.postings
         n, row = parsed.edges[1], int(parsed.stopped[0])
         holders, found, parts = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n)
-        asked = parsed.features[:n], parsed.repeats[:n], document
+        features, repeats = parsed.features[:n], parsed.repeats[:n]
         formula = self._ranking, self._constants[row], self._norms[row], postings.place_firsts
-        itemise(*asked, *formula, *self._lists, *scratch(postings.size)[5:], holders, found, parts)
+        room, outputs = scratch(postings.size)[5:], (holders, found, parts)
+        itemise(features, repeats, document, *formula, *self._lists, *room, *outputs)
         table = Table(
             {
                 "term": [self._spelled(*part) for part in parsed.parts()],
@@ -132,14 +133,14 @@ class Searcher:
                 mine = self._spare.pop()
             except IndexError:
                 mine = scratch(self.contents.postings.size)
-            features = parsed.edges, parsed.stopped, parsed.features, parsed.repeats
+            wanted = parsed.stopped, parsed.features, parsed.repeats, k, allowed
             formula = (
                 self._ranking,
                 self._constants,
                 self._norms,
                 self.contents.postings.place_firsts,
             )
-            top_documents(*features, k, allowed, *formula, *self._lists, *mine, edges, hits, scores)
+            top_documents(parsed.edges, *wanted, *formula, *self._lists, *mine, edges, hits, scores)
             self._spare.append(mine)
         hits = hits[: edges[-1]]
         ids, numbers = self.contents.ids.tolist(hits), hits.tolist()

@@ -16,7 +16,7 @@ from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.sklearn import grams
 from textbits.sklearn.rules import analyzer_rules, foldable
-from textbits.tokens.encoder import Encoded
+from textbits.tokens.encoder import _DROPPED, Encoded, _renumbered
 from textbits.tokens.scan import Scanned, scan
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
@@ -44,10 +44,7 @@ class Analyzer:
         self._recipe, self._number = recipe, number
         self._rules = analyzer_rules(recipe.analyzer, recipe.lowercase)
         self._units = Vocabulary()
-        self._edges = np.zeros(1, np.int64)  # unit `u` has the ids from `edges[u]` on
-        self._ids = np.zeros(0, np.int32)
-        # For word n-grams, a unit's id is at first that of the word itself.
-        self._joins_words = recipe.analyzer == "word" and recipe.high > 1
+        self._edges, self._ids = np.zeros(1, np.int64), np.zeros(0, np.int32)
 
     def encode(self, texts: Strings) -> Encoded:
         """The features of each document, with repeats."""
@@ -58,36 +55,40 @@ class Analyzer:
         else:
             units, documents = grams.windows(scanned, self._rules.table, recipe.high)
         known = len(self._units)
-        unit_ids = self._units.add(units)
-        self._learn(known)
-        encoded = _expanded(unit_ids, documents, self._edges, self._ids)
-        if not self._joins_words:
+        encoded = Scanned(self._units.add(units), documents, _NO_SPANS, _NO_SPANS)
+        fresh = self._units.strings.slice(known, len(self._units))
+        if recipe.analyzer == "word":
+            return self._words(encoded, fresh, known)
+        return self._characters(encoded, fresh, known)
+
+    def _words(self, encoded: Encoded, fresh: Strings, known: int) -> Encoded:
+        """A word has one id or none: its feature's, or its own if n-grams are still to be made."""
+        recipe = self._recipe
+        wanted = grams.character_counts(fresh) > 1
+        if recipe.stop_words is not None:
+            wanted &= recipe.stop_words.find(fresh) == ABSENT
+        kept = np.flatnonzero(wanted)
+        ids = self._number(take(fresh, kept)) if recipe.high == 1 else known + kept
+        self._ids = grown(self._ids, len(self._units))
+        self._ids[known : len(self._units)] = _DROPPED
+        self._ids[known + kept] = np.where(ids == ABSENT, _DROPPED, ids)
+        encoded = _renumbered(encoded, self._ids)
+        if recipe.high == 1:
             return encoded
         joined, edges = grams.word_grams(self._units.strings, encoded, recipe.low, recipe.high)
-        ids, edges = _without_absent(self._number(joined), edges)
-        return Scanned(ids, edges, _NO_SPANS, _NO_SPANS)
+        return Scanned(*_without_absent(self._number(joined), edges), _NO_SPANS, _NO_SPANS)
 
-    def _learn(self, known: int) -> None:
-        """Work out the features of the units from `known` on."""
-        recipe, units = self._recipe, len(self._units)
-        fresh = self._units.strings.slice(known, units)
-        if recipe.analyzer == "word":
-            wanted = grams.character_counts(fresh) > 1
-            if recipe.stop_words is not None:
-                wanted &= recipe.stop_words.find(fresh) == ABSENT
-            kept, edges = np.flatnonzero(wanted), offsets_of(wanted)
-            own = (known + kept).astype(np.int32)
-            ids = own if self._joins_words else self._number(take(fresh, kept))
-        else:
-            spell = grams.prefixes if recipe.analyzer == "char" else grams.padded_grams
-            features, edges = spell(fresh, recipe.low, recipe.high)
-            ids = self._number(features)
-        ids, edges = _without_absent(ids, edges)
-        used = self._edges[known]
+    def _characters(self, encoded: Encoded, fresh: Strings, known: int) -> Encoded:
+        """Unit `u` has the ids from `edges[u]` to `edges[u + 1]`."""
+        spell = grams.prefixes if self._recipe.analyzer == "char" else grams.padded_grams
+        features, edges = spell(fresh, self._recipe.low, self._recipe.high)
+        ids, edges = _without_absent(self._number(features), edges)
+        used, units = self._edges[known], len(self._units)
         self._edges = grown(self._edges, units + 1)
         self._edges[known : units + 1] = used + edges
         self._ids = grown(self._ids, used + len(ids) + _COPIED_AT_ONCE)
         self._ids[used : used + len(ids)] = ids
+        return _expanded(encoded.tokens, encoded.offsets, self._edges, self._ids)
 
 
 def _without_absent(ids: I32, edges: I64) -> tuple[I32, I64]:

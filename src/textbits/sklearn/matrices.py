@@ -1,6 +1,7 @@
 """Counting features into SciPy matrices, and weighing them."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from textbits.core.executor import PerThread, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
-from textbits.corpus.texts import batches
 from textbits.counts.documents import RowCounter, Rows, stack
 from textbits.sklearn.analyzer import Analyzer, Recipe
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.vocabulary import Vocabulary, sorted_union
+
+_SORTED_TOGETHER = 32
 
 
 class _Learner:
@@ -31,10 +33,10 @@ class _Learner:
         return self, self.counter.rows(encoded, len(self.features))
 
 
-def count_new(documents: Iterable[str], recipe: Recipe) -> tuple[Strings, Rows, I64]:
+def count_new(batches: Iterable[Strings], recipe: Recipe) -> tuple[Strings, Rows, I64]:
     """The features in code point order, their counts, and how many documents hold each."""
     learners = PerThread(lambda: _Learner(recipe))
-    parts = list(imap(lambda batch: learners.mine().rows(batch.texts), batches(documents), None))
+    parts = list(imap(lambda texts: learners.mine().rows(texts), batches, None))
     features, places = sorted_union([learner.features.strings for learner in learners.values()])
     place_of = dict(zip(learners.values(), places, strict=True))
     holders = np.zeros(len(features), np.int64)
@@ -43,32 +45,31 @@ def count_new(documents: Iterable[str], recipe: Recipe) -> tuple[Strings, Rows, 
     return features, stack([(rows, place_of[learner]) for learner, rows in parts], None), holders
 
 
-def count_known(documents: Iterable[str], recipe: Recipe, features: Vocabulary) -> Rows:
-    """The counts of these features, by rising column in each row."""
+def count_known(batches: Iterable[Strings], recipe: Recipe, features: Vocabulary) -> list[Rows]:
+    """The counts of these features, a batch at a time, by rising column in each row."""
     analyzers = PerThread(lambda: Analyzer(recipe, features.find))
 
     def count(texts: Strings) -> Rows:
-        return _sorted_rows(analyzers.mine().encode(texts))
+        return _sorted_rows(analyzers.mine().encode(texts), len(features).bit_length())
 
-    parts = list(imap(count, (batch.texts for batch in batches(documents)), None))
-    if len(parts) == 1:
-        return parts[0]
+    return list(imap(count, batches, None))
+
+
+def as_matrix(parts: list[Rows], columns: int, dtype: Any, binary: bool) -> Any:
+    """Blocks of rows, as the kind of CSR matrix that scikit-learn is set to return."""
     none = np.zeros(0, np.int32)
-    return Rows(
-        offsets_of(np.concatenate([none, *(np.diff(part.offsets) for part in parts)])),
-        np.concatenate([none, *(part.columns for part in parts)]),
-        np.concatenate([none, *(part.counts for part in parts)]),
-    )
-
-
-def as_matrix(rows: Rows, columns: int, dtype: Any, binary: bool) -> Any:
-    """The kind of CSR matrix that scikit-learn is set to return."""
+    offsets = offsets_of(np.concatenate([none, *(np.diff(part.offsets) for part in parts)]))
+    index = np.int32 if offsets[-1] < 1 << 31 else np.int64
+    held = [part.columns for part in parts]
+    indices = held[0] if len(held) == 1 else np.concatenate([none, *held])
+    counts = [none, *(part.counts for part in parts)]
+    values = np.concatenate(counts, dtype=dtype, casting="unsafe")
+    if binary:
+        values.fill(1)
     arrays = sklearn.get_config().get("sparse_interface") == "sparray"
-    index = np.int32 if len(rows.columns) < 1 << 31 else np.int64
-    values = np.ones(len(rows.counts), dtype) if binary else rows.counts.astype(dtype or np.intc)
-    structure = rows.columns.astype(index, copy=False), rows.offsets.astype(index)
     kind = sparse.csr_array if arrays else sparse.csr_matrix
-    return kind((values, *structure), shape=(len(rows.offsets) - 1, columns))
+    structure = indices.astype(index, copy=False), offsets.astype(index)
+    return kind((values, *structure), shape=(len(offsets) - 1, columns))
 
 
 def weigh(matrix: Any, idf: Array | None, norm: str | None, sublinear: bool) -> None:
@@ -80,28 +81,34 @@ def weigh(matrix: Any, idf: Array | None, norm: str | None, sublinear: bool) -> 
     _weigh(matrix.indptr, matrix.indices, weights, (None, "l1", "l2").index(norm), matrix.data)
 
 
-def _sorted_rows(encoded: Encoded) -> Rows:
-    """Count by sorting, which needs no table the size of the vocabulary."""
-    rows = np.arange(len(encoded.offsets) - 1) << 32
-    keys = np.repeat(rows, np.diff(encoded.offsets))
-    keys |= encoded.tokens
-    keys.sort()
-    offsets = np.zeros(len(encoded.offsets), np.int64)
+def _sorted_rows(encoded: Encoded, column_bits: int) -> Rows:
+    """Count by sorting, which needs no table the size of the vocabulary.
+
+    A few rows are sorted at a time, each with its number in the bits that the columns leave free.
+    """
+    documents, keys = encoded.offsets, encoded.tokens
+    together = min(1 << 31 - column_bits, _SORTED_TOGETHER)
+    rows = np.arange(len(documents) - 1, dtype=np.int32) % together << column_bits
+    keys |= np.repeat(rows, np.diff(documents))
+    for start, stop in pairwise([*documents[::together].tolist(), len(keys)]):
+        keys[start:stop].sort()
+    offsets = np.zeros(len(documents), np.int64)
     columns, counts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    _count_runs(keys, encoded.offsets, offsets, columns, counts)
+    _count_runs(keys, documents, (1 << column_bits) - 1, offsets, columns, counts)
     return Rows(offsets, columns[: offsets[-1]], counts[: offsets[-1]])
 
 
 @kernel
 def _count_runs(
-    keys: I64, documents: I64, offsets: Out[I64], columns: Out[I32], counts: Out[I32]
+    keys: I32, documents: I64, mask: int, offsets: Out[I64], columns: Out[I32], counts: Out[I32]
 ) -> None:
-    n, run, previous = 0, 0, -1
+    n = run = 0
     for document in range(len(documents) - 1):
+        previous = -1
         for i in range(documents[document], documents[document + 1]):
             same = keys[at(i)] == previous
             n, run, previous = n + 1 - same, run * same + 1, keys[at(i)]
-            columns[at(n - 1)], counts[at(n - 1)] = previous & 0x7FFFFFFF, run
+            columns[at(n - 1)], counts[at(n - 1)] = previous & mask, run
         offsets[document + 1] = n
 
 

@@ -4,7 +4,8 @@ They are its classes with the counting replaced, so parameters, checks and the o
 its own. Whatever the kernels do not cover runs on its code too.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,8 +16,10 @@ from textbits.core.arrays import I64, Array
 from textbits.core.errors import TextbitsError
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
+from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS
 from textbits.sklearn.analyzer import Recipe
 from textbits.sklearn.matrices import as_matrix, count_known, count_new, weigh
+from textbits.tokens.pieces import in_batches
 from textbits.tokens.vocabulary import Vocabulary
 
 _DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
@@ -94,7 +97,7 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
         recipe = self._recipe() if fixed_vocab else None
         if recipe is None or (features := self._columns.table()) is None:
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
-        rows = count_known(self._documents(raw_documents), recipe, features)
+        rows = count_known(self._batches(raw_documents), recipe, features)
         matrix = as_matrix(rows, len(features), self.dtype, self.binary)
         matrix.has_canonical_format = True
         return None, matrix
@@ -116,10 +119,10 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
             return text.CountVectorizer.fit_transform(self, raw_documents), None
         self._warn_for_unused_params()
         self._validate_vocabulary()
-        features, rows, holders = count_new(self._documents(raw_documents), recipe)
+        features, rows, holders = count_new(self._batches(raw_documents), recipe)
         if not len(features):
             raise TextbitsError("empty vocabulary; perhaps the documents only contain stop words")
-        matrix = as_matrix(rows, len(features), self.dtype, self.binary)
+        matrix = as_matrix([rows], len(features), self.dtype, self.binary)
         kept = self._kept_columns(matrix, holders)
         if len(kept) < len(features):
             features, matrix, holders = take(features, kept), matrix[:, kept], holders[kept]
@@ -169,24 +172,37 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
     def _preprocesses(self) -> bool:
         return self.preprocessor is not None or bool(self.strip_accents)
 
-    def _documents(self, raw_documents: Any) -> Iterable[str]:
-        """The documents as strings, with all done to them that comes before the tokenizer."""
-        if self.input == "content" and not self._preprocesses() and not self._overrides("decode"):
-            if hasattr(raw_documents, "tolist") and np.ndim(raw_documents) == 1:
-                raw_documents = raw_documents.tolist()
-            if isinstance(raw_documents, list | tuple) and set(map(type, raw_documents)) <= {str}:
-                return raw_documents
-        return self._decoded(raw_documents)
+    def _batches(self, raw_documents: Any) -> Iterator[Strings]:
+        """The documents, with all done to them that comes before the tokenizer."""
+        if self.input != "content" or self._preprocesses() or self._overrides("decode"):
+            raw_documents = map(self.decode, raw_documents)
+            if self._preprocesses():
+                raw_documents = map(self.build_preprocessor(), raw_documents)
+            return _encoded(raw_documents, None)
+        if hasattr(raw_documents, "tolist") and np.ndim(raw_documents) == 1:
+            raw_documents = raw_documents.tolist()
+        return _encoded(raw_documents, self.decode)
 
-    def _decoded(self, raw_documents: Iterable[Any]) -> Iterator[str]:
-        preprocess = self.build_preprocessor() if self._preprocesses() else None
-        for row, raw in enumerate(raw_documents):
-            document = self.decode(raw)
-            document = preprocess(document) if preprocess else document
-            if not isinstance(document, str):
-                kind = type(document).__name__
-                raise TextbitsError(f"Document {row} is {kind}, not text. Pass one str a document.")
-            yield document
+
+def _encoded(documents: Iterable[Any], decode: Callable[[Any], Any] | None) -> Iterator[Strings]:
+    """Unlike `corpus.texts.batches`, this takes bytes and refuses missing values, as scikit-learn
+    does. It takes as many documents at a time as have lately made up a batch."""
+    stream, step, row = iter(documents), 16, 0
+    while chunk := list(islice(stream, step)):
+        try:
+            texts = Strings.of(chunk)
+        except TypeError:
+            chunk = list(map(decode, chunk)) if decode else chunk
+            for i, document in enumerate(chunk, row):
+                if not isinstance(document, str):
+                    raise TextbitsError(
+                        f"Document {i} is {type(document).__name__}, not text. "
+                        "Pass one str a document."
+                    ) from None
+            texts = Strings.of(chunk)
+        yield from in_batches(texts) if len(texts.data) > 2 * BATCH_BYTES else [texts]
+        fitting = BATCH_BYTES * len(chunk) // (len(texts.data) + 1)
+        row, step = row + len(chunk), min(fitting + 1, 16 * step, BATCH_DOCUMENTS)
 
 
 class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):  # type: ignore[misc]

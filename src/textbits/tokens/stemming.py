@@ -2,8 +2,6 @@
 
 import threading
 from collections.abc import Container
-from functools import cache
-from typing import Any
 
 import Stemmer
 
@@ -16,7 +14,7 @@ _CODES = (
 )
 ALGORITHMS = {code: code for code in _CODES} | {"nb": "no", "nn": "no", "no": "no"}
 
-_lock = threading.Lock()  # a Snowball stemmer has state
+_stemmers = threading.local()  # a Snowball stemmer has state
 
 
 def language_code(language: str, known: Container[str]) -> str:
@@ -42,11 +40,8 @@ def stemmer_code(language: object) -> str:
 
 def stem_words(language: str, words: list[str]) -> list[str]:
     """The stem of each word, or the word itself where stemming would leave nothing."""
-    with _lock:
-        stems = _stemmer(language).stemWords(words)
+    own = vars(_stemmers)
+    if language not in own:
+        own[language] = Stemmer.Stemmer(ALGORITHMS[language], 0)  # no cache: each word comes once
+    stems = own[language].stemWords(words)
     return [stem or word for stem, word in zip(stems, words, strict=True)]
-
-
-@cache
-def _stemmer(language: str) -> Any:
-    return Stemmer.Stemmer(ALGORITHMS[language], 0)  # no cache: each word comes once
