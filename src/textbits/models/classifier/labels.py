@@ -2,14 +2,13 @@
 
 import math
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64
+from textbits.core.arrays import I32, I64, largest
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
 
@@ -34,13 +33,13 @@ class Labelling:
         """
         values = _listed(given)
         try:
-            tally = Counter(values)
+            spellings = {value: number for number, value in enumerate(dict.fromkeys(values))}
         except TypeError:
             raise TextbitsError("A label is a list or a mapping. Give one label a text.") from None
-        plain = {value: _checked(value, values) for value in tally}
+        plain = [_checked(value, values) for value in spellings]
+        numbers = np.fromiter(map(spellings.__getitem__, values), np.int32, len(values))
         chosen = {key(label): label for label in known}
-        for value, _ in tally.most_common():
-            label = plain[value]
+        for label in (plain[number] for number in largest(np.bincount(numbers), None)):
             chosen.setdefault(key(label), label.strip() if isinstance(label, str) else label)
         if len({isinstance(label, str) for label in chosen.values()}) > 1:
             raise TextbitsError(
@@ -48,7 +47,7 @@ class Labelling:
             )
         merged = [
             f"{label!r} as {chosen[key(label)]!r}"
-            for label in plain.values()
+            for label in plain
             if isinstance(label, str) and label != str(chosen[key(label)])
         ]
         if merged:
@@ -56,8 +55,9 @@ class Labelling:
             note(f"Spaces and capitals in labels are ignored: read {', '.join(merged[:5])}{more}.")
         labels = sorted(chosen.values())
         places = {key(label): place for place, label in enumerate(labels)}
-        class_of = {value: places[key(label)] for value, label in plain.items()}
-        return cls(labels, np.fromiter(map(class_of.__getitem__, values), np.int32, len(values)))
+        return cls(
+            labels, np.array([places[key(label)] for label in plain], np.int32).take(numbers)
+        )
 
     def check_matches(self, documents: int) -> None:
         """Refuse anything but one label a text."""

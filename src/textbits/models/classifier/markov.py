@@ -158,7 +158,8 @@ class MarkovTrainer:
         self._model = Markov(ngrams, counts, np.bincount(classes, minlength=width))
 
     def fit(self) -> Markov:
-        """The model of all the documents."""
+        """The model of all the documents, ready to score."""
+        self._model.scores(Strings.of([]))
         return self._model
 
     def held_out(self, held: I64) -> F64:
