@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from textbits.cli.cluster import Scheduler
 from textbits.cli.options import Format, Output, Paths, Reading, reads_documents
 from textbits.cli.output import print_table, print_tables
 from textbits.core.errors import UsageError
@@ -46,6 +47,7 @@ def detect(
         Path | None, typer.Option(help="A saved Detector, in place of the built-in one.")
     ] = None,
     known: Annotated[bool, typer.Option("--list", help="Print the known languages.")] = False,
+    scheduler: Scheduler = None,
     output: Output = Format.TABLE,
 ) -> None:
     """Print the language of each document, its script and a confidence.
@@ -55,9 +57,8 @@ def detect(
     Example: textbits detect --text "bonjour à tous"
     """
     from textbits.core.container import open_saved
-    from textbits.core.executor import imap
     from textbits.core.table import Table
-    from textbits.corpus.texts import batches
+    from textbits.corpus.parts import map_batches
     from textbits.models.detector import Detector
 
     if bool(top) + spans + explain > 1:
@@ -78,12 +79,12 @@ def detect(
         return detector.spans(text, **choice) if spans else _explained(detector, text, choice)
 
     def table(batch: "Batch") -> "Table":
-        if top or spans or explain:
+        if (top or spans or explain) and len(batch):
             return Table.concatenate(list(_with_ids(batch, map(rows, batch.texts.tolist()))))
         return Table({"id": batch.ids, **detector.detect_batch(batch.texts, **choice).columns})
 
-    stream = filter(len, batches(reading.documents(paths, once=True)))
-    print_tables(imap(table, stream, reading.threads), output)
+    documents = reading.documents(paths, once=True)
+    print_tables(map_batches(table, documents, reading.threads, scheduler), output)
 
 
 def _prior(setting: str) -> tuple[str, float]:

@@ -52,15 +52,12 @@ def rank_grams(languages: Sequence[Grams], weights: F64, k: int) -> U64:
     """The `k` grams that most deserve a row, best first. Each language's commonest count most."""
     keys = np.concatenate([grams.keys for grams in languages])
     shares = [
-        weight * (grams.counts / grams.counts.sum()) ** POWER
+        weight * grams.counts / grams.counts.sum()
         for grams, weight in zip(languages, weights, strict=True)
     ]
     keys, worth = _summed(keys, np.concatenate(shares))
     worth[keys <= _LONGEST[1]] *= 1e3  # a character with no row tells no language from another
     return keys[largest(worth, k)]
-
-
-POWER = 1.0
 
 
 def gram_rows(languages: Sequence[Grams], grams: U64, width: int) -> tuple[U8, U8]:

@@ -12,7 +12,6 @@ from textbits.core import container
 from textbits.core.arrays import I32
 from textbits.core.atomic import StrPath
 from textbits.core.errors import TextbitsError, UsageError, check_whole
-from textbits.core.executor import imap
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.models.detector.candidates import Codes, Priors, lanes_for, resolved
@@ -114,12 +113,18 @@ class Detector:
         *,
         priors: Priors | None = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> Table:
-        """A row a text, with the NumPy columns `language`, `script` and `confidence`."""
-        from textbits.corpus.texts import batches
+        """A row a text, with the NumPy columns `language`, `script` and `confidence`.
+
+        With `client`, a Dask client or a scheduler's address, a cluster does the work.
+        """
+        from textbits.corpus.parts import map_batches
 
         lanes = self._lanes(languages, priors)
-        parts = list(imap(lambda b: self._judge.many(b.texts, lanes), batches(texts), threads))
+        parts = list(
+            map_batches(lambda b: self._judge.many(b.texts, lanes), texts, threads, client)
+        )
         parts = parts or [self._judge.many(Strings.of([]), lanes)]
         return self._table(Verdicts(*map(np.concatenate, zip(*parts, strict=True))))
 
@@ -221,13 +226,16 @@ def detect_many(
     *,
     priors: Priors | None = None,
     threads: int | None = None,
+    client: Any = None,
 ) -> Table:
     """The language of each text: the NumPy columns `language`, `script` and `confidence`.
 
     >>> detect_many(["See you tomorrow", "Je ne sais pas", ""]).language.tolist()
     ['en', 'fr', 'und']
     """
-    return Detector.builtin().detect_many(texts, languages, priors=priors, threads=threads)
+    return Detector.builtin().detect_many(
+        texts, languages, priors=priors, threads=threads, client=client
+    )
 
 
 def languages() -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from textbits.core.arrays import U32
 from textbits.tokens import unicode
 from textbits.tokens.rules import SOFT_HYPHEN, Rules
-from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, MARK, SPELLED, UNSTABLE, WORD
+from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, MARK, SPECIAL, SPELLED, UNSTABLE, WORD
 from textbits.tokens.tokenizer import Tokenizer
 
 DIGIT = ord("0")  # what every digit becomes
@@ -61,6 +61,8 @@ def _settle_marks(table: U32) -> None:
         settled = unicodedata.is_normalized("NFD", chr(point)) and point not in _ARABIC_COMPOSING
         if settled and table[point] & WORD and unicode.is_mark(chr(point)):
             table[point] ^= UNSTABLE
+    spaced = table[0x900:0xE00]  # here a mark can be as any letter, which is quicker to scan
+    spaced[spaced & SPECIAL == MARK] ^= MARK
     for point in _INDIC:
         if unicodedata.decomposition(chr(point)):
             first, *rest = map(ord, unicodedata.normalize("NFD", chr(point)))

@@ -35,7 +35,7 @@ CHARACTER_BITS = 16
 ROW_KEY_SHIFT = 8
 LISTED_KEY_SHIFT, LANE_SHIFT, COST_SHIFT = 18, 10, 4
 WIDEST_SHELF = 256
-EXCLUDED = 1 << 29  # the prior cost of a lane that is padding, or no candidate
+EXCLUDED = 1 << 28  # the prior cost of padding, or of no candidate; no other prior has this bit
 
 # The columns of `Model.directory`, which has a row a shelf. A table's start precedes its size.
 SCRIPT, FIRST_LANE, WIDTH = 0, 1, 2

@@ -7,9 +7,11 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 
-SAMPLE_BYTES = 1 << 13  # of a longer document, so much is read, evenly from end to end
+SAMPLE_BYTES = 1 << 13  # of a long document, about so much is read, evenly from end to end
+LONGEST_SAMPLE = 2 * SAMPLE_BYTES  # with the rest of the words that windows end in
 
 _WINDOW = 128
+_STRIDE = 32
 _LONGEST_TAG = 1 << 13
 _SPACE, _ESCAPE = 0x20, 0x1B
 _LESS, _GREATER, _AT, _SLASH, _AMPERSAND, _DOT, _COLON, _SEMICOLON, _HASH = b"<>@/&.:;#"
@@ -51,6 +53,19 @@ def blanked(texts: Strings) -> Strings:
     return Strings(data, texts.offsets)
 
 
+def shortened(texts: Strings) -> Strings:
+    """The texts, with a sample of its words in place of each that is over LONGEST_SAMPLE bytes."""
+    if len(texts.data) <= LONGEST_SAMPLE or texts.lengths.max() <= LONGEST_SAMPLE:
+        return texts
+    parts, done = [], 0
+    for i in np.flatnonzero(texts.lengths > LONGEST_SAMPLE).tolist():
+        sample = np.empty(LONGEST_SAMPLE, np.uint8)
+        size = _thin(blanked(texts.slice(i, i + 1)).data, sample)
+        parts += [texts.slice(done, i), Strings(sample[:size], np.array([0, size]))]
+        done = i + 1
+    return Strings.concatenate([*parts, texts.slice(done, len(texts))])
+
+
 @inline
 def _is_letter(byte: int) -> bool:
     return bool(np.uint8((byte | 0x20) - 0x61) < 26)
@@ -65,11 +80,17 @@ def _is_sign(byte: int, following: int) -> bool:
 
 
 @inline
-def may_hold_noise(data: U8, start: int, end: int) -> bool:
+def may_hold_noise(data: U8) -> bool:
     """False for most texts, and quickly."""
-    found = False
-    for i in range(start, end - 1):
-        found |= _is_sign(data[at(i)], data[at(i + 1)])
+    found, end = False, len(data)
+    if end <= _STRIDE:
+        for i in range(end - 1):
+            found |= _is_sign(data[at(i)], data[at(i + 1)])
+        return found
+    for block in range(0, end - 1, _STRIDE):
+        first = min(block, end - 1 - _STRIDE)  # the last block overlaps, to keep its size
+        for i in range(_STRIDE):
+            found |= _is_sign(data[at(first + i)], data[at(first + i + 1)])
     return found
 
 
@@ -159,20 +180,18 @@ def _noise_around(text: U8, i: int) -> tuple[int, int]:
 @kernel
 def blank(text: Out[U8]) -> None:
     """Overwrite the noise in one text with spaces."""
-    for block in range(0, len(text) - 1, _WINDOW):
-        stop = min(block + _WINDOW + 1, len(text))
-        if may_hold_noise(text, block, stop):
-            for i in range(block, stop - 1):
-                if _is_sign(text[at(i)], text[at(i + 1)]):
-                    start, end = _noise_around(text, i)
-                    for j in range(start, end):
-                        text[at(j)] = _SPACE
+    for i in range(len(text) - 1):
+        if _is_sign(text[at(i)], text[at(i + 1)]):
+            start, end = _noise_around(text, i)
+            for j in range(start, end):
+                text[at(j)] = _SPACE
 
 
 @kernel
 def _blank_each(data: Out[U8], offsets: I64) -> None:
     for i in range(len(offsets) - 1):
-        blank(data[offsets[i] : offsets[i + 1]])
+        if may_hold_noise(data[offsets[i] : offsets[i + 1]]):
+            blank(data[offsets[i] : offsets[i + 1]])
 
 
 @inline
@@ -197,10 +216,10 @@ def _word_edge(text: U8, i: int) -> int:
 
 
 @kernel
-def thin(text: U8, sample: Out[U8]) -> int:
+def _thin(text: U8, sample: Out[U8]) -> int:
     """Copy evenly spaced windows of a long text's letters to `sample`, and return their size.
 
-    `sample` needs `2 * SAMPLE_BYTES` places.
+    `sample` needs LONGEST_SAMPLE places.
     """
     total = 0
     for start in range(0, len(text), _WINDOW):

@@ -21,6 +21,7 @@ from textbits.models.detector.layout import (
     COMMON,
     COMMON_ROWS,
     COST_SHIFT,
+    EXCLUDED,
     FIRST_LANE,
     GRAM_ROWS,
     GRAM_STEP,
@@ -30,6 +31,7 @@ from textbits.models.detector.layout import (
     LISTED_KEY_SHIFT,
     LISTED_STEP,
     ORDER,
+    PRIOR,
     ROW_KEY_SHIFT,
     SCRIPT,
     UNLISTED,
@@ -54,8 +56,11 @@ from textbits.tokens.scanner import decode
 
 EDGE = 0x20  # the character before and after a word
 LONGEST_WORD = 40  # characters; the rest of a longer one is not read
+LONGEST_NOTE = LONGEST_WORD + 4
 PADDING = 8  # bytes that must follow the last word, as a hash reads eight at a time
 
+_WHOLE = -1  # in a note: a common word, with one row of its own
+_LONG_LEAD = 4  # bits
 _UNSEEN_CHARACTER = 20 * BIT
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)
@@ -82,9 +87,9 @@ def prices(model: Model, script: str, words: Strings) -> I32:
     shelves = model.directory[model.directory[:, SCRIPT] == SCRIPTS.index(script)]
     width = int(shelves[:, WIDTH].sum())
     costs = np.empty(len(words) * width + WIDEST_SHELF, np.int32)
-    found = np.empty(LONGEST_WORD + 1, np.int64)
+    notes = np.empty(LONGEST_NOTE, np.int64)
     text = np.pad(words.data, (0, PADDING))
-    _price_each(text, words.offsets, shelves, model.keys, model.rows, model.lanes, found, costs)
+    _price_each(text, words.offsets, shelves, model.keys, model.rows, model.lanes, notes, costs)
     return costs[:-WIDEST_SHELF].reshape(len(words), width)
 
 
@@ -151,62 +156,93 @@ def listings(keys: U32, shelf: I64, hashed: np.uint64) -> tuple[int, int]:
 
 
 @inline
-def _find_grams(
-    text: U8, start: int, end: int, tables: Tables, shelf: I64, found: I64
-) -> tuple[int, int]:
-    """Note the row of each character's longest known gram; return their number and least cost."""
-    history, n, floor = np.uint64(EDGE), 0, 0
-    size = shelf[WIDTH] // 2
+def plan(
+    text: U8, start: int, end: int, tables: Tables, shelf: I64, notes: I64, n: int, hasty: bool
+) -> int:
+    """Find a word's rows and start fetching them. Write its note at `notes[n]`; return the end.
+
+    A note is the word's hash, its least cost, its number of gram rows (or _WHOLE), then the rows.
+    If `hasty`, a word that a candidate lists with a long lead is not spelled out: every language
+    that does not list it is just so far behind.
+    """
+    keys, hashed = tables.keys, word_hash(text, start, end)
+    place = find(keys, shelf, COMMON, hashed)
+    if place >= 0:
+        notes[at(n + 1)], notes[at(n + 2)] = keys[at(shelf[COMMON] + place)] & 0xFF, _WHOLE
+        notes[at(n + 3)] = shelf[COMMON_ROWS] + place * shelf[WIDTH]
+        return n + 4
+    first, hits = listings(keys, shelf, hashed)
+    if hasty and hits:
+        key = keys[at(first + first_bit(hits))]
+        lane, lead = min(key >> LANE_SHIFT & 0xFF, shelf[WIDTH] - 1), key & 0xF
+        if lead >= _LONG_LEAD and tables.lanes[PRIOR, shelf[FIRST_LANE] + lane] < EXCLUDED:
+            floor = LISTED_STEP * (key >> COST_SHIFT & 0x3F) + BIT * lead
+            notes[at(n)], notes[at(n + 1)], notes[at(n + 2)] = hashed, floor, 0
+            return n + 3
+    history, count, floor = np.uint64(EDGE), 0, 0
+    first_key, first_row, size = shelf[GRAMS], shelf[GRAM_ROWS], shelf[WIDTH] // 2
     for _ in range(LONGEST_WORD + 1):
         point, step = decode(text, start, end) if start < end else (EDGE, 1)
         history = history << np.uint64(CHARACTER_BITS) | np.uint64(point & 0xFFFF)
-        place = -1
-        for order in range(1, ORDER + 1):  # trying all is quicker than guessing where to stop
-            gram = history & np.uint64(-1) >> np.uint64(CHARACTER_BITS * (ORDER - order))
-            longer = find(tables.keys, shelf, GRAMS, _gram_hash(gram))
-            place = longer if longer >= 0 else place
+        place = _longest_gram(keys, shelf, history)
         if place < 0:
             floor += _UNSEEN_CHARACTER
         else:
-            floor += tables.keys[at(shelf[GRAMS] + place)] & 0xFF
-            found[at(n)] = row = shelf[GRAM_ROWS] + place * size
+            floor += keys[at(first_key + place)] & 0xFF
+            notes[at(n + 3 + count)] = row = first_row + place * size
             prefetch(tables.rows, row)
             prefetch(tables.rows, row + size - 1)
-            n += 1
+            count += 1
         start += step
         if start > end:
             break
-    return n, floor
+    notes[at(n)], notes[at(n + 1)], notes[at(n + 2)] = hashed, floor, count
+    return n + 3 + count
 
 
 @inline
-def price(
-    text: U8, start: int, end: int, tables: Tables, shelf: I64, found: I64, costs: I32
-) -> None:
-    """Write the word's cost in each lane of a shelf. `costs` needs WIDEST_SHELF places."""
-    hashed, width = word_hash(text, start, end), shelf[WIDTH]
-    place = find(tables.keys, shelf, COMMON, hashed)
-    if place >= 0:
-        floor, row = (
-            tables.keys[at(shelf[COMMON] + place)] & 0xFF,
-            shelf[COMMON_ROWS] + place * width,
-        )
+def _gram(keys: U32, shelf: I64, history: np.uint64, order: int) -> int:
+    gram = history & np.uint64(-1) >> np.uint64(CHARACTER_BITS * (ORDER - order))
+    return find(keys, shelf, GRAMS, _gram_hash(gram))
+
+
+@inline
+def _longest_gram(keys: U32, shelf: I64, history: np.uint64) -> int:
+    """Orders are tried two at a time, since whether the longest is there cannot be predicted."""
+    place = -1
+    for order in range(ORDER, 0, -2):
+        longer, shorter = _gram(keys, shelf, history, order), _gram(keys, shelf, history, order - 1)
+        place = longer if longer >= 0 else shorter
+        if place >= 0:
+            break
+    return place
+
+
+@inline
+def price(notes: I64, n: int, tables: Tables, shelf: I64, costs: I32) -> tuple[int, bool]:
+    """Write the cost, in each lane of the shelf, of the word whose note is at `notes[n]`.
+
+    Return the note's end, and whether the tables hold the word. `costs` needs WIDEST_SHELF places.
+    """
+    floor, count, width = filled(notes[at(n + 1)]), notes[at(n + 2)], shelf[WIDTH]
+    if count == _WHOLE:
         for lane in range(0, width, LANES):
-            store(costs, lane, plus(load(tables.rows, row + lane), filled(floor)))
-        return
-    n, floor = _find_grams(text, start, end, tables, shelf, found)
+            store(costs, lane, plus(load(tables.rows, notes[at(n + 3)] + lane), floor))
+        return n + 4, True
     for lane in range(0, width, LANES):
         steps = filled(0)
-        for i in range(n):
-            steps = plus(steps, load_nibbles(tables.rows, found[at(i)] + (lane >> 1)))
-        fixed = plus(load(tables.lanes[UNLISTED], shelf[FIRST_LANE] + lane), filled(floor))
+        for i in range(n + 3, n + 3 + count):
+            steps = plus(steps, load_nibbles(tables.rows, notes[at(i)] + (lane >> 1)))
+        fixed = plus(load(tables.lanes[UNLISTED], shelf[FIRST_LANE] + lane), floor)
         store(costs, lane, plus(times(steps, filled(GRAM_STEP)), fixed))
-    first, hits = listings(tables.keys, shelf, hashed)
+    first, hits = listings(tables.keys, shelf, np.uint64(notes[at(n)]))
+    listed = hits != 0
     while hits:
         key = tables.keys[at(first + first_bit(hits))]
         lane = at(key >> LANE_SHIFT & 0xFF)
         costs[lane] = min(costs[lane], LISTED_STEP * (key >> COST_SHIFT & 0x3F))
         hits &= hits - 1
+    return n + 3 + count, listed
 
 
 @kernel
@@ -225,11 +261,12 @@ def _price_each(
     keys: U32,
     rows: U8,
     lanes: Grid[I32],
-    found: Out[I64],
+    notes: Out[I64],
     costs: Out[I32],
 ) -> None:
     tables, done = Tables(shelves, keys, rows, lanes), 0
     for i in range(len(offsets) - 1):
         for s in range(len(shelves)):
-            price(text, offsets[i], offsets[i + 1], tables, shelves[s], found, costs[done:])
+            plan(text, offsets[i], offsets[i + 1], tables, shelves[s], notes, 0, False)
+            price(notes, 0, tables, shelves[s], costs[done:])
             done += shelves[s, WIDTH]

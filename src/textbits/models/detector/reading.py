@@ -11,12 +11,13 @@ from textbits.core.string_ops import gather, take
 from textbits.core.strings import Strings
 from textbits.core.table import Column
 from textbits.models.detector.folding import rules
-from textbits.models.detector.judging import UNDETERMINED, Judge, Verdicts
+from textbits.models.detector.judging import Judge, Verdicts
 from textbits.models.detector.layout import BIT, CAP, EXCLUDED, LANGUAGE, PRIOR, Model
 from textbits.models.detector.noise import blanked
 from textbits.models.detector.pricing import describe, prices
 from textbits.models.detector.results import NO_LANGUAGE, Explanation
 from textbits.models.detector.scripts import SCRIPTS, votes_of
+from textbits.models.detector.verdicts import UNDETERMINED
 from textbits.tokens.scan import character_places, scan
 
 SWITCH = 12  # bits that a change of language costs, besides the new language's prior

@@ -22,11 +22,12 @@ MOST_LISTINGS = 6  # of one word
 
 _OFFERED = 1.5  # candidates a key, so that few buckets have room left
 _BLOCK = 2048
-FLAT = 0.8
-PRI = 0.5
-BONUS = 0.2
-MINOR = 30
-_SOFTNESS = 1.5  # bits that halve a language's odds, when judging what a word is worth
+_MINOR = 30  # a language that cares so many times less for a word than another does not list it
+
+# In judging what a word is worth:
+_FLATTENING = 0.8  # rare words count for more than their share, as they make up queries and titles
+_SOFTNESS = 1.5  # so many bits halve a language's odds
+_PRIOR_WEIGHT = 0.5  # and being mistaken for an unlikely language matters less
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class _Uses:
         lane = np.repeat(np.arange(len(learners)), [len(each.words) for each in learners])[order]
         frequency = np.concatenate([each.words.weights for each in learners])[order]
         listed = np.array([1 - 2**-each.variety.unlisted for each in learners])[lane]
-        importance = frequency**FLAT * np.array([each.weight for each in learners])[lane]
+        importance = frequency**_FLATTENING * np.array([each.weight for each in learners])[lane]
         words = vocabulary.strings
         return cls(words, word[order].astype(np.int64), lane, listed * frequency, importance)
 
@@ -148,18 +149,16 @@ def _listed_words(chains: Model, uses: _Uses, hashes: U64, common: I64, room: in
     """The keys of the words that do most, for their room, to put their languages first."""
     bits, leads, worth = np.empty((3, len(uses.word)), np.float32)
     listed = np.empty(len(uses.word), bool)
-    prior = np.float32(PRI / BIT) * chains.lanes[layout.PRIOR].astype(np.float32)
+    prior = np.float32(_PRIOR_WEIGHT / BIT) * chains.lanes[layout.PRIOR].astype(np.float32)
     for part, rows, costs, mixed in uses.priced(chains):
         lanes = uses.lane[part]
         saved = costs[rows, lanes] - mixed
         worth[part] = uses.importance[part] * _benefit(
             costs + prior, rows, lanes, mixed + prior[lanes]
         )
-        useful = saved >= 1
-        if MINOR:
-            top = np.zeros(len(costs))
-            np.maximum.at(top, rows, uses.importance[part])
-            useful &= uses.importance[part] * MINOR > top[rows]
+        keenest = np.zeros(len(costs))
+        np.maximum.at(keenest, rows, uses.importance[part])
+        useful = (saved >= 1) & (_MINOR * uses.importance[part] > keenest[rows])
         useful &= _ranks(rows, useful * uses.importance[part]) < MOST_LISTINGS
         costs[rows[useful], lanes[useful]] = np.inf
         bits[part], leads[part], listed[part] = mixed, costs.min(axis=1)[rows] - mixed, useful
@@ -186,7 +185,7 @@ def _benefit(spelled: F32, rows: I64, lanes: I64, bits: F32) -> F64:
     total = odds.sum(axis=1)[rows]
     gained = np.log2(after / (total + np.bincount(rows, after - before)[rows]) * total / before)
     # Even a word that its spelling gives away is quicker to find than to spell.
-    benefit: F64 = np.clip(gained, 0, 8) + BONUS
+    benefit: F64 = np.clip(gained, 0, 8) + 0.2
     return benefit
 
 

@@ -66,6 +66,8 @@ def _elementwise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 plus = _elementwise(ir.IRBuilder.add)
 minus = _elementwise(ir.IRBuilder.sub)
 times = _elementwise(ir.IRBuilder.mul)
+both = _elementwise(ir.IRBuilder.and_)
+greater = _elementwise(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
 lesser = _elementwise(_lesser)
 
 

@@ -1,6 +1,6 @@
-"""Adding up a text's words in each language of one script, and how sure the sums make us.
+"""Adding up a text's words in each language of one script: at a glance, or in full.
 
-A word's *regret* in a language is its cost there less its cost in the cheapest language, up to the
+A word's *regret* in a language is its cost there less its cost in the cheapest candidate, up to the
 language's cap. The answer has the least prior cost plus regret: but for the caps, the fewest bits.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 from textbits.core.arrays import I32, I64, U8
 from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import inline
+from textbits.models.detector.confidence import SUREST, familiarity, leader, lowest, odds, share
 from textbits.models.detector.layout import (
     BIT,
     CAP,
@@ -23,6 +24,7 @@ from textbits.models.detector.layout import (
     LANGUAGE,
     LISTED,
     PRIOR,
+    UNLISTED,
     WIDTH,
 )
 from textbits.models.detector.pricing import (
@@ -31,14 +33,17 @@ from textbits.models.detector.pricing import (
     find,
     has_digit,
     listings,
+    plan,
     price,
     word_hash,
 )
 from textbits.models.detector.vectors import (
+    BUCKET,
     LANES,
-    below,
+    both,
     filled,
     first_bit,
+    greater,
     least,
     lesser,
     load,
@@ -47,141 +52,172 @@ from textbits.models.detector.vectors import (
     store,
 )
 
-# A glance settles a text if the leader is ahead by this, and by more for each word not found.
-SETTLING_LEAD = 16 * BIT
-LEAD_A_MISS = 3 * BIT
-SETTLED = 0.995  # how often it is then right
-
-_STEPS = 8  # of `_ODDS` to a bit
-_ODDS = np.append(np.rint(2.0 ** (24 - np.arange(24 * _STEPS) / _STEPS)), 0).astype(np.int32)
+UNSETTLED = -1
+DECISIVE = 24  # bits ahead, past which the rivals' odds are not worth adding up
+PLANNED = 256  # places of notes that are made before any is priced
 
 
 class Words(NamedTuple):
-    """The `n` words of a text that are in one script: `text[starts[i]:ends[i]]`."""
+    """A text's `n` scanned words, of which those in the chosen `script` count."""
 
     text: U8
-    starts: I64
-    ends: I64
+    offsets: I64
+    scripts: I64
     n: int
+    script: int
+
+
+class Sighting(NamedTuple):
+    """Of every `step`-th word: how many are common, with a row noted, and how many have a hash."""
+
+    step: int
+    common: int
+    others: int
 
 
 class Fit(NamedTuple):
-    """How many words and bytes were weighed, and their cost, each in its cheapest language."""
+    """The words and bytes weighed, the words in no table, and the least regret of any candidate."""
 
     words: int
     size: int
-    cost: int
+    missed: int
+    regret: int
 
 
 @inline
-def lowest(values: I32, width: int) -> int:
-    """The least of the first `width` values."""
-    low = load(values, 0)
-    for lane in range(LANES, width, LANES):
-        low = lesser(low, load(values, lane))
-    return int(least(low))
+def first_step(words: int) -> int:
+    """A first glance takes every second word of 16, every fifth of 100, and so on."""
+    return max(int(math.sqrt(words / 3.5)), 1)
 
 
 @inline
-def first_below(values: I32, width: int, limit: int) -> int:
-    """The first lane whose value is under `limit`, or -1."""
-    found = -1
-    for lane in range(width - LANES, -1, -LANES):
-        bits = below(load(values, lane), limit)
-        found = lane + first_bit(bits) if bits else found
-    return found
-
-
-@inline
-def _start(tables: Tables, first: int, width: int, sums: I32) -> None:
-    for lane in range(0, width, LANES):
-        store(sums, lane, load(tables.lanes[PRIOR], first + lane))
-
-
-@inline
-def glance(words: Words, tables: Tables, shelf: I64, places: I64, hashes: I64, sums: I32) -> int:
-    """The lane that wins on the words in the tables alone, or -1 if that is in any doubt.
-
-    Most sentences are settled so, with nothing spelled out. Every word's memory is asked for
-    before any is read, and the loops do not branch on what kind of word they meet.
-    """
-    first, width, keys = shelf[FIRST_LANE], shelf[WIDTH], tables.keys
-    common = others = 0
-    for i in range(words.n):
-        hashed = word_hash(words.text, words.starts[at(i)], words.ends[at(i)])
+def look_up(
+    words: Words, step: int, tables: Tables, shelf: I64, rows: I64, hashes: I64
+) -> Sighting:
+    """Ask for all the memory that `glance` will read. Nothing branches on the kind of a word."""
+    keys, width, first_row = tables.keys, shelf[WIDTH], shelf[COMMON_ROWS]
+    common, others, i = 0, 0, step >> 1
+    while i < words.n:
+        hashed = word_hash(words.text, words.offsets[at(i)], words.offsets[at(i + 1)])
         place = find(keys, shelf, COMMON, hashed)
-        places[at(common)], hashes[at(others)] = shelf[COMMON_ROWS] + place * width, hashed
-        prefetch(keys, bucket(shelf, LISTED, hashed) if place < 0 else 0)
-        common += place >= 0
-        others += place < 0
-    for lane in range(0, width, LANES):
-        total, cap = load(tables.lanes[PRIOR], first + lane), load(tables.lanes[CAP], first + lane)
-        for i in range(common):
-            total = plus(total, lesser(load(tables.rows, places[at(i)] + lane), cap))
-        store(sums, lane, total)
-    missed = ideal = 0
+        counts = words.scripts[at(i)] == words.script
+        rows[at(common)], hashes[at(others)] = first_row + place * width, hashed
+        common += counts & (place >= 0)
+        others += counts & (place < 0)
+        i += step
     for i in range(others):
-        start, hits = listings(keys, shelf, np.uint64(hashes[at(i)]))
-        missed += hits == 0
-        best = 0
-        while hits:
-            key = keys[at(start + first_bit(hits))]
-            lead = BIT * (key & 0xF)
-            sums[at(key >> LANE_SHIFT & 0xFF)] -= lead
-            best = max(best, lead)
-            hits &= hits - 1
-        ideal -= best
-    low = lowest(sums, width)
-    leader = first_below(sums, width, low + 1)
-    sums[leader] = EXCLUDED
-    regret = low - ideal - tables.lanes[PRIOR, first + leader]
-    clear = lowest(sums, width) - low >= SETTLING_LEAD + LEAD_A_MISS * missed
-    typical = regret + 4 * BIT * missed <= 3 * BIT * words.n
-    return leader if clear and typical else -1
+        prefetch(keys, bucket(shelf, LISTED, np.uint64(hashes[at(i)])))
+    for i in range(common):
+        for offset in (0, width // 2, width - 1):
+            prefetch(tables.rows, rows[at(i)] + offset)
+    return Sighting(step, common, others)
 
 
 @inline
-def weigh(words: Words, tables: Tables, shelves: I64, found: I64, costs: I32, sums: I32) -> Fit:
-    """Write each lane's prior cost plus regret, from every word."""
+def glance(
+    seen: Sighting, tables: Tables, shelf: I64, rows: I64, hashes: I64, sums: I32
+) -> tuple[int, float]:
+    """The lane that wins on the words in the tables, and the confidence; or UNSETTLED.
+
+    Nine sentences in ten are settled so, with nothing spelled out. The leader must be further
+    ahead for each word that is not found, and the worse it fits those that are.
+    """
+    first, width, lanes = shelf[FIRST_LANE], shelf[WIDTH], tables.lanes
+    for lane in range(0, width, LANES):
+        total, cap = load(lanes[PRIOR], first + lane), load(lanes[CAP], first + lane)
+        for i in range(seen.common):
+            total = plus(total, lesser(load(tables.rows, rows[at(i)] + lane), cap))
+        store(sums, lane, total)
+    missed, best_leads = _subtract_leads(tables, shelf, hashes[: seen.others], sums)
+    winner, words = leader(sums, width), seen.common + seen.others
+    low, sums[winner] = sums[winner], EXCLUDED
+    margin = (lowest(sums, width) - low) / BIT
+    sums[winner] = low
+    regret = (low + best_leads - lanes[PRIOR, first + winner]) / BIT
+    usual = odds(lanes[UNLISTED, first + winner] / BIT)
+    typical = regret < 4 * (words - missed) + 1 and missed < words * (usual + 0.45)
+    if not typical or margin < (2 if seen.step == 1 else 9) + 1.25 * missed + regret / 4:
+        return UNSETTLED, 0.0
+    if seen.step > 1:  # the whole text would be further ahead
+        margin, words = margin * 2, words // 4
+    if margin > DECISIVE:
+        return winner, SUREST
+    return winner, share(sums, width, winner, lanes[LANGUAGE, first:], words)
+
+
+@inline
+def _subtract_leads(tables: Tables, shelf: I64, hashes: I64, sums: I32) -> tuple[int, int]:
+    """Credit the lanes that list each word. Return the words not found and the best leads' sum."""
+    missed = best_leads = 0
+    for hashed in hashes:
+        start, hits = listings(tables.keys, shelf, np.uint64(hashed))
+        found, best = hits != 0, 0
+        while True:  # a miss goes round once too, adding 0, which spares a branch
+            key = tables.keys[at(start + (first_bit(hits) & BUCKET - 1))]
+            lead = BIT * (key & 0xF) * found
+            sums[at(key >> LANE_SHIFT & 0xFF)] -= lead
+            best, hits = max(best, lead), hits & hits - 1
+            if not hits:
+                break
+        missed, best_leads = missed + (not found), best_leads + best
+    return missed, best_leads
+
+
+@inline
+def weigh(
+    words: Words, tables: Tables, shelves: I64, notes: I64, costs: I32, sums: I32, hasty: bool
+) -> Fit:
+    """Write each lane's prior cost plus regret, from every word.
+
+    `notes` needs PLANNED places, and LONGEST_NOTE more for each shelf.
+    """
     first = shelves[0, FIRST_LANE]
     width = shelves[-1, FIRST_LANE] + shelves[-1, WIDTH] - first
-    _start(tables, first, width, sums)
-    weighed = size = cost = 0
-    for i in range(words.n):
-        start, end = words.starts[at(i)], words.ends[at(i)]
-        if has_digit(words.text, start, end):
-            continue
-        for shelf in shelves:
-            price(words.text, start, end, tables, shelf, found, costs[shelf[FIRST_LANE] - first :])
-        low = lowest(costs, width)
-        for lane in range(0, width, LANES):
-            cap = load(tables.lanes[CAP], first + lane)
-            regret = lesser(minus(load(costs, lane), filled(low)), cap)
-            store(sums, lane, plus(load(sums, lane), regret))
-        weighed, size, cost = weighed + 1, size + end - start, cost + low
-    return Fit(weighed, size, cost)
+    for lane in range(0, width, LANES):
+        store(sums, lane, load(tables.lanes[PRIOR], first + lane))
+    i = weighed = size = missed = regret = 0
+    while i < words.n:
+        planned = done = i - i  # were it a literal 0, Numba would compile the callees twice
+        while i < words.n and planned < PLANNED:
+            start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
+            if words.scripts[at(i)] == words.script and not has_digit(words.text, start, end):
+                weighed, size = weighed + 1, size + end - start
+                for s in range(len(shelves)):
+                    planned = plan(
+                        words.text, start, end, tables, shelves[s], notes, planned, hasty
+                    )
+            i += 1
+        while done < planned:
+            known = False
+            for s in range(len(shelves)):
+                own = costs[shelves[s, FIRST_LANE] - first :]
+                done, held = price(notes, done, tables, shelves[s], own)
+                known |= held
+            missed += not known
+            regret += _add_regrets(costs, tables, first, width, sums)
+    return Fit(weighed, size, missed, regret)
+
+
+@inline
+def _add_regrets(costs: I32, tables: Tables, first: int, width: int, sums: I32) -> int:
+    """Add a word's regrets among the candidates, and return that of the best of them among all."""
+    priors, caps = tables.lanes[PRIOR, first:], tables.lanes[CAP, first:]
+    of_all = of_candidates = filled(EXCLUDED)
+    for lane in range(0, width, LANES):
+        cost, ruled_out = load(costs, lane), both(load(priors, lane), filled(EXCLUDED))
+        of_all, of_candidates = lesser(of_all, cost), lesser(of_candidates, plus(cost, ruled_out))
+    low = least(of_candidates)
+    for lane in range(0, width, LANES):
+        regret = greater(minus(load(costs, lane), filled(low)), filled(0))
+        store(sums, lane, plus(load(sums, lane), lesser(regret, load(caps, lane))))
+    return int(min(low - least(of_all), 16 * BIT))
 
 
 @inline
 def decide(tables: Tables, first: int, width: int, fit: Fit, sums: I32) -> tuple[int, float]:
-    """The winning lane and its language's probability. The sums become the lanes' odds.
-
-    Words are not independent, so bits are discounted, and more so in a longer text.
-    """
-    low = lowest(sums, width)
-    winner = first_below(sums, width, low + 1)
-    regret = (low - tables.lanes[PRIOR, first + winner]) / BIT
-    scale = int(256 * _STEPS / BIT / (1.0 + 0.4 * math.sqrt(fit.words)))
-    languages = tables.lanes[LANGUAGE, first : first + width]
-    own = total = 0
-    for lane in range(width):
-        sums[lane] = odds = _ODDS[at(min((sums[lane] - low) * scale >> 8, len(_ODDS) - 1))]
-        total += odds
-        own += odds * (languages[lane] == languages[winner])
-    return winner, own / total * _known(fit, regret)
-
-
-@inline
-def _known(fit: Fit, regret: float) -> float:
-    """The probability that a text is in any language of the model."""
-    return SETTLED / (1 + math.exp(min(regret / (fit.words + 2) * 2 - 9, 50)))
+    """The lane that `weigh` left lowest, and the confidence in it."""
+    lanes, winner = tables.lanes, leader(sums, width)
+    regret = (fit.regret + sums[winner] - lanes[PRIOR, first + winner]) / BIT
+    strangers = fit.missed - fit.words * odds(lanes[UNLISTED, first + winner] / BIT)
+    likely = share(sums, width, winner, lanes[LANGUAGE, first:], fit.words)
+    return winner, likely * familiarity(fit.words, regret, strangers)
