@@ -20,8 +20,8 @@ from harness import Benchmark, command, peak_memory, run
 import textbits as tb
 
 HELD_OUT = ("madame-bovary", "une-vie", "nanon", "le-secret-de-wilhelm-storitz")
-MODELS = (("word", 3), ("word", 5), ("char", 6))
-GENERATED = {"word": 10_000, "char": 500_000}  # a few seconds of markovify's
+# Each model, and the tokens that markovify generates from it in a second or more.
+MODELS = (("word", 3, 10_000), ("word", 5, 300_000), ("char", 6, 500_000))
 
 
 def write_split(novels: Path, folder: Path) -> None:
@@ -96,8 +96,10 @@ def markovify_tokens(chain: Any, tokens: int) -> str:
     return "\n".join(sentences)
 
 
-def compare_generation(bench: Benchmark, name: str, text: Path, order: int, ours: Path) -> None:
-    tokens = GENERATED[text.suffix[1:]]
+def compare_generation(
+    bench: Benchmark, name: str, text: Path, order: int, ours: Path, tokens: int
+) -> None:
+    """markovify's chain is not smoothed, so our own plain chain gets a row too."""
     if not bench.wants(row := f"{name}, generate {tokens:,} tokens"):
         return
     import markovify
@@ -106,6 +108,8 @@ def compare_generation(bench: Benchmark, name: str, text: Path, order: int, ours
     chain = markovify.NewlineText(lines, order - 1, retain_original=False, well_formed=False)
     rival = ("markovify", partial(markovify_tokens, chain, tokens), 20)
     bench.race(row, partial(tb.load(ours).generate, tokens), rival)
+    plain = tb.LanguageModel.train(lines.splitlines(), "whitespace", order, "none")
+    bench.race(f"{row}, no smoothing", partial(plain.generate, tokens), rival)
 
 
 def main() -> None:
@@ -113,11 +117,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_split(bench.data / "novels/fr", folder)
-        for unit, order in MODELS:
+        for unit, order, tokens in MODELS:
             name, text = f"{unit} {order}-gram", folder / f"train.{unit}"
             ours, theirs = compare_training(bench, name, text, order)
             compare_scoring(bench, name, folder / f"test.{unit}", ours, theirs)
-            compare_generation(bench, name, text, order, ours)
+            compare_generation(bench, name, text, order, ours, tokens)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,14 @@ def _weigh(
 
 @inline
 def _try(
-    symbols: I32, children: I32, slots: I32, suffixes: I32, thresholds: U32, stream: U64, state: int
+    symbols: I32,
+    children: I32,
+    slots: I32,
+    suffixes: I32,
+    backoffs: F32,
+    thresholds: U32,
+    stream: U64,
+    state: int,
 ) -> int:
     """One try at a draw: the node of the symbol, or ROOT if the try failed."""
     context = state
@@ -143,7 +150,7 @@ def _try(
         chance = _random(stream)
         if node < last and chance < thresholds[at(last - 1)]:
             break
-        if context == ROOT:
+        if context == ROOT or backoffs[at(context)] == np.inf:
             return ROOT
         context = suffixes[at(context)]
     left = last - node
@@ -186,15 +193,25 @@ def _walk(
     """
     made = 0
     while made < wanted:
+        prefetch(children, state)
+        prefetch(backoffs, state)
+        prefetch(suffixes, state)
         while not weighed[at(state)]:  # a context's mass includes its suffix's: shortest first
             context = state
-            while context != ROOT and not weighed[suffixes[context]]:
+            while context != ROOT and backoffs[context] < np.inf:
+                first = children[context]  # ask at once for what weighing would wait for in turn
+                prefetch(symbols, first)
+                prefetch(bits, first)
+                prefetch(thresholds, first)
+                prefetch(masses, context)
+                if weighed[suffixes[context]]:
+                    break
                 context = suffixes[context]
             lower = masses[suffixes[context]] - power * backoffs[context] if context else -np.inf
             masses[context] = _weigh(symbols, children, bits, power, thresholds, context, lower)
             weighed[context] = True
         for _ in range(_TRIES):
-            node = _try(symbols, children, slots, suffixes, thresholds, stream, state)
+            node = _try(symbols, children, slots, suffixes, backoffs, thresholds, stream, state)
             if node != ROOT and (symbols[at(node)] != END or ids[at(filled - 1)] != END):
                 break
         else:
