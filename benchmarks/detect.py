@@ -30,8 +30,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "language-accuracy.md"
 PAGE_HEAD = """\
 # Accuracy of each language
 
-`python benchmarks/detect.py DATA --only document` generates this page. The figures are the percentage
-of lines that `detect_many` gets right when it chooses among all its languages, on the sets that
+`python benchmarks/detect.py DATA --only document` generates this page. Its figures are the
+percentage of lines that `detect_many` gets right among all its languages, on the sets that
 [Languages](languages.md#accuracy) describes. *Mistaken for* lists the wrong answers given to at
 least 2% of the language's sentences, in both sets together. Half the FLORES lines of `ar` and of
 `min` are in a script that the model does not have for them.

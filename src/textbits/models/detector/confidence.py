@@ -70,12 +70,14 @@ def share(sums: I32, width: int, winner: int, languages: I32, words: int) -> flo
 
 
 @inline
-def familiarity(words: int, regret: float, strangers: float) -> float:
+def familiarity(words: int, regret: float, strangers: float, rate: float) -> float:
     """The probability that a text is in one of the candidates at all.
 
     In any other language, the words are cheapest in languages here and there, so that even the
     winner has much `regret`; and there are `strangers`, words in no table beyond the usual number.
     A great many strangers must tell by themselves, as a model of one language has no regret.
+    Random letters show in the `rate`, their bits a byte.
     """
     misfit = regret + 4 * strangers + 20 * max(strangers - 0.35 * words - 1.3, 0)
+    misfit += 10 * words * max(rate - 4.7, 0)
     return 1 / (1 + math.exp(min(0.72 * misfit / math.pow(words + 1.6, 0.8) - 5, 50)))

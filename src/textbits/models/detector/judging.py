@@ -13,8 +13,8 @@ from textbits.core.strings import Strings
 from textbits.models.detector.confidence import temperature
 from textbits.models.detector.folding import rules
 from textbits.models.detector.layout import BIT, EXCLUDED, LANGUAGE, PRIOR, WIDEST_SHELF, Model
-from textbits.models.detector.noise import LONGEST_SAMPLE, shortened
 from textbits.models.detector.pricing import LONGEST_NOTE, PADDING
+from textbits.models.detector.sampling import LONGEST_SAMPLE, shortened
 from textbits.models.detector.verdicts import (
     NEEDS_NORMALISING,
     NORMALISED,

@@ -1,4 +1,4 @@
-"""Blanking what is no language (markup, addresses, mentions), and thinning long documents."""
+"""Blanking what is no language in a text: markup, addresses, mentions and terminal colours."""
 
 import numpy as np
 
@@ -7,13 +7,9 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 
-SAMPLE_BYTES = 1 << 13  # of a long document, about so much is read, evenly from end to end
-LONGEST_SAMPLE = 2 * SAMPLE_BYTES  # with the rest of the words that windows end in
-
-_WINDOW = 128
 _STRIDE = 32
 _LONGEST_TAG = 1 << 13
-_SPACE, _ESCAPE = 0x20, 0x1B
+SPACE, _ESCAPE = 0x20, 0x1B
 _LESS, _GREATER, _AT, _SLASH, _AMPERSAND, _DOT, _COLON, _SEMICOLON, _HASH = b"<>@/&.:;#"
 _BRACKET, _BACKSLASH, _BANG, _QUESTION = b"[\\!?"
 
@@ -48,26 +44,14 @@ def blanked(texts: Strings) -> Strings:
     >>> blanked(Strings.of(["<b>Merci</b> @you, www.example.com/a?b=c !"])).tolist()[0].split()
     ['Merci', ',', '!']
     """
-    data = texts.data.copy()
-    _blank_each(data, texts.offsets)
+    data = np.empty_like(texts.data)
+    _blank_each(texts.data, texts.offsets, data)
     return Strings(data, texts.offsets)
 
 
-def shortened(texts: Strings) -> Strings:
-    """The texts, with a sample of its words in place of each that is over LONGEST_SAMPLE bytes."""
-    if len(texts.data) <= LONGEST_SAMPLE or texts.lengths.max() <= LONGEST_SAMPLE:
-        return texts
-    parts, done = [], 0
-    for i in np.flatnonzero(texts.lengths > LONGEST_SAMPLE).tolist():
-        sample = np.empty(LONGEST_SAMPLE, np.uint8)
-        size = _thin(blanked(texts.slice(i, i + 1)).data, sample)
-        parts += [texts.slice(done, i), Strings(sample[:size], np.array([0, size]))]
-        done = i + 1
-    return Strings.concatenate([*parts, texts.slice(done, len(texts))])
-
-
 @inline
-def _is_letter(byte: int) -> bool:
+def is_letter(byte: int) -> bool:
+    """Is it an ASCII letter?"""
     return bool(np.uint8((byte | 0x20) - 0x61) < 26)
 
 
@@ -76,7 +60,7 @@ def _is_sign(byte: int, following: int) -> bool:
     """Could noise be here? It has no branch, so a loop over it is vectorised."""
     opens = (byte == _LESS) | (byte == _AT) | (byte == _AMPERSAND) | (byte == _ESCAPE)
     joins = (byte == _DOT) | (byte == _SLASH) | (byte == _BACKSLASH)
-    return bool(opens | joins & (_is_letter(following) | (following == _SLASH)))
+    return bool(opens | joins & (is_letter(following) | (following == _SLASH)))
 
 
 @inline
@@ -121,7 +105,7 @@ def _name_at(text: U8, i: int) -> int:
 def _markup_end(text: U8, i: int) -> int:
     """Where the tag at `i` ends, or `i`. A script or a style runs on to its closing tag."""
     following = text[i + 1]
-    if not (_is_letter(following) or following in (_SLASH, _BANG, _QUESTION)):
+    if not (is_letter(following) or following in (_SLASH, _BANG, _QUESTION)):
         return i
     name = _name_at(text, i + 1)
     for j in range(i + 1, min(i + _LONGEST_TAG, len(text))):
@@ -140,10 +124,10 @@ def _markup_end(text: U8, i: int) -> int:
 @inline
 def _starts_address(text: U8, i: int) -> bool:
     """Does the dot or slash at `i` belong to a URL, a host or a path?"""
-    before = text[i - 1] + 0 if i else _SPACE
+    before = text[i - 1] + 0 if i else SPACE
     if text[i] != _DOT:
         end = _after(text, i + 1, _IN_HOST)
-        is_path = before <= _SPACE and end < len(text) and text[end] == text[i]
+        is_path = before <= SPACE and end < len(text) and text[end] == text[i]
         return bool(before == _COLON or is_path)
     if not _IN_NAME[before]:
         return False
@@ -178,62 +162,21 @@ def _noise_around(text: U8, i: int) -> tuple[int, int]:
 
 
 @kernel
-def blank(text: Out[U8]) -> None:
-    """Overwrite the noise in one text with spaces."""
-    for i in range(len(text) - 1):
-        if _is_sign(text[at(i)], text[at(i + 1)]):
-            start, end = _noise_around(text, i)
-            for j in range(start, end):
-                text[at(j)] = _SPACE
+def blank(source: U8, text: Out[U8]) -> None:
+    """Copy a text to `text`, which is as long, with spaces in place of its noise."""
+    for i in range(len(source)):
+        text[at(i)] = source[at(i)]
+    for block in range(0, len(source) - 1, _STRIDE):
+        stop = min(block + _STRIDE + 1, len(source))
+        if may_hold_noise(source[block:stop]):
+            for i in range(block, stop - 1):
+                if _is_sign(text[at(i)], text[at(i + 1)]):
+                    start, end = _noise_around(text, i)
+                    for j in range(start, end):
+                        text[at(j)] = SPACE
 
 
 @kernel
-def _blank_each(data: Out[U8], offsets: I64) -> None:
+def _blank_each(data: U8, offsets: I64, out: Out[U8]) -> None:
     for i in range(len(offsets) - 1):
-        if may_hold_noise(data[offsets[i] : offsets[i + 1]]):
-            blank(data[offsets[i] : offsets[i + 1]])
-
-
-@inline
-def _letters_in(text: U8, start: int) -> int:
-    """Roughly, how many bytes of the window at `start` are parts of letters."""
-    letters = 0
-    for i in range(start, min(start + _WINDOW, len(text))):
-        letters += _is_letter(text[at(i)]) | (text[at(i)] >= 0x80)
-    return letters
-
-
-@inline
-def _word_edge(text: U8, i: int) -> int:
-    """The next space from `i` on if one is near, else the next character's start."""
-    for j in range(i, min(i + _WINDOW // 4, len(text))):
-        if text[at(j)] <= _SPACE:
-            return j
-    end = min(i + 3, len(text))
-    while i < end and text[at(i)] & 0xC0 == 0x80:
-        i += 1
-    return min(i, end)
-
-
-@kernel
-def _thin(text: U8, sample: Out[U8]) -> int:
-    """Copy evenly spaced windows of a long text's letters to `sample`, and return their size.
-
-    `sample` needs LONGEST_SAMPLE places.
-    """
-    total = 0
-    for start in range(0, len(text), _WINDOW):
-        total += _letters_in(text, start)
-    step = max(total // (SAMPLE_BYTES // _WINDOW) + 1, 1)
-    size, seen, due = 0, 0, step // 2
-    for start in range(0, len(text), _WINDOW):
-        seen += _letters_in(text, start)
-        if seen > due:
-            due += step
-            first = _word_edge(text, start) if start else 0
-            for i in range(first, _word_edge(text, start + _WINDOW)):
-                sample[at(size)] = text[at(i)]
-                size += 1
-            sample[at(size)] = _SPACE
-            size += 1
-    return size
+        blank(data[offsets[i] : offsets[i + 1]], out[offsets[i] : offsets[i + 1]])

@@ -112,9 +112,7 @@ def judge(
             source = data[documents[d] : documents[d + 1]]
             bounds[1] = size = len(source)
             if may_hold_noise(source):
-                for i in range(size):
-                    copy[at(i)] = source[at(i)]
-                blank(copy[:size])
+                blank(source, copy[:size])
                 source = copy[:size]
             flags = scan_words(source, bounds, table, elisions, text, offsets, firsts, none, none)
             if flags & UNSTABLE and not options & NORMALISED:

@@ -76,11 +76,12 @@ class Sighting(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """The words and bytes weighed, the words in no table, and the least regret of any candidate."""
+    """Words and bytes weighed, words in no table, and the best candidates' cost and regret."""
 
     words: int
     size: int
     missed: int
+    cost: int
     regret: int
 
 
@@ -175,7 +176,7 @@ def weigh(
     width = shelves[-1, FIRST_LANE] + shelves[-1, WIDTH] - first
     for lane in range(0, width, LANES):
         store(sums, lane, load(tables.lanes[PRIOR], first + lane))
-    i = weighed = size = missed = regret = 0
+    i = weighed = size = missed = cost = regret = 0
     while i < words.n:
         planned = done = i - i  # were it a literal 0, Numba would compile the callees twice
         while i < words.n and planned < PLANNED:
@@ -194,13 +195,14 @@ def weigh(
                 done, held = price(notes, done, tables, shelves[s], own)
                 known |= held
             missed += not known
-            regret += _add_regrets(costs, tables, first, width, sums)
-    return Fit(weighed, size, missed, regret)
+            low, behind = _add_regrets(costs, tables, first, width, sums)
+            cost, regret = cost + low, regret + behind
+    return Fit(weighed, size, missed, cost, regret)
 
 
 @inline
-def _add_regrets(costs: I32, tables: Tables, first: int, width: int, sums: I32) -> int:
-    """Add a word's regrets among the candidates, and return that of the best of them among all."""
+def _add_regrets(costs: I32, tables: Tables, first: int, width: int, sums: I32) -> tuple[int, int]:
+    """Add a word's regrets among the candidates. Return the best one's cost and wider regret."""
     priors, caps = tables.lanes[PRIOR, first:], tables.lanes[CAP, first:]
     of_all = of_candidates = filled(EXCLUDED)
     for lane in range(0, width, LANES):
@@ -210,7 +212,7 @@ def _add_regrets(costs: I32, tables: Tables, first: int, width: int, sums: I32) 
     for lane in range(0, width, LANES):
         regret = greater(minus(load(costs, lane), filled(low)), filled(0))
         store(sums, lane, plus(load(sums, lane), lesser(regret, load(caps, lane))))
-    return int(min(low - least(of_all), 16 * BIT))
+    return low, int(min(low - least(of_all), 16 * BIT))
 
 
 @inline
@@ -220,4 +222,5 @@ def decide(tables: Tables, first: int, width: int, fit: Fit, sums: I32) -> tuple
     regret = (fit.regret + sums[winner] - lanes[PRIOR, first + winner]) / BIT
     strangers = fit.missed - fit.words * odds(lanes[UNLISTED, first + winner] / BIT)
     likely = share(sums, width, winner, lanes[LANGUAGE, first:], fit.words)
-    return winner, likely * familiarity(fit.words, regret, strangers)
+    rate = fit.cost / BIT / (fit.size + fit.words)
+    return winner, likely * familiarity(fit.words, regret, strangers, rate)
