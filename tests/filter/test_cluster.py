@@ -88,6 +88,22 @@ def test_count(client, source, texts, order):
     assert tb.count([], order=order, client=client) == tb.count([], order=order)
 
 
+def test_detect_and_train(client, source, texts):
+    assert tb.detect_many(source, client=client) == tb.detect_many(texts)
+    trained = tb.LanguageModel.train(source, client=client)
+    assert trained.score(texts) == tb.LanguageModel.train(texts).score(texts)
+
+
+def test_the_commands(cli, address, source, tmp_path):
+    for call in (["count", "--order", 2], ["detect"]):
+        local = cli(*call, source, "--format", "jsonl")
+        remote = cli(*call, source, "--format", "jsonl", "--scheduler", address)
+        assert (remote.returncode, remote.stdout) == (0, local.stdout)
+    cli("lm", "train", source, "-o", tmp_path / "local.tb")
+    cli("lm", "train", source, "-o", tmp_path / "remote.tb", "--scheduler", address)
+    assert (tmp_path / "remote.tb").read_bytes() == (tmp_path / "local.tb").read_bytes()
+
+
 def test_filter(client, source, out, tmp_path, model, texts, results):
     rules = {"language": "fr", "model": model, "percentile": 70, "shard_size": 9_000}
     rules |= {"target": tb.load(model), "general": tb.LanguageModel.train(texts, order=1)}
@@ -108,7 +124,7 @@ def test_a_worker_killed_midway(client, source, out, tmp_path, model, texts, res
     tb.filter(source, tmp_path / "local", **rules)
     assert results(out) == results(tmp_path / "local")
     client.wait_for_workers(2, timeout=120)
-    with at_report(12, kill_a_worker):
+    with at_report(3, kill_a_worker):
         assert tb.count(source, order=2, client=client) == tb.count(texts, order=2)
 
 

@@ -25,6 +25,7 @@ Client: TypeAlias = Any  # a `distributed.Client`, or the address of a scheduler
 CONNECT_SECONDS = 10
 
 _TASKS_A_THREAD = 4  # enough that one slow task leaves no worker idle
+_GONE = "The Dask scheduler went away or cancelled the work. Check it, then run again."
 
 
 @contextmanager
@@ -51,6 +52,14 @@ def connected(client: Client | None) -> Iterator[Any]:
             yield opened
     finally:
         chatter.disabled = was_disabled
+
+
+def capacity(client: Any) -> int:
+    """How many tasks the cluster can run at once."""
+    with suppress(OSError):
+        if client.status == "running":
+            return sum(client.nthreads().values())
+    raise TextbitsError(_GONE)
 
 
 def imap(
@@ -153,14 +162,6 @@ def _open(address: str) -> Any:
         ) from error
 
 
-def _threads(client: Any) -> int:
-    """How many tasks the cluster can run at once."""
-    with suppress(OSError):
-        if client.status == "running":
-            return sum(client.nthreads().values())
-    raise CancelledError
-
-
 def _report_of(outcome: tuple[Any, Report]) -> Report:
     return outcome[1]
 
@@ -179,13 +180,13 @@ def _submit(client: Any, function: Callable[..., Any], *arguments: Any, priority
 def _ahead(tasks: Iterator[Any], client: Any) -> Iterator[Any]:
     """Yield futures in order, having submitted enough later ones to keep every worker busy."""
     pending: deque[Any] = deque()
-    if not (threads := _threads(client)):
+    if not (threads := capacity(client)):
         progress.note("The cluster has no workers yet. Waiting; start one with `dask worker`.")
     try:
         for number, task in enumerate(tasks, 1):
             pending.append(task)
             if number % (threads + 1) == 0:  # workers come and go
-                threads = _threads(client)
+                threads = capacity(client)
             while len(pending) > _TASKS_A_THREAD * max(threads, 1):
                 yield pending.popleft()
         while pending:
@@ -208,9 +209,7 @@ def _explained() -> Iterator[None]:
             "See the workers' logs, and raise their --memory-limit."
         ) from error
     except (CancelledError, ClosedClientError, CommClosedError) as error:
-        raise TextbitsError(
-            "The Dask scheduler went away or cancelled the work. Check it, then run again."
-        ) from error
+        raise TextbitsError(_GONE) from error
     except ModuleNotFoundError as error:
         raise TextbitsError(
             f"The cluster lacks the module {error.name or error}. "

@@ -17,6 +17,8 @@ from textbits.corpus.texts import Texts, as_corpus, batches
 Result = TypeVar("Result")
 
 _BATCHES_SENT = 8  # in one task, when the text itself has to travel
+_FEW_A_THREAD = 4
+_LARGEST = 1 << 30
 
 
 def map_batches(
@@ -67,14 +69,19 @@ class Parcel:
         return iter(self.batches)
 
 
-def parts(texts: Texts, client: Client, pieces: bool = False) -> Iterator[Shard | Parcel]:
+def parts(
+    texts: Texts, client: Client, *, pieces: bool = False, few: bool = False
+) -> Iterator[Shard | Parcel]:
     """The texts in order, a task's worth at a time. Files travel as their paths.
 
-    `pieces` is as for `batches`.
+    `pieces` is as for `batches`. A job that pays for each part, as by merging a vocabulary, asks
+    for `few`: larger ones, still enough to keep every worker busy.
     """
     corpus = as_corpus(texts)
     if corpus is not None and not any(source.spool for source in corpus.sources):
-        for shard in shards(corpus, SHARD_BYTES, None, client):
+        total = sum(source.size() for source in corpus.sources) if few else 0
+        share = total // (_FEW_A_THREAD * max(cluster.capacity(client), 1))
+        for shard in shards(corpus, min(max(share, SHARD_BYTES), _LARGEST), None, client):
             yield replace(shard, pieces=pieces)
         return
     stream = batches(corpus or texts, pieces)

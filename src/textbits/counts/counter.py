@@ -49,7 +49,8 @@ def count(
         return _count_batches(chosen, order, threads, batches(texts, pieces))
     count_part = partial(_count_batches, chosen, order, 1)
     with cluster.connected(client) as client:
-        counts = cluster.reduce(count_part, add, parts(texts, client, pieces), client)
+        tasks = parts(texts, client, pieces=pieces, few=True)
+        counts = cluster.reduce(count_part, add, tasks, client)
     return count_part([]) if counts is None else counts
 
 
