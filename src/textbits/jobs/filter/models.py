@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import textbits
-from textbits.core.container import open_saved
+from textbits.core.container import is_saved, open_saved
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.corpus import urls
 from textbits.corpus.parts import unseen
@@ -79,7 +79,7 @@ def _open_once(path: str, kind: str, digest: str) -> Any:
 
 
 def _open(file: Path, kind: str) -> Any:
-    if kind == "LanguageModel" and extension(file.name) == ".arpa":
+    if kind == "LanguageModel" and extension(file.name) == ".arpa" and not is_saved(file):
         return textbits.LanguageModel.from_arpa(file)
     return open_saved(file, kind).restore(getattr(textbits, kind))
 
