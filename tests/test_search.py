@@ -182,6 +182,9 @@ def test_ids_keep_their_type_and_default_to_the_corpus(tmp_path):
     index = tb.Index.build(tb.read(path, per="line"), language=None)
     assert index.search("dog").ids == [f"{path}:3"]
     assert f"{path}:1" in index
+    for ids in ([1, 2, 1], ["a", 1, "a"]):
+        with pytest.raises(tb.TextbitsError, match=f"Duplicate id {ids[0]!r}"):
+            tb.Index.build(["x"] * 3, ids, None)
     with pytest.raises(tb.TextbitsError, match="Duplicate"):
         index.add(tb.read(path, per="line"))
 

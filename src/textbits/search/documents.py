@@ -1,16 +1,17 @@
 """Documents as sequences of terms: the form from which an index is built."""
 
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, Bools, offsets_of
+from textbits.core.arrays import I32, Array, Bools, offsets_of
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import PerThread, imap
 from textbits.core.strings import Strings
-from textbits.corpus.batch import Batch, Origin
+from textbits.corpus.batch import Batch
 from textbits.corpus.texts import Texts, batches
 from textbits.search.ids import Ids
 from textbits.search.language import main_language, samples, suited
@@ -21,6 +22,7 @@ from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import Vocabulary, sorted_union
 
 _STEMMED_AT_ONCE = 1 << 14
+_SMALLEST_PAGED = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +76,26 @@ class Reader:
         """The documents. If `language` was "auto", it and `tokenizer` are settled afterwards."""
         given = None if ids is None else Ids.of(ids)
         encoders = PerThread(lambda: Encoder(index_rules(self.tokenizer)))
-        origins: list[Origin] = []
+        own_ids = [Ids.of([])]
         stretches: list[str] = []
 
         def noted(batch: Batch) -> Strings:
-            origins.extend(batch.origins)
+            if given is None:
+                own = Ids.of_origins(batch.origins, first_row)
+                names = Strings(_paged(own.names.data), _paged(own.names.offsets))
+                own_ids.append(Ids(names, _paged(own.name_places), _paged(own.numbers)))
             stretches.extend(samples(batch.texts) if self.language == "auto" else ())
             return batch.texts
 
         def encode(texts: Strings) -> tuple[Encoder, Encoded, list[Block]]:
-            return encoders.mine(), encoders.mine().encode(texts), self._blocks(texts)
+            found = encoders.mine().encode(texts)
+            chunk = replace(found, tokens=_paged(found.tokens), offsets=_paged(found.offsets))
+            return encoders.mine(), chunk, self._blocks(texts)
 
         parts = list(imap(encode, map(noted, batches(texts)), threads))
         chunks = [chunk for _, chunk, _ in parts]
-        held = Ids.of_origins(origins, first_row) if given is None else given
-        origins.clear()
+        held = Ids.join(own_ids) if given is None else given
+        own_ids.clear()
         _check_ids(held, sum(len(chunk.offsets) - 1 for chunk in chunks))
         if self.language == "auto":
             self.language = main_language(stretches) if stretches else None
@@ -116,6 +123,16 @@ class Reader:
             )
         terms, (places,) = sorted_union([unsorted.strings])
         return terms, [places[term_ids[own]] for own in token_ids]
+
+
+def _paged(array: Array) -> Array:
+    """The array in pages of its own, which go back to the system when it is dropped. The heap
+    would keep them, and a corpus's worth of batches is dropped as the index is finished."""
+    if array.nbytes < _SMALLEST_PAGED:
+        return array
+    copy = np.frombuffer(mmap.mmap(-1, array.nbytes, access=mmap.ACCESS_COPY), array.dtype)
+    copy[:] = array
+    return copy
 
 
 def _check_ids(ids: Ids, documents: int) -> None:

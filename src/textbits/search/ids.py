@@ -19,6 +19,7 @@ Id = int | str
 
 _NONE = -1
 _FEW = 32
+_HASHED_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,13 +115,21 @@ class Ids:
         ]
 
     def refuse_repeats(self) -> None:
-        """Stop if an id is there twice. Rising row numbers need no search."""
-        next_name, next_number = np.diff(self.name_places), self.numbers[1:] > self.numbers[:-1]
-        rising = ((next_name > 0) | (next_name == 0) & next_number).all()
-        if not rising or (self.numbers[self.name_places != _NONE] == _NONE).any():
-            ids = self.tolist()
-            if len(set(ids)) < len(ids):
-                raise duplicate(Counter(ids).most_common(1)[0][0])
+        """Stop if an id is there twice. The ids are spelled out only if two hashes meet."""
+        rows = self.numbers[self.name_places != _NONE] != _NONE
+        if rows.all() or not rows.any():  # or a name might be spelled like a row's id
+            hashes = np.zeros(len(self.names) + 1, np.int64)  # the last is for _NONE
+            for start in range(0, len(self.names), _HASHED_AT_ONCE):
+                names = self.names.slice(start, start + _HASHED_AT_ONCE).tolist()
+                hashes[start : start + len(names)] = list(map(hash, names))
+            hashes = hashes[self.name_places]
+            hashes += self.numbers
+            hashes.sort()
+            if (hashes[1:] != hashes[:-1]).all():
+                return
+        id, times = Counter(self.tolist()).most_common(1)[0]
+        if times > 1:
+            raise duplicate(id)
 
 
 def listed(name: str, ids: Id | Iterable[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, U8, Array, Bools, Grid, Out, offsets_of
+from textbits.core.arrays import F64, I32, I64, U8, U32, Array, Bools, Grid, Out, offsets_of
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap, thread_count
@@ -49,7 +49,7 @@ class Postings:
         self.stopped = are_stop_words(terms)
         self.skips = np.empty(len(documents) // _SKIP + 1, np.int64)
         self.place_firsts = np.zeros(len(terms) + 1, np.int64)
-        self.lengths = np.zeros((2, size), np.int64)
+        self.lengths = np.zeros((2, size), np.uint32)
         sums = self.skips, self.place_firsts, self.lengths
         source = firsts, documents, counts, self.width, self.stopped
         self._in_order = all(_survey(a, b, *source, *sums) for a, b in self._steps())
@@ -57,7 +57,10 @@ class Postings:
 
     @classmethod
     def invert(cls, terms: Strings, chunks: list[Encoded], threads: int | None) -> "Postings":
-        """Index documents by a counting sort. Terms that none of them holds are left out."""
+        """Index documents by a counting sort. Terms that none of them holds are left out.
+
+        `chunks` is emptied, to make room for what is worked out from the postings.
+        """
         starts = offsets_of(np.array([len(chunk.offsets) - 1 for chunk in chunks], np.int64))
         longest = max((int(np.diff(chunk.offsets).max(initial=0)) for chunk in chunks), default=0)
         if max(starts[-1], longest) > LARGEST:
@@ -84,6 +87,7 @@ class Postings:
         counts, places = (np.zeros(n * width + _PADDING, np.uint8) for n in (postings, tokens))
         documents = np.empty(postings, np.int32)
         sweep(width, documents, counts, places)
+        chunks.clear()
         used = np.flatnonzero(holders)
         held = terms if len(used) == len(terms) else take(terms, used)
         return cls(held, int(starts[-1]), offsets_of(holders[used]), documents, counts, places)
@@ -102,6 +106,7 @@ class Postings:
         postings = cls(terms, size, firsts, documents, counts, places)
         saved.require(postings._in_order, "postings")
         tokens = int(postings.place_firsts[-1])
+        saved.require(postings.lengths[1].sum() == tokens, "counts")
         saved.require(len(places) == tokens * postings.width + _PADDING, "places")
         return postings
 
@@ -245,7 +250,7 @@ def _survey(
     stopped: Bools,
     skips: Out[I64],
     place_firsts: Out[I64],
-    lengths: Out[Grid[I64]],
+    lengths: Out[Grid[U32]],
 ) -> bool:
     """Add up the counts of some terms. Do their documents rise, with no count of 0?"""
     sound, place = True, place_firsts[start]

@@ -64,7 +64,7 @@ class Searcher:
     def __init__(self, contents: Contents, ranking: int, parameters: Parameters) -> None:
         self.contents, self._ranking = contents, ranking
         self._constants, self._norms = prepare(ranking, parameters, contents.postings)
-        self._lists = contents.postings.lists
+        self._lists = contents.postings.place_firsts, *contents.postings.lists
         self._spare: list[Scratch] = []  # scratch that no thread is using
 
     def search(self, query: Query, k: int, allowed: Bools) -> Hits:
@@ -92,9 +92,9 @@ class Searcher:
         n, row = parsed.edges[1], int(parsed.stopped[0])
         holders, found, parts = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n)
         features, repeats = parsed.features[:n], parsed.repeats[:n]
-        formula = self._ranking, self._constants[row], self._norms[row], postings.place_firsts
-        room, outputs = scratch(postings.size)[5:], (holders, found, parts)
-        itemise(features, repeats, document, *formula, *self._lists, *room, *outputs)
+        formula = self._ranking, self._constants[row], self._norms[row]
+        arrays: tuple[Any, ...] = *self._lists, *scratch(postings.size)[5:], holders, found, parts
+        itemise(features, repeats, document, *formula, *arrays)
         table = Table(
             {
                 "term": [self._spelled(*part) for part in parsed.parts()],
@@ -134,13 +134,9 @@ class Searcher:
             except IndexError:
                 mine = scratch(self.contents.postings.size)
             wanted = parsed.stopped, parsed.features, parsed.repeats, k, allowed
-            formula = (
-                self._ranking,
-                self._constants,
-                self._norms,
-                self.contents.postings.place_firsts,
-            )
-            top_documents(parsed.edges, *wanted, *formula, *self._lists, *mine, edges, hits, scores)
+            formula = self._ranking, self._constants, self._norms
+            arrays: tuple[Any, ...] = *self._lists, *mine, edges, hits, scores
+            top_documents(parsed.edges, *wanted, *formula, *arrays)
             self._spare.append(mine)
         hits = hits[: edges[-1]]
         ids, numbers = self.contents.ids.tolist(hits), hits.tolist()

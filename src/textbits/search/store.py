@@ -22,7 +22,7 @@ class Block:
     """Consecutive texts, as one Zstandard frame."""
 
     frame: U8
-    offsets: I64
+    sizes: Array  # of the texts, in bytes
 
     @classmethod
     def of(cls, texts: Strings) -> "Block":
@@ -30,17 +30,20 @@ class Block:
         import pyarrow
 
         frame = pyarrow.Codec("zstd", 1).compress(texts.data, asbytes=True)
-        return cls(np.frombuffer(frame, np.uint8), texts.offsets)
+        sizes = texts.lengths
+        narrow = sizes.astype(np.min_scalar_type(sizes.max(initial=0)))
+        return cls(np.frombuffer(frame, np.uint8), narrow)
 
     def texts(self) -> Strings:
         """Decompress them."""
         import pyarrow
 
+        offsets = offsets_of(self.sizes.astype(np.int64))
         try:
-            data = pyarrow.decompress(self.frame, int(self.offsets[-1]), "zstd", asbytes=True)
+            data = pyarrow.decompress(self.frame, int(offsets[-1]), "zstd", asbytes=True)
         except OSError as error:
             raise TextbitsError(_DAMAGED) from error
-        return Strings(np.frombuffer(data, np.uint8), self.offsets)
+        return Strings(np.frombuffer(data, np.uint8), offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +55,20 @@ class Store:
     @classmethod
     def from_saved(cls, saved: Saved, documents: int) -> "Store":
         """Read and check what `to_arrays` wrote."""
-        frames = saved.array("texts.frames", np.uint8)
-        edges = saved.offsets("texts.edges", len(frames))
-        firsts = saved.offsets("texts.firsts", documents, len(edges) - 1)
-        sizes = saved.array("texts.sizes", np.int64, documents, below=len(frames) * _LARGEST_RATIO)
-        saved.require(sizes.sum(dtype=float) <= len(frames) * _LARGEST_RATIO, "texts")
-        pairs = zip(pairwise(edges), pairwise(firsts), strict=True)
-        return cls([Block(frames[a:b], offsets_of(sizes[c:d])) for (a, b), (c, d) in pairs])
+        blocks: list[Block] = []
+        while f"texts.{len(blocks)}" in saved.arrays:
+            frame = saved.array(f"texts.{len(blocks)}", np.uint8)
+            sizes = saved.arrays[f"sizes.{len(blocks)}"]
+            saved.require(sizes.dtype.kind == "u" and sizes.ndim == 1, "texts")
+            saved.require(sizes.sum(dtype=float) <= len(frame) * _LARGEST_RATIO, "texts")
+            blocks.append(Block(frame, sizes))
+        saved.require(sum(len(block.sizes) for block in blocks) == documents, "texts")
+        return cls(blocks)
 
     def to_arrays(self) -> dict[str, Array]:
-        """The arrays to save."""
-        frames = [block.frame for block in self.blocks]
-        sizes = [np.diff(block.offsets) for block in self.blocks]
-        return {
-            "texts.frames": np.concatenate([np.zeros(0, np.uint8), *frames]),
-            "texts.edges": offsets_of(np.array(list(map(len, frames)), np.int64)),
-            "texts.firsts": self._firsts,
-            "texts.sizes": np.concatenate([np.zeros(0, np.int64), *sizes]),
-        }
+        """The arrays to save: two a block, since joining them would take as much memory again."""
+        frames = {f"texts.{i}": block.frame for i, block in enumerate(self.blocks)}
+        return frames | {f"sizes.{i}": block.sizes for i, block in enumerate(self.blocks)}
 
     def __getitem__(self, document: int) -> str:
         block = int(self._firsts.searchsorted(document, "right")) - 1
@@ -91,4 +90,4 @@ class Store:
 
     @cached_property
     def _firsts(self) -> I64:
-        return offsets_of(np.array([len(block.offsets) - 1 for block in self.blocks], np.int64))
+        return offsets_of(np.array([len(block.sizes) for block in self.blocks], np.int64))
