@@ -16,7 +16,7 @@ from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.sklearn import grams
 from textbits.sklearn.rules import analyzer_rules, foldable
-from textbits.tokens.encoder import _DROPPED, Encoded, _renumbered
+from textbits.tokens.encoder import DROPPED, Encoded, renumbered
 from textbits.tokens.scan import Scanned, scan
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
@@ -70,9 +70,9 @@ class Analyzer:
         kept = np.flatnonzero(wanted)
         ids = self._number(take(fresh, kept)) if recipe.high == 1 else known + kept
         self._ids = grown(self._ids, len(self._units))
-        self._ids[known : len(self._units)] = _DROPPED
-        self._ids[known + kept] = np.where(ids == ABSENT, _DROPPED, ids)
-        encoded = _renumbered(encoded, self._ids)
+        self._ids[known : len(self._units)] = DROPPED
+        self._ids[known + kept] = np.where(ids == ABSENT, DROPPED, ids)
+        encoded = renumbered(encoded, self._ids)
         if recipe.high == 1:
             return encoded
         joined, edges = grams.word_grams(self._units.strings, encoded, recipe.low, recipe.high)

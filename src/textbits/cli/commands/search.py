@@ -66,7 +66,7 @@ def search(
         RunFormat, typer.Option("--format", help="How to print the result.")
     ] = RunFormat.TABLE,
 ) -> None:
-    """Search an index. Matches in a snippet are in [brackets].
+    """Search an index. Matches are shown in [brackets].
 
     Example: textbits search novels.tb "le gardien du phare"
     """
