@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import Any, Protocol, overload
+from typing import Any, NamedTuple, Protocol, overload
 
 from textbits.core.errors import TextbitsError
 from textbits.core.table import Table
@@ -55,40 +55,59 @@ class Hit:
         return self._search
 
 
+class Columns(NamedTuple):
+    """The hits of some queries, one after another."""
+
+    ids: list[Id]
+    scores: list[float]
+    documents: list[int]
+    source: Source | None
+
+
 class Hits(Sequence[Hit]):
-    """Hits, best first. `ids` and `scores` are lists."""
+    """Hits, best first: a stretch of the columns that a batch of queries shares."""
 
-    __slots__ = ("_documents", "_search", "ids", "scores")
+    __slots__ = ("_columns", "_query", "_start", "_stop")
 
-    def __init__(
-        self,
-        ids: list[Id],
-        scores: list[float],
-        documents: list[int],
-        search: tuple[Source, Query] | None = None,
-    ) -> None:
-        self.ids, self.scores, self._documents, self._search = ids, scores, documents, search
+    def __init__(self, columns: Columns, query: Query, start: int, stop: int) -> None:
+        self._columns, self._query, self._start, self._stop = columns, query, start, stop
+
+    @property
+    def ids(self) -> list[Id]:
+        """The id of each hit."""
+        return self._columns.ids[self._start : self._stop]
+
+    @property
+    def scores(self) -> list[float]:
+        """The score of each hit."""
+        return self._columns.scores[self._start : self._stop]
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return self._stop - self._start
 
     @overload
     def __getitem__(self, key: int) -> Hit: ...
     @overload
     def __getitem__(self, key: slice) -> "Hits": ...
     def __getitem__(self, key: int | slice) -> "Hit | Hits":
+        ids, scores, documents, source = self._columns
         if isinstance(key, slice):
-            return Hits(self.ids[key], self.scores[key], self._documents[key], self._search)
-        return Hit(self.ids[key], self.scores[key], self._documents[key], self._search)
+            own = slice(self._start, self._stop)
+            columns = Columns(ids[own][key], scores[own][key], documents[own][key], source)
+            return Hits(columns, self._query, 0, len(columns.ids))
+        i = range(self._start, self._stop)[key]
+        return Hit(ids[i], scores[i], documents[i], source and (source, self._query))
 
     def __iter__(self) -> Iterator[Hit]:
-        return map(Hit, self.ids, self.scores, self._documents, repeat(self._search))
+        *_, documents, source = self._columns
+        search = repeat(source and (source, self._query))
+        return map(Hit, self.ids, self.scores, documents[self._start : self._stop], search)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Hits | list | tuple) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Hits, (self.ids, self.scores, self._documents)
+        return Hits, (Columns(self.ids, self.scores, [0] * len(self), None), "", 0, len(self))
 
     def table(self) -> Table:
         """The columns `id` and `score`."""

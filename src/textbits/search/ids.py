@@ -101,9 +101,9 @@ class Ids:
 
     def tolist(self, documents: I32 | slice = slice(None)) -> list[Id]:
         """The ids of these documents."""
-        numbers = self.numbers[documents].tolist()
+        numbers: list[Id] = self.numbers[documents].tolist()
         if not len(self.names):
-            return list(numbers)
+            return numbers
         places = self.name_places[documents]
         if len(places) < _FEW:
             names = [self.names[max(place, 0)] for place in places.tolist()]

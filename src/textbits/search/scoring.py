@@ -30,6 +30,7 @@ from textbits.search.tally import (
     bisect_all,
     bit_of,
     keep,
+    raise_floor,
     select,
     sort_heap,
 )
@@ -149,7 +150,7 @@ def top_documents(
                 own_slack = slack if f + 1 < first_near else _ROUNDING
                 worthwhile = k <= n < 8 * (stop - start) and later * own_slack < done * _TYPICAL
                 if ranking <= BM25 and worthwhile and stop - start > 16 * k:
-                    floor = select(running, scores, n, floor, *heap)
+                    floor = raise_floor(running, scores, n, floor, *heap)
                     if to_come * slack < floor:
                         n = keep(floor / slack - to_come, *tally, n)
                 entry, to_come = floor / own_slack - later, later
@@ -169,7 +170,7 @@ def top_documents(
             mass += query_mass(ranking, weight, repeats[f])
 
         if near:
-            floor = select(running, scores, n, floor, *heap)
+            floor = raise_floor(running, scores, n, floor, *heap)
             n = keep(floor / slack, *tally, n)
             for f in range(first_near, edges[query + 1]):
                 _, left, term = unpack(features[f])
@@ -178,7 +179,7 @@ def top_documents(
         elif ranking > BM25:
             for i in range(n):
                 scores[i] = finish(ranking, scores[i], norms[at(running[i])], mass, 1.0)
-        select(running, scores, n, floor, *heap)
+        select(running, scores, n, raise_floor(running, scores, n, floor, *heap), *heap)
         sort_heap(*heap)
         hit_edges[query + 1] = out + min(n, k)
         keep(math.inf, *tally, n)

@@ -1,7 +1,7 @@
 """An index at one moment, and the searches of it. Nothing here changes, so threads can share it."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts, batches
 from textbits.search.documents import Documents
-from textbits.search.hits import Hits, Query
+from textbits.search.hits import Columns, Hits, Query
 from textbits.search.ids import Ids
 from textbits.search.lexicon import Lexicon
 from textbits.search.postings import Postings
@@ -138,10 +138,7 @@ class Searcher:
             arrays: tuple[Any, ...] = *self._lists, *mine, edges, hits, scores
             top_documents(parsed.edges, *wanted, *formula, *arrays)
             self._spare.append(mine)
-        hits = hits[: edges[-1]]
-        ids, numbers = self.contents.ids.tolist(hits), hits.tolist()
-        values = scores[: len(hits)].tolist()
-        return [
-            Hits(ids[start:stop], values[start:stop], numbers[start:stop], (self, query))
-            for query, (start, stop) in zip(asked, pairwise(edges.tolist()), strict=True)
-        ]
+        bounds = edges.tolist()
+        hits, scores = hits[: bounds[-1]], scores[: bounds[-1]]
+        columns = Columns(self.contents.ids.tolist(hits), scores.tolist(), hits.tolist(), self)
+        return list(map(Hits, repeat(columns), asked, bounds, bounds[1:]))

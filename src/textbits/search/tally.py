@@ -23,6 +23,8 @@ Scratch = tuple[I32, F64, U32, U32, I64, I32, U8]
 # Documents are chosen 64 at a time, as the bits of a word. A branch for each would be mispredicted,
 # and a store whose address hangs on each choice would hold up the loads behind it.
 _BLOCK = 64
+_FEW_HITS = 24
+_ABOVE = 1 + 1e-15  # ties cannot raise a floor
 _LARGEST_SLOT = (1 << 32) - 1
 
 
@@ -143,6 +145,29 @@ def select(
             if _worse(best_scores[0], best[0], scores[i], running[i]):
                 _sink(best_scores, best, len(best), scores[i], running[i])
         floor = max(floor, best_scores[0])
+    return floor
+
+
+@kernel
+def raise_floor(
+    running: I32, scores: F64, n: int, floor: float, best_scores: Out[F64], best: Out[I32]
+) -> float:
+    """A floor like that of `select`. For a few hits, scores pass down a list with no branch."""
+    if len(best) > _FEW_HITS:
+        return select(running, scores, n, floor, best_scores, best)
+    for j in range(len(best)):
+        best_scores[j] = floor
+    for first in range(0, n, _BLOCK):
+        reaching = _reaching(scores, first, n, floor * _ABOVE)
+        while reaching:
+            score, reaching = scores[at(first + trailing_zeros(reaching))], reaching & reaching - 1
+            for j in range(len(best)):
+                held = best_scores[j]
+                best_scores[j], score = (
+                    (score if score > held else held),
+                    (score if score < held else held),
+                )
+        floor = best_scores[len(best) - 1]
     return floor
 
 
