@@ -72,8 +72,8 @@ def oracle(texts, query, ranking, stop=("the", "of"), k1=1.2, b=0.75, mu=300):
     return scores
 
 
-def zipf_texts(n, longest, seed=0):
-    draw, vocabulary = random.Random(seed), [f"w{i}" for i in range(300)]
+def zipf_texts(n, longest, seed=0, word="w{}"):
+    draw, vocabulary = random.Random(seed), [word.format(0x4E00 + i) for i in range(300)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, 301)))
     sizes = [draw.randint(1, longest) for _ in range(n)]
     return [" ".join(draw.choices(vocabulary, cum_weights=weights, k=size)) for size in sizes]
@@ -103,15 +103,26 @@ def test_counts_and_places_outgrow_a_byte(size):
 
 
 @pytest.mark.parametrize("ranking", RANKINGS)
-def test_the_top_k_is_the_head_of_the_whole_ranking(ranking):
-    index = tb.Index.build(zipf_texts(3000, 25), language=None, ranking=ranking)
-    queries = zipf_texts(150, 9, seed=1)
+@pytest.mark.parametrize("word", ["w{}", "{:c}"])
+def test_the_top_k_is_the_head_of_the_whole_ranking(ranking, word):
+    index = tb.Index.build(zipf_texts(3000, 25, word=word), language=None, ranking=ranking)
+    queries = zipf_texts(100, 9, seed=1, word=word)
     whole = index.search_many(queries, 3000)  # so many that nothing can be pruned
-    for k in (1, 10):
+    for k in (1, 10, 40):
         assert index.search_many(queries, k) == [hits[:k] for hits in whole]
     odd = [[hit for hit in hits if hit.id % 2][:5] for hits in whole]
+    assert [hits[::-2].ids for hits in whole] == [hits.ids[::-2] for hits in whole]
     assert index.search_many(queries, 5, within=range(1, 3000, 2)) == odd
     assert [index.search(query) for query in queries] == [hits[:10] for hits in whole]
+
+
+def test_the_tallys_base_can_run_out():
+    index, queries = tb.Index.build(zipf_texts(300, 25), language=None), zipf_texts(50, 9, seed=1)
+    expected = index.search_many(queries)
+    slots = index._searchers["proximity"]._spare[-1][3]
+    slots[-1] = (1 << 32) - 1000
+    assert index.search_many(queries) == expected
+    assert slots[-1] < 1 << 31
 
 
 def test_threads_and_batches_change_nothing(tmp_path, monkeypatch):

@@ -54,6 +54,25 @@ def _near_weight(formula: Formula, firsts: I64, place_firsts: I64, left: int, ri
 
 
 @inline
+def _keep_contenders(
+    pairs: I64, repeats: I64, floor: float, tally: Tally, n: int, held: I64
+) -> int:
+    """Drop the documents that their pairs cannot lift to the floor. One pair adds at most half of
+    what all can."""
+    _, scores, bits, _ = tally
+    for i in range(n):
+        held[i] = 0
+    for f in range(len(pairs)):
+        _, left, right = unpack(pairs[f])
+        both = bit_of(left) | bit_of(right)
+        for i in range(n):
+            held[i] += repeats[f] * (bits[i] & both == both)
+    for i in range(n):
+        scores[i] *= scores[i] * _ROUNDING * (1 + NEAR_WEIGHT / 2 * min(held[i], 2)) >= floor
+    return keep(floor / 2, *tally, n)  # the others now score 0
+
+
+@inline
 def _add_near_pair(
     lists: Lists,
     pair: tuple[int, int, float],
@@ -172,6 +191,8 @@ def top_documents(
         if near:
             floor = raise_floor(running, scores, n, floor, *heap)
             n = keep(floor / slack, *tally, n)
+            pairs = features[first_near : edges[query + 1]], repeats[first_near : edges[query + 1]]
+            n = _keep_contenders(*pairs, floor, tally, n, found)
             for f in range(first_near, edges[query + 1]):
                 _, left, term = unpack(features[f])
                 weight = repeats[f] * _near_weight(formula, firsts, place_firsts, left, term)
