@@ -50,9 +50,9 @@ def detect(
     scheduler: Scheduler = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """Print the language of each document, its script and a confidence.
+    """Print the language of each document.
 
-    The language is `und` where there is none.
+    With it come its script and a confidence. The language is `und` where there is none.
 
     Example: textbits detect --text "bonjour à tous"
     """

@@ -3,13 +3,16 @@
 import unicodedata
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
-from textbits.core.arrays import U32
+from textbits.core.arrays import U8, U32
+from textbits.core.intrinsics import at
+from textbits.core.jit import inline
 from textbits.tokens import unicode
 from textbits.tokens.rules import SOFT_HYPHEN, Rules
-from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, MARK, SPECIAL, SPELLED, UNSTABLE, WORD
+from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, MARK, SPECIAL, SPELLED, UNSTABLE, WORD, decode
 from textbits.tokens.tokenizer import Tokenizer
 
 DIGIT = ord("0")  # what every digit becomes
@@ -26,6 +29,9 @@ _OPTIONAL = (
 )
 _ACCENTS = slice(0x300, 0x370)
 _ARABIC_COMPOSING = (0x653, 0x654, 0x655)
+# Everyday pairs with no composed form: Yoruba's tones, and the hamza of Persian and Urdu.
+_PAIRS = (*product("ẹọẸỌ", "\u0300\u0301\u0304"), *product("هی", "\u0654"))
+_NEVER_COMPOSED = np.array([ord(base) << 16 | ord(mark) for base, mark in _PAIRS])
 _INDIC = range(0x900, 0xE00)
 _STYLED_LETTERS = range(0x1D400, 0x1D6A4)  # mathematical bold and the like
 _VANISHES = MARK  # joins the open word, and adds nothing to it
@@ -48,6 +54,22 @@ def rules() -> Rules:
     table[_STYLED_LETTERS] = table[list(map(ord, plain))]
     table.flags.writeable = False
     return replace(words, table=table)
+
+
+@inline
+def needs_normalising(text: U8, table: U32) -> bool:
+    """Has the text an UNSTABLE character, other than a mark that NFC would leave alone?"""
+    i = previous = 0
+    while i < len(text):
+        point, size = decode(text, i, len(text))
+        if table[at(point)] & UNSTABLE:
+            loose = False
+            for pair in _NEVER_COMPOSED:
+                loose |= pair == previous << 16 | point
+            if not loose:
+                return True
+        i, previous = i + size, point
+    return False
 
 
 def _settle_marks(table: U32) -> None:

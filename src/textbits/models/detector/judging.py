@@ -40,7 +40,8 @@ class _Scratch(threading.local):
         work = np.zeros((WORK_ROWS, LONGEST_SAMPLE + LONGEST_NOTE * len(model.shelves)), np.int64)
         self.totals = np.zeros((2, len(model.varieties) + WIDEST_SHELF), np.int32)
         scanner = rules().table, rules().elisions
-        self.arrays = buffers, work, self.totals, *scanner, model.directory, model.keys, model.rows
+        tables = model.directory, model.keys, model.rows, model.telling_scripts
+        self.arrays = buffers, work, self.totals, *scanner, *tables
         data, bounds, verdict = (
             np.zeros(LONGEST_SAMPLE, np.uint8),
             np.zeros(2, np.int64),

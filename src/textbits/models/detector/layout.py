@@ -153,6 +153,18 @@ class Model:
             lanes[SCRIPTS[script]] = slice(start, first + width)
         return lanes
 
+    @cached_property
+    def telling_scripts(self) -> int:
+        """A bit for each script that settles a text's language by itself.
+
+        It has one language, and too few of that one's words to tell it from any other.
+        """
+        telling = 0
+        for script, lanes in self.script_lanes.items():
+            first, *others = filter(None, self.varieties[lanes])
+            telling |= (not others and first.unlisted <= 1) << SCRIPTS.index(script)
+        return telling
+
     def script_of(self, lane: int) -> str:
         """The script of a lane's shelf."""
         return next(script for script, lanes in self.script_lanes.items() if lane < lanes.stop)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from textbits.core.arrays import F64, I32, I64, U8, U32, Grid, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
-from textbits.models.detector.confidence import lowest
+from textbits.models.detector.confidence import SUREST, lowest
+from textbits.models.detector.folding import DIGIT, needs_normalising
 from textbits.models.detector.layout import EXCLUDED, FIRST_LANE, PRIOR, SCRIPT, WIDTH
 from textbits.models.detector.noise import blank, may_hold_noise
 from textbits.models.detector.pricing import Tables
@@ -21,11 +22,12 @@ from textbits.models.detector.weighing import (
     look_up,
     weigh,
 )
-from textbits.tokens.scanner import UNSTABLE, scan_words
+from textbits.tokens.scanner import FOLD_SHIFT, KIND, UNSTABLE, decode, scan_words, step_back
 
 UNDETERMINED, NEEDS_NORMALISING = -1, -2  # in place of a lane
 NORMALISED, THOROUGH = 1, 2  # options: the texts need no normalising; take no short cut
 FEWEST_GLANCED = 4  # words
+_FEWEST_PROBED, _PROBES = 64, 12  # bytes, and characters
 
 # Working memory has two sets of these rows, and one row more for small things.
 _OFFSETS, _SCRIPTS, _ROWS, _HASHES, _SET = range(5)
@@ -73,6 +75,30 @@ def _choose_script(
     return _Choice(*chosen, 1 / (1 + (rival / max(most, 1)) ** 4))
 
 
+@inline
+def _lane_by_script(source: U8, table: U32, tables: Tables, telling: int) -> int:
+    """The lane of a text whose script, one of the `telling`, names its language; or UNSETTLED.
+
+    Characters are probed at even steps: all the letters among them must be of that script.
+    """
+    script, letters = NO_SCRIPT, 0
+    for probe in range(_PROBES):
+        i = step_back(source, 0, (2 * probe + 1) * len(source) // (2 * _PROBES) + 1)
+        entry, found = (
+            table[at(decode(source, i, len(source))[0])],
+            script_at(source, i, len(source)),
+        )
+        if entry & KIND and entry >> FOLD_SHIFT != DIGIT:
+            if not telling >> found & 1 or script not in (NO_SCRIPT, found):
+                return UNSETTLED
+            script, letters = found, letters + 1
+    for row in range(len(tables.directory) * (2 * letters > _PROBES)):
+        lane = tables.directory[row, FIRST_LANE]
+        if tables.directory[row, SCRIPT] == script and tables.lanes[PRIOR, lane] < EXCLUDED:
+            return int(lane)
+    return UNSETTLED
+
+
 @kernel
 def judge(
     data: U8,
@@ -86,6 +112,7 @@ def judge(
     directory: Grid[I64],
     keys: U32,
     rows: U8,
+    telling: int,
     lanes: Grid[I32],
     options: int,
 ) -> int:
@@ -114,8 +141,17 @@ def judge(
             if may_hold_noise(source):
                 blank(source, copy[:size])
                 source = copy[:size]
-            flags = scan_words(source, bounds, table, elisions, text, offsets, firsts, none, none)
-            if flags & UNSTABLE and not options & NORMALISED:
+            lane = UNSETTLED
+            if size >= _FEWEST_PROBED and not options & THOROUGH:
+                lane = _lane_by_script(source, table, tables, telling)
+            if lane != UNSETTLED:
+                out[2 * d], out[2 * d + 1] = lane, SUREST
+            elif (
+                scan_words(source, bounds, table, elisions, text, offsets, firsts, none, none)
+                & UNSTABLE
+                and not options & NORMALISED
+                and needs_normalising(source, table)
+            ):
                 out[2 * d], out[2 * d + 1] = NEEDS_NORMALISING, 0
             else:
                 n, out[2 * d], out[2 * d + 1] = firsts[1], UNDETERMINED, 0
