@@ -96,7 +96,7 @@ def test_hard_cases(text, language):
         *("", " \n", None, "17 204 3.5 88 1024", "🌧️☔🌈", "?!…", "\0\1", "\ud800", "@someone"),
         *("https://example.com/p/48213?ref=77", "example.com", "me@example.org", "<br/><hr>"),
         *("9f3c1a7e5b2d48c6a0e17d94b3f8c25e", "550e8400-e29b-41d4-abcd-446655440000", "٣٤٥"),
-        "2024-03-01T10:00:00Z",
+        *("2024-03-01T10:00:00Z", "๑๒๓๔ " * 20),
         "ܫܠܡܐ ܥܠܝܟܘܢ",  # a script that no built-in language has
     ],
 )
@@ -104,6 +104,21 @@ def test_no_language(text):
     found = tb.detect(text)
     assert (found.language, found.confidence, found.alternatives) == ("und", 0, [])
     assert len(found.explain()) == 0
+
+
+def test_a_script_of_one_language_settles_only_its_own_texts():
+    thai = SENTENCES["th"]
+    assert tb.detect(f"{ENGLISH} {thai} {ENGLISH} {ENGLISH}").language == "en"
+    assert tb.detect(f'<p title="{thai * 9}">{FRENCH}</p>').language == "fr"
+    assert tb.detect(thai, ["lo", "en"]).language == "und"
+
+
+@pytest.mark.parametrize(
+    "text", ["ọ̀rẹ́ mi", "خانهٔ", "أنا", "Việt", "য়োগ", "한국", "がっこう", "мой"]
+)
+def test_both_normal_forms_get_the_same_verdict(text):
+    composed, decomposed = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
+    assert tb.detect(composed).top() == tb.detect(decomposed).top()
 
 
 def test_scripts():

@@ -12,7 +12,16 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import inline
 from textbits.tokens import unicode
 from textbits.tokens.rules import SOFT_HYPHEN, Rules
-from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, MARK, SPECIAL, SPELLED, UNSTABLE, WORD, decode
+from textbits.tokens.scanner import (
+    FLAGS,
+    FOLD_SHIFT,
+    MARK,
+    SPECIAL,
+    SPELLED,
+    UNSTABLE,
+    WORD,
+    decode,
+)
 from textbits.tokens.tokenizer import Tokenizer
 
 DIGIT = ord("0")  # what every digit becomes
