@@ -150,10 +150,10 @@ def measure_recipe(bench: Benchmark, material: Material) -> None:
         bench.figure(f"recipe, {kind} {verb}", right, "%", at_least=95)
 
 
-def compare_script(bench: Benchmark, material: Material, cores: int) -> None:
-    if not bench.wants(name := f"language and perplexity, 100 MB, {cores} of the cores"):
+def compare_script(bench: Benchmark, material: Material, size: int, cores: int) -> None:
+    if not bench.wants(name := f"language and perplexity, {size // MB} MB, {cores} of the cores"):
         return
-    corpus, model = material.corpus(100 * MB), material.kenlm_model
+    corpus, model = material.corpus(size), material.kenlm_model
     peer = Path(__file__).with_name("filter_peer.py")
 
     def theirs() -> None:
@@ -230,8 +230,8 @@ def main() -> None:
         material = Material(bench.data, Path(scratch))
         if bench.wants("recipe"):
             measure_recipe(bench, material)
-        for cores in (1, 2):
-            compare_script(bench, material, cores)
+        for size, cores in ((100 * MB, 1), (100 * MB, 2), (300 * MB, 2)):
+            compare_script(bench, material, size, cores)
         for name, size in (("500 MB", 500 * MB), ("5 GB", 5000 * MB)):
             if name in asked:
                 measure_growth(bench, material, name, size)
