@@ -166,6 +166,21 @@ def compare_script(bench: Benchmark, material: Material, size: int, cores: int) 
     )
 
 
+def measure_rates(bench: Benchmark, material: Material, size: int) -> None:
+    """The rates from which docs/scale.md estimates."""
+    calls = {
+        "count": partial(command, "count"),
+        "detect": partial(command, "detect", "--format", "jsonl"),
+        "filter": material.filter_command,
+    }
+    for job, call in calls.items():
+        if bench.wants(row := f"{job}, rate on JSON Lines, one core"):
+            run(call(material.corpus(5 * MB)))
+            timed, start = call(material.corpus(size), "--threads", 1), time.perf_counter()
+            run(timed)
+            bench.figure(row, size / MB / (time.perf_counter() - start), "MB/s")
+
+
 def compare_cluster(bench: Benchmark, material: Material, name: str, size: int) -> None:
     from distributed import LocalCluster
 
@@ -232,6 +247,7 @@ def main() -> None:
             measure_recipe(bench, material)
         for size, cores in ((100 * MB, 1), (100 * MB, 2), (300 * MB, 2)):
             compare_script(bench, material, size, cores)
+        measure_rates(bench, material, 300 * MB)
         for name, size in (("500 MB", 500 * MB), ("5 GB", 5000 * MB)):
             if name in asked:
                 measure_growth(bench, material, name, size)

@@ -76,7 +76,9 @@ def filter(
     the results of wholly different inputs. With `client`, a Dask Client or a scheduler's address,
     the workers do the shards.
 
-    >>> summary = filter(["Bonjour à tous", "Hello"], getfixture("tmp_path"), min_length=10)
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     summary = filter(["Bonjour à tous", "Hello"], folder, min_length=10)
     >>> summary.kept, summary.reasons
     (1, {'length': 1})
     """
