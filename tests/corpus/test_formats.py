@@ -58,6 +58,7 @@ FORMS = {
     "array.jsonl": json.dumps(RECORDS, indent=2),
     "wrapped.json": json.dumps({"count": 2, "data": RECORDS}),
     "stream.json": "".join(json.dumps(record, indent=2) for record in RECORDS),
+    "stream.jsonl": "".join(json.dumps(record, indent=2) for record in RECORDS),
     "no-extension": LINES,
     "table.parquet": parquet(pa.Table.from_pylist(RECORDS)),
     "table.parquet.gz": gzip.compress(parquet(pa.Table.from_pylist(RECORDS))),
@@ -234,3 +235,28 @@ def test_endlessly_nested_markup_is_a_broken_record(put):
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
 def test_json_nested_up_to_the_limit(put, name):
     assert list(tb.read(put(name, '{"text": "a", "b": ' + "[" * 900 + "]" * 900 + "}"))) == ["a"]
+
+
+A, B = {"text": "a b c"}, {"text": "d e f"}
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        {"name": "my own data set", "data": [A, B], "authors": [{"n": 1}]},
+        {"message": "ok", "data": [A, B]},
+        {"status": "all is well", "result": {"items": [A, B]}},
+        {"train": [A], "test": [B]},
+        {"about": "two short texts", "sentences": ["a b c", "d e f"]},
+        {"text": ["a b c", "d e f"], "label": [0, 1]},
+        {"text": {"0": "a b c", "1": "d e f"}, "label": {"0": 0, "1": 1}},
+    ],
+)
+def test_records_within_one_json_object_are_all_read(put, top):
+    assert list(tb.read(put("a.json", json.dumps(top)))) == ["a b c", "d e f"]
+
+
+@pytest.mark.parametrize("name", ["text", "body"])
+def test_a_json_object_with_a_text_of_its_own_is_one_document(put, name):
+    top = {name: "the post itself", "replies": [A, B]}
+    assert list(tb.read(put("a.json", json.dumps(top)))) == ["the post itself"]

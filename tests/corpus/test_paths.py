@@ -128,3 +128,27 @@ def test_a_named_pipe(tmp_path):
     threading.Thread(target=path.write_text, args=["one\ntwo\n"], daemon=True).start()
     corpus = tb.read(path, per="line")
     assert list(corpus) == list(corpus) == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("n.json", '{"a": {"b": 1}}'), ("n.json", "[1]"), ("n.csv", "id,n\n1,2")]
+)
+def test_figures_beside_a_corpus_are_skipped_with_a_note(put, caplog, name, content):
+    put("in/a.txt", "some text")
+    put(f"in/{name}", content)
+    assert list(tb.read("in")) == ["some text"]
+    assert f"no field of text: 1 (in/{name})" in caplog.text
+
+
+def test_a_table_that_may_be_the_corpus_is_never_skipped(put):
+    put("figures/a.csv", "x,y\n1,2\n3,4")
+    put("mixed/a.txt", "some text")
+    put("mixed/b.csv", "question,answer\nwhat is it for,it is for tea\n")
+    for path in "figures", "figures/a.csv", "mixed":
+        with pytest.raises(tb.TextbitsError, match="Cannot tell which field"):
+            list(tb.read(path))
+
+
+def test_a_field_asked_of_plain_text_is_not_ignored_in_silence(put, caplog):
+    assert list(tb.read(put("a.txt", "n,text"), text_field="text")) == ["n,text"]
+    assert "no fields (see --input-format): 1 (a.txt)" in caplog.text

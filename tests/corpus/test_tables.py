@@ -45,6 +45,10 @@ FORMS = {
     "no last line end": PLAIN.rstrip("\n"),
     "empty rows": written([[], HEADER, [], *ROWS[:2], ["", "", ""], [" "], *ROWS[2:], []]),
     "title": "Messages, as of May\n\n" + PLAIN,
+    "title with a comma": "Messages, May 2024, final\n" + PLAIN,
+    "title wider than the table": "Messages,a,b,c\n" + PLAIN,
+    "spaces before quotes": PLAIN.replace(',"', ', "'),
+    "a row of white space": PLAIN + "\t \n",
     "padded title": written([["Export", "", ""], ["Date", "May", ""], HEADER, *ROWS]),
     "title with a usual name": "Comment\n" + PLAIN,
     "sep line": "sep=;\n" + written([HEADER, *ROWS], delimiter=";"),
@@ -195,3 +199,20 @@ def test_a_small_workbook_with_a_vast_grid_is_refused(put):
             new.writestr(name, old.read(name).replace(b'r="A2"', b'r="XFD1048576"'))
     with pytest.raises(tb.TextbitsError, match="more than 50,000,000 cells"):
         list(tb.read(put("a.xlsx", out.getvalue())))
+
+
+@pytest.mark.parametrize(
+    ("content", "field"),
+    [
+        ("Hotel reviews, May\nn,text\n1,a b\n2,c d\n", None),
+        ("Hotel reviews\nremark\na b\nc d\n", "remark"),
+        ("1,a b\n0,c d\n", None),
+    ],
+)
+def test_a_header_is_no_document_and_a_document_no_header(put, content, field):
+    assert list(tb.read(put("a.csv", content), text_field=field)) == ["a b", "c d"]
+
+
+def test_a_quote_after_a_space_opens_a_cell_only_if_it_also_closes_it(put):
+    path = put("a.csv", '"n", "text"\n1, "a, ""b""\nc" \n2, "Hi" you\n3, "open\n4,end\n')
+    assert list(tb.read(path)) == ['a, "b"\nc', ' "Hi" you', ' "open', "end"]

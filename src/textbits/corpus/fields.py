@@ -23,6 +23,10 @@ _WORD = re.compile(
 _LISTED = 30
 
 
+class NoTextError(TextbitsError):
+    """No field of a file looks like text: it may be the figures or settings beside a corpus."""
+
+
 @dataclass(frozen=True)
 class Fields:
     """The file's own names for the text, the id and each other field that was asked for."""
@@ -40,6 +44,8 @@ class Fields:
 
 def choose(source: Source, request: Request, sample: Mapping[str, Sequence[Any]]) -> Fields:
     """Settle the fields from each one's first values."""
+    if source.incidental and not _has_text(source, sample):
+        raise NoTextError(f"{source} has no field of text. Leave it out.")
     others = {name: find(source, name, sample) for name in request.fields}
     if source.id_field is not None:
         id_field: str | None = find(source, source.id_field, sample, "--id-field")
@@ -48,6 +54,8 @@ def choose(source: Source, request: Request, sample: Mapping[str, Sequence[Any]]
     if source.text_field is not None:
         return Fields(find(source, source.text_field, sample, "--text-field"), id_field, others)
     text = match("text", sample) or _obvious(sample, id_field)
+    if not sample:
+        raise TextbitsError(f"{source} has no fields. Give records that have one of text.")
     if text is None:
         raise TextbitsError(
             f"Cannot tell which field of {source} is the text. "
@@ -96,11 +104,20 @@ def prose_columns(sample: Mapping[str, Sequence[Any]]) -> list[str]:
     return [n for n in means if means[n] >= 3] or [n for n in means if means[n] > 1]
 
 
+def _has_text(source: Source, sample: Mapping[str, Sequence[Any]]) -> bool:
+    asked = source.text_field is not None and match(source.text_field, sample) is not None
+    return asked or any(map(_is_usual, sample)) or bool(prose_columns(sample))
+
+
+def _is_usual(name: str) -> bool:
+    return plain(name).rpartition(".")[2] in TEXT_NAMES
+
+
 def _obvious(sample: Mapping[str, Sequence[Any]], id_field: str | None) -> str | None:
     """The only field with a usual name, or the only one with prose, or the only one there is."""
     rest = {name: values for name, values in sample.items() if name != id_field}
     prose = prose_columns(rest)
-    usual = [name for name in rest if plain(name).rpartition(".")[2] in TEXT_NAMES]
+    usual = [name for name in rest if _is_usual(name)]
     worded = [name for name in usual if any(map(words, rest[name]))]
     unrivalled = [] if prose else usual
     for candidates in ([n for n in usual if n in prose], worded, prose, unrivalled, list(rest)):

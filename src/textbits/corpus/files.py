@@ -114,8 +114,9 @@ def read(
     if format is not None:
         check_choice("format", format, formats.NAMES)
     text_field, id_field = (None if name is None else str(name) for name in (text_field, id_field))
+    codec, home = _codec(encoding), str(Path.cwd())
     options = Source(
-        "", text_field, id_field, per, _codec(encoding), format, header, sheet, skip_bad
+        "", text_field, id_field, per, codec, format, header, sheet, skip_bad, home=home
     )
     finder = Finder(any_kind=format is not None)
     found = [file for path in _flat(paths) for file in finder.expand(path)]
@@ -124,10 +125,11 @@ def read(
         count = f"{len(skipped):,} file{'s' * (len(skipped) > 1)}"
         note(f"Skipped {count}, hidden or of another kind: {examples}")
     spools = {file.path: Spool(file.path) for file in found if file.pipe}
-    home = str(Path.cwd())
     return Corpus(
         [
-            replace(options, path=f.path, name=f.name, home=home, spool=spools.get(f.path))
+            replace(
+                options, path=f.path, name=f.name, incidental=f.incidental, spool=spools.get(f.path)
+            )
             for f in found
         ]
     )

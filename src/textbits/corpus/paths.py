@@ -24,6 +24,7 @@ class Found(NamedTuple):
     path: str
     name: str
     pipe: bool = False
+    incidental: bool = False  # see Source
 
 
 @dataclass
@@ -104,13 +105,10 @@ class Finder:
         return [Found(file, _below(file, _fixed_part(pattern))) for file in files]
 
     def _readable(self, files: list[str], root: str) -> list[Found]:
-        found = []
-        for file in files:
-            if self.any_kind or format_by_name(file):
-                found.append(Found(file, _below(file, root)))
-            else:
-                self.skipped.append(file)
-        return found
+        kinds = {file: "any" if self.any_kind else format_by_name(file) for file in files}
+        self.skipped += [file for file in files if not kinds[file]]
+        mixed = len({*kinds.values()} - {None}) > 1
+        return [Found(file, _below(file, root), incidental=mixed) for file in files if kinds[file]]
 
 
 def _glob(pattern: str) -> Iterator[str]:

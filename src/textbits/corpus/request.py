@@ -43,3 +43,5 @@ class Request:
                 f"{source} is {kind} and has no field {self.fields[0]!r}. "
                 "If it is a table, say so with --input-format."
             )
+        if source.text_field is not None or source.id_field is not None:
+            self.tally(f"Files read as {kind}, with no fields (see --input-format)", str(source))

@@ -1,6 +1,5 @@
 """One input file, or a part of one, and how to read it."""
 
-import io
 import lzma
 import os
 import zlib
@@ -35,7 +34,8 @@ class Source:
     """A file, URL or pipe. The options are those of `read`.
 
     `name` is the file's path below the folder or glob that led to it. A relative `path` starts
-    from `home`, so that it means the same in another process.
+    from `home`, so that it means the same in another process. An `incidental` file was found in
+    a folder among files of other formats, and is skipped if it has no text.
     """
 
     path: str
@@ -49,6 +49,7 @@ class Source:
     skip_bad: bool = False
     name: str = ""
     home: str = ""
+    incidental: bool = False
     span: Span | None = None
     spool: Spool | None = None
 
@@ -97,16 +98,6 @@ class Source:
             if compression := self.compression:
                 stream = stack.enter_context(wrap(stream, compression, "rb"))
             yield stream
-
-    @contextmanager
-    def open_text(self) -> Iterator[io.TextIOWrapper]:
-        """The decoded text of the whole file, with every line end as a newline."""
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        with self.open() as stream, io.TextIOWrapper(stream, encoding) as text:
-            try:
-                yield text
-            except UnicodeError as error:
-                raise self.undecodable() from error
 
     def undecodable(self, line: int | None = None) -> TextbitsError:
         """The error for bytes that are not in the stated encoding."""

@@ -13,6 +13,7 @@ from types import ModuleType
 
 from textbits.core.errors import TextbitsError
 from textbits.corpus.batch import Batch
+from textbits.corpus.fields import NoTextError
 from textbits.corpus.request import Request
 from textbits.corpus.source import Source, extension
 from textbits.corpus.windows import head
@@ -42,7 +43,7 @@ _OPENINGS = {
     "mbox": re.compile(rb"From \S+ [^\n]*\d\d:\d\d[^\n]*\n[\w-]+:"),
     "html": re.compile(rb"\s*<(!doctype html|html)[\s>]", re.IGNORECASE),
 }
-_ARRAY = re.compile(rb"\s*\[\s*\{")
+_NOT_LINES = re.compile(rb'\s*(?:\[\s*\{|\{\r?\n[ \t]+")')  # an array, or an indented object
 
 
 def format_by_name(path: str) -> str | None:
@@ -61,7 +62,7 @@ def settled(source: Source, wants_fields: bool = False) -> Source:
         start = head(source, decode=source.encoding != "utf-8")
         if _OPENINGS["jsonl"].match(start):
             name = "jsonl"
-        elif _ARRAY.match(start):
+        elif _NOT_LINES.match(start):
             name = "json"
     if name is None:
         if (suffix := extension(source.path)) in _NOT_TEXT:
@@ -85,7 +86,12 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
     source = settled(source, bool(request.fields))
     if not known and source.format != "text":
         request.tally("Inputs whose format was told by content", f"{source} as {source.format}")
-    yield from module(source).read(source, request)
+    try:
+        yield from module(source).read(source, request)
+    except NoTextError:
+        if not source.incidental:
+            raise
+        request.tally("Files skipped as they have no field of text", str(source))
 
 
 def split(source: Source, size: int) -> list[Source]:

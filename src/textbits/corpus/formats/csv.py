@@ -20,7 +20,7 @@ from textbits.corpus.batch import Batch, Origin
 from textbits.corpus.fields import Fields
 from textbits.corpus.formats import tables
 from textbits.corpus.formats.csv_dialect import Dialect, dialect_of
-from textbits.corpus.formats.csv_records import EMPTY, UNCLOSED, Records, take_records
+from textbits.corpus.formats.csv_records import EMPTY, UNCLOSED, Records, take_records, unpadded
 from textbits.corpus.request import Request
 from textbits.corpus.source import Source, Span
 from textbits.corpus.windows import Window, byte_spans, count_lines, windows
@@ -88,7 +88,7 @@ def _regular(
 ) -> tuple[Any, Bools]:
     """A block of the usable records, each with exactly the header's cells, and which they are."""
     width = len(dialect.heading.names)
-    kept = records.cells == width
+    kept = (records.cells == width) & ~records.padded
     if kept.all():
         return records.block, kept
     pieces: list[bytes | bytearray] = []
@@ -99,7 +99,10 @@ def _regular(
         done = stop
         if cells == EMPTY:
             continue
-        if mended := _mended(dialect, records.block[start:stop], cells):
+        record = bytes(records.block[start:stop])
+        if records.padded[i] and cells != UNCLOSED:
+            record = unpadded(record, dialect.delimiter)
+        if mended := _mended(dialect, record, cells):
             pieces.append(mended)
             kept[i] = True
             continue
@@ -110,16 +113,16 @@ def _regular(
     return b"".join([*pieces, records.block[done:]]), kept
 
 
-def _mended(dialect: Dialect, record: bytearray, cells: int) -> bytes | None:
+def _mended(dialect: Dialect, record: bytes, cells: int) -> bytes | None:
     """The record in regular form, if it only differs in empty last cells or in literal quotes."""
     delimiter, width = dialect.delimiter.encode(), len(dialect.heading.names)
-    content = bytes(record).rstrip(b"\r\n")
+    content = record.rstrip(b"\r\n")
     if cells == UNCLOSED:
         parts = content.split(delimiter)
         if dialect.quoting != "unknown" or len(parts) != width:
             return None
         return delimiter.join(b'"%s"' % part.replace(b'"', b'""') for part in parts) + b"\n"
-    if dialect.heading.named <= cells < width:
+    if dialect.heading.named <= cells <= width:
         return content + delimiter * (width - cells) + b"\n"
     if cells > width and content.endswith(surplus := delimiter * (cells - width)):
         return content.removesuffix(surplus) + b"\n"

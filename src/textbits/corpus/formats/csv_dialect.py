@@ -11,6 +11,7 @@ from typing import Literal
 from textbits.core.errors import TextbitsError
 from textbits.corpus.fields import SAMPLE_ROWS, words
 from textbits.corpus.formats import tables
+from textbits.corpus.formats.csv_records import unpadded
 from textbits.corpus.source import Source
 from textbits.corpus.windows import HEAD_BYTES, head
 
@@ -38,11 +39,10 @@ def dialect_of(source: Source) -> Dialect | None:
     """The file's dialect, or None if it has no rows."""
     start = head(source)
     lines = start.splitlines(keepends=True)
-    texts = [line.decode(errors="ignore") for line in lines]  # the last may end within a character
     cut_short = len(start) == HEAD_BYTES
-    tabs = _tab_quoting("".join(texts), cut_short)
+    tabs = _tab_quoting(start.decode(errors="ignore"), cut_short)
     readings = {
-        delimiter: _rows(texts, delimiter, tabs if delimiter == "\t" else "yes", cut_short)
+        delimiter: _rows(start, delimiter, tabs if delimiter == "\t" else "yes", cut_short)
         for delimiter in _DELIMITERS
     }
     merits = {d: _merit(source, list(rows.values())) for d, rows in readings.items()}
@@ -53,7 +53,7 @@ def dialect_of(source: Source) -> Dialect | None:
     quoting = tabs if delimiter == "\t" and (merits[delimiter] or tsv) else "yes"
     if not merits[delimiter]:
         delimiter = _ONE_COLUMN
-    numbered = _rows(texts, delimiter, quoting, cut_short)
+    numbered = _rows(start, delimiter, quoting, cut_short)
     if not numbered:
         return None
     rows = list(numbered.values())
@@ -65,10 +65,11 @@ def dialect_of(source: Source) -> Dialect | None:
     return Dialect(delimiter, quoting, line_end, preamble, heading, rows)
 
 
-def _rows(
-    lines: list[str], delimiter: str, quoting: Quoting, cut_short: bool
-) -> dict[int, list[str]]:
+def _rows(start: bytes, delimiter: str, quoting: Quoting, cut_short: bool) -> dict[int, list[str]]:
     """The first non-empty rows, by the number of their last line."""
+    if quoting != "no" and b' "' in start:
+        start = unpadded(start, delimiter)
+    lines = _lines(start)
     reader = csv.reader(lines, delimiter=delimiter, quotechar=None if quoting == "no" else '"')
     rows: dict[int, list[str]] = {}
     with suppress(csv.Error):
@@ -76,6 +77,11 @@ def _rows(
             if len(rows) < 2 or not (cut_short and reader.line_num == len(lines)):
                 rows[reader.line_num] = row
     return rows
+
+
+def _lines(start: bytes) -> list[str]:
+    """The last may end within a character. Bad bytes are reported when the rows are read."""
+    return [line.decode(errors="ignore") for line in start.splitlines(keepends=True)]
 
 
 def _merit(source: Source, rows: list[list[str]]) -> float:
@@ -100,7 +106,7 @@ def _merit(source: Source, rows: list[list[str]]) -> float:
 def _check_heading(source: Source, rows: list[list[str]], preamble: bytes, delimiter: str) -> None:
     """A quote left open in the header, or above it, would swallow rows."""
     if any("\n" in cell or "\r" in cell for row in rows for cell in row):
-        lines = [line.decode(errors="ignore") for line in preamble.splitlines(keepends=True)]
+        lines = _lines(unpadded(preamble, delimiter))
         try:
             list(csv.reader(lines, delimiter=delimiter, strict=True))
         except csv.Error:

@@ -4,18 +4,19 @@ PyArrow cuts the cells, but it names no line, and lets an unclosed quote swallow
 So it is given only records that have been checked here.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from textbits.core.arrays import I64, U8, Out
+from textbits.core.arrays import I64, U8, Bools, Out
 from textbits.core.intrinsics import at, load64
 from textbits.core.jit import inline, kernel
 from textbits.corpus.windows import CR, LF, Window, count_lines
 
 EMPTY, UNCLOSED = 0, -1  # in place of a number of cells
 
-_QUOTE, _SPACE = ord('"'), ord(" ")
+_QUOTE, _SPACE, _TAB = b'" \t'
 _ONES, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
@@ -23,12 +24,14 @@ _ONES, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 class Records:
     """Record `i` is `block[edges[i]:edges[i + 1]]` and has `cells[i]` cells.
 
-    A record whose quote does not close properly is taken to be its first line alone.
+    A record whose quote does not close properly is taken to be its first line alone. One that is
+    `padded` has a space before an opening quote.
     """
 
     block: bytearray
     edges: I64
     cells: I64
+    padded: Bools
 
 
 def take_records(window: Window, delimiter: str, quoted: bool) -> Records:
@@ -37,11 +40,23 @@ def take_records(window: Window, delimiter: str, quoted: bool) -> Records:
     lines = count_lines(window.data)
     edges, cells = np.zeros(lines + 2, np.int64), np.empty(lines + 1, np.int64)
     data = np.frombuffer(window.data, np.uint8)[:size]
-    found = _frame(data, ord(delimiter), _QUOTE if quoted else -1, window.final, edges, cells)
+    padded = np.zeros(lines + 1, bool)
+    quote = _QUOTE if quoted else -1
+    found = _frame(data, ord(delimiter), quote, window.final, edges, cells, padded)
     del data  # a buffer cannot shrink while it is viewed
     end = int(edges[found])
     block = window.take(end, lines - count_lines(window.data[end:]))
-    return Records(block, edges[: found + 1], cells[:found])
+    return Records(block, edges[: found + 1], cells[:found], padded[:found])
+
+
+def unpadded(block: bytes, delimiter: str) -> bytes:
+    """Without the spaces around quoted cells, which would make parsers take the quotes for text.
+
+    >>> unpadded(b'a, "b, c" , "d" e', ",")
+    b'a,"b, c", "d" e'
+    """
+    inside = rb"[^%s\r\n]" % re.escape(delimiter.encode())
+    return re.sub(rb'(?<!%s) *+("(?:[^"]++|"")*+")[ \t]*?(?!%s)' % (inside, inside), rb"\1", block)
 
 
 @inline
@@ -74,31 +89,45 @@ def _cell_end(data: U8, i: int, delimiter: int) -> int:
 
 @inline
 def _is_spaces(data: U8, start: int, stop: int) -> bool:
-    while start < stop and data[at(start)] == _SPACE:
+    while start < stop and (data[at(start)] == _SPACE or data[at(start)] == _TAB):
         start += 1
     return start == stop
 
 
 @kernel
 def _frame(
-    data: U8, delimiter: int, quote: int, final: bool, edges: Out[I64], cells: Out[I64]
+    data: U8,
+    delimiter: int,
+    quote: int,
+    final: bool,
+    edges: Out[I64],
+    cells: Out[I64],
+    padded: Out[Bools],
 ) -> int:
-    """Fill `edges` and `cells`, and return the number of records."""
+    """Fill the arrays of `Records`, and return the number of records."""
     found = i = 0
     while i < len(data):
         start, count, filled, broken = i, 0, False, False
         while True:
             count += 1
-            if i < len(data) and data[at(i)] == quote:
-                close = _next_quote(data, i + 1)
+            opening = i
+            while opening < len(data) and data[at(opening)] == _SPACE:
+                opening += 1
+            quoted = opening < len(data) and data[at(opening)] == quote
+            if quoted:
+                close = _next_quote(data, opening + 1)
                 while close + 1 < len(data) and data[at(close + 1)] == quote:
                     close = _next_quote(data, close + 2)
                 if close == len(data) and not final:
                     return found
                 end = _cell_end(data, min(close + 1, len(data)), delimiter)
-                broken = close == len(data) or not _is_spaces(data, close + 1, end)
+                closed = close < len(data) and _is_spaces(data, close + 1, end)
+                quoted = closed or opening == i  # after a space, a stray quote is text
+            if quoted:
+                broken = not closed
+                padded[at(found)] |= opening > i
                 alone = count == 1 and (end == len(data) or data[at(end)] != delimiter)
-                filled = filled or close > i + 1 or alone  # "" alone is a one-column null
+                filled = filled or close > opening + 1 or alone  # "" alone is a one-column null
             else:
                 end = _cell_end(data, i, delimiter)
                 filled = filled or not _is_spaces(data, i, end)

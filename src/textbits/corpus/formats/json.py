@@ -10,8 +10,8 @@ from textbits.core.arrays import Bools
 from textbits.core.errors import TextbitsError
 from textbits.corpus import writing
 from textbits.corpus.batch import Batch
-from textbits.corpus.fields import TEXT_NAMES, match, plain
 from textbits.corpus.formats import objects
+from textbits.corpus.formats.json_wrappers import records_within
 from textbits.corpus.request import Request
 from textbits.corpus.source import Source
 from textbits.corpus.windows import Window, head, windows
@@ -119,15 +119,9 @@ def _skip_space(text: str, place: int) -> int:
 
 
 def _unwrapped(source: Source, item: _Item) -> list[_Item]:
-    """The records of `{"data": [{...}, ...]}`: an object with no text and one array of objects."""
-    wrapper, line, _ = item
-    if not isinstance(wrapper, dict):
+    """The records within a file's only value, or else that value."""
+    top, line, _ = item
+    records = records_within(top, source.text_field) if isinstance(top, dict) else None
+    if records is None:
         return [item]
-    if source.text_field is not None:
-        has_text = match(source.text_field.partition(".")[0], wrapper) is not None
-    else:
-        has_text = any(plain(k) in TEXT_NAMES and isinstance(v, str) for k, v in wrapper.items())
-    arrays = [v for v in wrapper.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if has_text or len(arrays) != 1:
-        return [item]
-    return [(value, line, json.dumps(value, ensure_ascii=False)) for value in arrays[0]]
+    return [(record, line, json.dumps(record, ensure_ascii=False)) for record in records]

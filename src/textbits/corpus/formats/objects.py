@@ -17,7 +17,7 @@ TOO_DEEP = "JSON nested too deeply"
 # Some exporters leave tabs and other controls in strings as they are.
 DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
-_SEARCHED_DEPTH = 4
+SEARCHED_DEPTH = 4
 
 
 class _Unfit(Exception):
@@ -131,7 +131,7 @@ def _text(value: Any, name: str) -> str:
 def _leaves(record: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
     items: Any = record.items() if isinstance(record, dict) else ()
     for key, value in enumerate(record[:SAMPLE_ROWS]) if isinstance(record, list) else items:
-        if isinstance(value, dict) and value and depth < _SEARCHED_DEPTH:
+        if isinstance(value, dict) and value and depth < SEARCHED_DEPTH:
             yield from _leaves(value, f"{prefix}{key}.", depth + 1)
         else:
             yield f"{prefix}{key}", value

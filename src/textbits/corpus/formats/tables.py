@@ -81,18 +81,27 @@ def fields_of(source: Source, request: Request, top: Heading, rows: Sequence[Row
 
 
 def named_header(source: Source, rows: Sequence[Row]) -> int | None:
-    """The first row with a known field name, if the rows above it are narrow enough for titles."""
+    """The first row with a known field name, if the rows above it can be titles."""
     asked = [plain(name) for name in (source.text_field, source.id_field) if name is not None]
     known = {*TEXT_NAMES, *ID_NAMES, "label", *(name for name in asked if not name.isdecimal())}
     one_column = all(len(row) == 1 for row in rows[:_TITLE_ROWS])
-    widest = 0
     for place, row in enumerate(rows[:_TITLE_ROWS]):
         names = known.intersection(map(plain, row))
-        fits = _filled(row) > widest or (one_column and place < 3 and "text" in names)
+        if one_column:
+            fits = place == 0 or (place < 3 and bool(names & {"text", *asked}))
+        else:
+            fits = len(names) > 1 or all(_is_title(above, row) for above in rows[:place])
         if names and fits and not _only_seems_header(row, rows[place + 1 :], known):
             return place
-        widest = max(widest, _filled(row))
     return None
+
+
+def _is_title(row: Row, header: Row) -> bool:
+    """Has it fewer cells than the header, or only the commas of prose, with a space after them?"""
+    spaced, header_spaced = (
+        all(cell.startswith(" ") for cell in each[1:] if cell) for each in (row, header)
+    )
+    return _filled(row) < _filled(header) or (spaced and not header_spaced)
 
 
 def _only_seems_header(row: Row, below: Sequence[Row], known: set[str]) -> bool:
@@ -115,7 +124,7 @@ def _is_data(first: Row, body: Sequence[Row]) -> bool:
     """Is the first row like those below it? In doubt it is, as that loses no document."""
     columns = [[row[i] for row in body if i < len(row) and row[i]] for i in range(len(first))]
     for cell, column in zip(first, columns, strict=True):
-        if len(column) > 1 and all(map(_NUMBER.fullmatch, column)):
+        if column and all(map(_NUMBER.fullmatch, column)):
             return bool(_NUMBER.fullmatch(cell))
     if any(cell in column for cell, column in zip(first, columns, strict=True)):
         return True
