@@ -90,3 +90,14 @@ def test_the_command(cli):
     assert found["entropy"]["words"] == approx(counts.entropy())
     assert (found["keywords"][0]["term"], found["keywords"][0]["weight"] > 0) == ("the", True)
     assert "documents,4" in cli("analyze", EXAMPLES, "--format", "csv").stdout
+
+
+def test_the_sample_is_bounded_where_a_text_has_nowhere_to_cut(monkeypatch):
+    monkeypatch.setattr("textbits.jobs.analyze.SAMPLE_BYTES", 1 << 17)
+    profile = tb.analyze("a" + "é" * 500_000)
+    assert profile.sample_size == (1 << 17) - 1
+    assert profile.letter_counts.total == 500_001
+
+
+def test_one_short_document_has_keywords():
+    assert "cat" in tb.analyze("the cat sat on the mat").keywords.term

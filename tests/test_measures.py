@@ -84,3 +84,24 @@ def test_corrected_entropies():
 def test_mistakes_are_named(call, message):
     with pytest.raises(tb.TextbitsError, match=message):
         call()
+
+
+def test_beside_counts_a_mappings_keys_go_through_the_tokenizer():
+    assert tb.kl_divergence(letters("aab"), {"A": 1, "á": 1, "B": 1}) == approx(0)
+    assert tb.js_divergence(letters("abc", 2), {"AB": 1, ("B", "c"): 1}, order=2) == 0
+    assert tb.js_divergence(letters("a"), {"a": 1, "!": 1}) > 0
+    assert tb.js_divergence({"a": 1}, {"A": 1}) == 1
+
+
+def test_a_series_loses_no_weight_and_passes_for_an_array():
+    pd = pytest.importorskip("pandas")
+    assert tb.entropy(pd.Series([1, 1, 2], index=list("aab"))) == 1
+    assert tb.kl_divergence(pd.Series([1, 0]), np.array([1, 1])) == 1
+    assert tb.entropy(Counter("ab").values()) == 1
+
+
+def test_the_tiniest_weights_count_for_nothing():
+    assert tb.entropy([5e-324, 4]) == 0
+    assert tb.kl_divergence([5e-324, 4], [1, 1]) == 1
+    assert tb.cross_entropy([5e-324, 4], [0, 1]) == 0
+    assert tb.js_divergence([5e-324, 1], [0, 1]) == approx(0)

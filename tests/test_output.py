@@ -53,3 +53,20 @@ def test_help_loads_nothing_heavy():
         "print({'numpy', 'numba', 'pyarrow', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_an_endless_word_is_cut_in_a_table_and_whole_in_data(cli):
+    call = ("count", "--text", "a" * 50_000)
+    assert "a" * 60 + "… " in cli(*call).stdout
+    assert len(cli(*call).stdout) < 300
+    assert json.loads(cli(*call, "--format", "jsonl").stdout)["symbol"] == "a" * 50_000
+
+
+def test_any_table_goes_to_arrow():
+    table = tb.Table({"id": [7, "a.csv:2"], "left": ["a\ud800", None], "big": [2**70, 1]})
+    assert table.to_arrow().to_pydict() == {
+        "id": ["7", "a.csv:2"],
+        "left": ["a?", None],
+        "big": [str(2**70), "1"],
+    }
+    assert tb.count([]).to_arrow().schema == tb.count("a").to_arrow().schema

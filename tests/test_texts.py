@@ -67,3 +67,8 @@ def test_a_str_is_a_document_and_a_path_is_a_file(tmp_path):
 def test_what_is_not_text_is_refused(texts, remedy):
     with pytest.raises(tb.TextbitsError, match=remedy):
         tb.count(texts)
+
+
+def test_numpy_arrays_that_are_masked_or_have_no_dimension():
+    assert tb.count(np.ma.array(["a", "b"], mask=[0, 1])) == tb.count(["a", ""])
+    assert tb.count(np.array("a b")) == tb.count("a b")

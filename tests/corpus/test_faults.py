@@ -9,10 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import xxhash
 
 import textbits as tb
+from textbits.core import container
 from textbits.core.strings import Strings
 from textbits.tokens.scan import scan
 
@@ -189,3 +191,12 @@ def test_each_test_that_the_docs_cite_exists():
     code = "".join(path.read_text("utf-8") for path in here.glob("test_*.py"))
     assert cited
     assert [name for name in cited if f"def {name}(" not in code] == []
+
+
+def test_saved_counts_with_a_repeated_symbol_are_refused(tmp_path):
+    counts = tb.count("a b")
+    arrays = counts.to_arrays() | {"symbols.data": np.frombuffer(b"aa", np.uint8)}
+    settings = {"tokenizer": counts.tokenizer.settings(), "order": 1}
+    container.save(tmp_path / "a.tb", "Counts", settings, arrays)
+    with pytest.raises(tb.TextbitsError, match="invalid alphabet"):
+        tb.load(tmp_path / "a.tb")

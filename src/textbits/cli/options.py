@@ -48,6 +48,16 @@ Paths = Annotated[
 ]
 Output = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 TokenizerName = Annotated[Preset, typer.Option("--tokenizer", help="What a symbol is.")]
+Order = Annotated[int, typer.Option(min=1, help="Symbols in an n-gram.")]
+Html = Annotated[str | None, typer.Option(metavar="FILE", help="Also write a report with plots.")]
+Top = Annotated[
+    int | None, typer.Option(min=0, help="Rows to print. [default: 20 in a table, else all]")
+]
+
+
+def rows_to_print(top: int | None, output: Format) -> int | None:
+    """What `Top` comes to; None is every row."""
+    return 20 if top is None and output == Format.TABLE else top
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from textbits.cli.options import Format
 from textbits.cli.terminal import write
-from textbits.core.display import printable, text_grid
+from textbits.core.display import printable
 
 if TYPE_CHECKING:
     from textbits.core.table import Table
@@ -30,7 +30,7 @@ def print_tables(tables: Iterable["Table"], output: Format) -> None:
     first = True
     for block in _blocks(tables):
         if output == Format.TABLE:
-            grid = text_grid(list(block.columns), list(block.rows()))
+            grid = block.to_text()
             if first or len(block):
                 write((grid if first else grid.partition("\n")[2]) + "\n")
         elif output == Format.CSV:
@@ -47,16 +47,22 @@ def print_tables(tables: Iterable["Table"], output: Format) -> None:
 
 
 def print_report(report: Any, output: Format) -> None:
-    """Print a result of several parts: its `str`, or its `to_dict()` as JSON or name-value CSV."""
-    from textbits.core.table import Table
-
+    """Print a result of several parts: its `str`, or its `to_dict()`."""
     if output == Format.TABLE:
         write(f"{report}\n")
-    elif output == Format.CSV:
-        pairs = dict(_flattened("", report.to_dict()))
+    else:
+        print_object(report.to_dict(), output)
+
+
+def print_object(values: dict[str, Any], output: Format) -> None:
+    """Print nested values as JSON, or as CSV with a row for each name and value."""
+    from textbits.core.table import Table
+
+    if output == Format.CSV:
+        pairs = dict(_flattened("", values))
         print_table(Table({"name": list(pairs), "value": list(pairs.values())}), output)
     else:
-        write(_json_lines([report.to_dict()], b"", indented=output == Format.JSON) + "\n")
+        write(_json_lines([values], b"", indented=output == Format.JSON) + "\n")
 
 
 def _blocks(tables: Iterable["Table"]) -> Iterator["Table"]:

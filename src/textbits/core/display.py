@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 # Controls, surrogates, line separators, and the characters that reorder a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENDLESS_WORD = re.compile(r"(?<!\S)(\S{60})\S{940,}")
 
 
 def printable(text: str) -> str:
@@ -18,13 +19,14 @@ def printable(text: str) -> str:
 
 
 def show(value: object) -> str:
-    """One cell of a table.
+    """One cell of a table. Only the start of a word of 1,000 characters or more is shown.
 
     >>> show(12345), show(0.000123456), show(3.14159), show((" ", "a"))
     ('12,345', '0.000123', '3.142', '␣ a')
     """
     if isinstance(value, str):
-        return printable(value) if not value.isspace() else _blanks(value)
+        text = _ENDLESS_WORD.sub(r"\1…", value) if len(value) >= 1000 else value
+        return _blanks(text) if text.isspace() else printable(text)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):

@@ -105,14 +105,32 @@ class Table:
         """A `pyarrow.Table`, which pandas and Polars take."""
         import pyarrow
 
-        return pyarrow.table(self.columns)
+        def array(column: Column) -> Any:
+            try:
+                return pyarrow.array(
+                    column, None if len(column) or hasattr(column, "dtype") else "string"
+                )
+            except (pyarrow.ArrowException, OverflowError, UnicodeError):
+                # Arrow holds neither ids of mixed types nor lone surrogates.
+                return pyarrow.array(
+                    [v if v is None else str(v).encode(errors="replace").decode() for v in column]
+                )
+
+        return pyarrow.table({name: array(column) for name, column in self.columns.items()})
+
+    def to_text(self) -> str:
+        """Every row, aligned for a terminal."""
+        return text_grid(list(self.columns), list(self.rows()))
+
+    def to_html(self) -> str:
+        """Every row, as an HTML table."""
+        return html_grid(list(self.columns), list(self.rows()))
 
     def __repr__(self) -> str:
-        grid = text_grid(list(self.columns), list(self[:_PREVIEW_ROWS].rows()))
-        return f"{grid}\n{self._rest()}".rstrip("\n")
+        return f"{self[:_PREVIEW_ROWS].to_text()}\n{self._rest()}".rstrip("\n")
 
     def _repr_html_(self) -> str:
-        return html_grid(list(self.columns), list(self[:_PREVIEW_ROWS].rows())) + self._rest()
+        return f"{self[:_PREVIEW_ROWS].to_html()}{self._rest()}"
 
     def _rest(self) -> str:
         return f"… {len(self):,} rows in all" if len(self) > _PREVIEW_ROWS else ""

@@ -56,6 +56,8 @@ def numbered(parts: Iterable[Strings]) -> Iterator[Batch]:
 
 
 def _in_memory(texts: Any) -> Iterable[Strings]:
+    if isinstance(texts, np.ndarray) and not texts.ndim:
+        texts = texts.item()
     if isinstance(texts, str):
         return [Strings.of([texts])]
     if isinstance(texts, list | tuple):
@@ -80,7 +82,7 @@ def _arrow_column(texts: Any) -> Any:
     """The column in Arrow's memory, if it has such a form without a Python object a row."""
     library = type(texts).__module__.partition(".")[0]
     if library == "pandas":
-        if getattr(texts.dtype, "storage", None) != "pyarrow":
+        if getattr(getattr(texts, "dtype", None), "storage", None) != "pyarrow":
             return None
     elif library not in ("pyarrow", "polars") or not isinstance(texts, Iterable):
         return None
@@ -142,7 +144,7 @@ def _as_text(value: object, row: int) -> str:
     pandas = sys.modules.get("pandas")
     if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
         return ""
-    if isinstance(value, float | np.floating) and np.isnan(value):
+    if (isinstance(value, float | np.floating) and np.isnan(value)) or value is np.ma.masked:
         return ""
     remedy = "Decode it first." if isinstance(value, bytes) else "Pass one str a document."
     raise TextbitsError(f"Document {row} is {type(value).__name__}, not text. {remedy}")

@@ -19,7 +19,7 @@ from textbits.counts.alphabet import Alphabet
 from textbits.counts.windows import END, RESERVED, START, Packing, Windows, add_windows, is_sorted
 from textbits.measures.entropy import entropy, frequencies
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import ABSENT, sorted_union
+from textbits.tokens.vocabulary import ABSENT, Vocabulary, sorted_union
 
 HIGHEST_ORDER = 32
 
@@ -83,12 +83,12 @@ class Counts:
         frequency = self.frequency(*symbols)
         return 0.0 - math.log2(frequency) if frequency else math.inf
 
-    def conditional(self, symbol: str, given: str | Sequence[str]) -> float:
+    def conditional(self, symbol: str, given: str | tuple[str, ...] | list[str]) -> float:
         """f(b given a) = count(ab) / sum of count(ax). `given` is a symbol or several.
 
         After a context seen only at the ends of documents, it is the plain frequency f(b).
         """
-        context = (given,) if isinstance(given, str) else tuple(given)
+        context = given if isinstance(given, tuple | list) else (given,)
         *before, last = self._ids((*context, symbol))
         if before and not self._count_of(before):
             raise TextbitsError(
@@ -227,6 +227,7 @@ class Counts:
         """Check the contents of a file and build the counts."""
         symbols = Strings.from_saved(saved, "symbols")
         saved.require((np.diff(code_point_order(symbols)) == 1).all(), "order of symbols")
+        saved.require(Vocabulary().add(symbols).max(initial=-1) == len(symbols) - 1, "alphabet")
         order = check_whole("order", saved.settings["order"], 1, HIGHEST_ORDER)
         packing = Packing.of(order, len(symbols))
         keys = saved.array("keys", np.uint64, None, len(packing.widths))

@@ -1,6 +1,6 @@
 """The five measures, for Counts, mappings of symbol to weight, or aligned arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from textbits.core.sorting import row_order
 from textbits.counts.counts import Counts
 from textbits.measures import divergence
 from textbits.measures.entropy import entropy as entropy_of_weights
+from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import sorted_union
 
 Distribution = Counts | Mapping[Any, float] | ArrayLike
@@ -89,17 +90,14 @@ def aligned(distributions: list[Distribution], order: int) -> list[F64]:
         counts[0].require_same_tokenizer(other)
     if len(counts) == len(distributions):
         return list(aligned_ngrams(counts, order)[1])
-    keyed = [
-        dict(each.most_common(order=order)) if isinstance(each, Counts) else each
-        for each in distributions
-    ]
-    mappings = [dict(each.items()) for each in keyed if hasattr(each, "items")]
-    if len(mappings) == len(keyed):
-        symbols = dict.fromkeys(symbol for mapping in mappings for symbol in mapping)
-        return [_weights([mapping.get(symbol, 0) for symbol in symbols]) for mapping in mappings]
-    if mappings:
+    if all(isinstance(each, Counts) or hasattr(each, "items") for each in distributions):
+        tokenizer = counts[0].tokenizer if counts else None
+        tables = [_by_symbol(each, tokenizer, order) for each in distributions]
+        symbols = dict.fromkeys(symbol for table in tables for symbol in table)
+        return [np.array([table.get(symbol, 0.0) for symbol in symbols]) for table in tables]
+    if any(isinstance(each, Counts | Mapping) for each in distributions):
         raise TextbitsError("An array has no symbols to match. Pass only arrays, or no arrays.")
-    arrays = [_weights(each) for each in keyed]
+    arrays = [_weights(each) for each in distributions]
     if len({len(array) for array in arrays}) > 1:
         lengths = " and ".join(str(len(array)) for array in arrays)
         raise TextbitsError(f"The arrays have {lengths} weights. Align them, or pass mappings.")
@@ -125,9 +123,31 @@ def aligned_ngrams(sides: list[Counts], order: int) -> tuple[I32, F64]:
     return grams[fresh], weights
 
 
+def _by_symbol(distribution: Any, tokenizer: Tokenizer | None, order: int) -> dict[Any, float]:
+    """Counts, a mapping or a pandas Series as a dict. Beside Counts, keys are tokenised."""
+    if isinstance(distribution, Counts):
+        return dict(distribution.most_common(order=order))
+    pairs = list(distribution.items())
+    weights = _weights([weight for _, weight in pairs]).tolist()
+    table: dict[Any, float] = {}
+    for (key, _), weight in zip(pairs, weights, strict=True):
+        symbol = key if tokenizer is None else _tokenised(key, tokenizer, order)
+        table[symbol] = table.get(symbol, 0.0) + weight
+    return table
+
+
+def _tokenised(key: Any, tokenizer: Tokenizer, order: int) -> Any:
+    """`"AB"` or `("A", "B")` as `("a", "b")`. A key that is no n-gram of this order stays."""
+    parts = key if isinstance(key, tuple) else (key,)
+    if tokenizer.stem or not all(isinstance(part, str) for part in parts):
+        return key  # a stem need not be its own stem
+    symbols = tuple(symbol for part in parts for symbol in tokenizer.tokenize(part))
+    return key if len(symbols) != order else symbols[0] if order == 1 else symbols
+
+
 def _weights(values: Any) -> F64:
     try:
-        array: Array = np.asarray(values)
+        array: Array = np.asarray(list(values) if isinstance(values, ValuesView) else values)
         weights = array.astype(np.float64) if array.dtype.kind in "biufO" else None
     except (TypeError, ValueError):
         weights = None
@@ -136,6 +156,8 @@ def _weights(values: Any) -> F64:
             "A distribution is Counts, a mapping of symbol to weight, or a flat array of numbers. "
             "For a text, pass count(text)."
         )
-    if not (np.isfinite(weights.sum()) and (weights >= 0).all()):
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = weights.sum()
+    if not (np.isfinite(total) and (weights >= 0).all()):
         raise TextbitsError("Weights must be finite and at least 0. Check for NaN and negatives.")
     return weights

@@ -8,6 +8,7 @@ import numpy as np
 from textbits.core.arrays import F64, largest
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import PerThread, imap
+from textbits.core.string_ops import gather
 from textbits.core.strings import Strings
 from textbits.core.table import Column, Table
 from textbits.corpus.batch import Batch
@@ -39,7 +40,7 @@ def analyze(
 ) -> Profile:
     """Measure a corpus: size, languages, vocabulary, entropy, keywords and unusual documents.
 
-    `tokenizer` sets what a word is. Entropies above order 1 come from at most 24 MiB of evenly
+    `tokenizer` sets what a word is. Entropies above order 1 come from about 24 MiB of evenly
     spaced passages; every other figure is exact.
 
     >>> profile = analyze(["le chat dort", "le chien dort", "le chat voit le chien", "le soir"])
@@ -130,9 +131,12 @@ def _sampled(texts: Strings, tokenizer: Tokenizer, position: int, size: int) -> 
     cut = passages(texts, tokenizer.rules, PASSAGE_BYTES)
     stretch = (position + cut.offsets[:-1]) // PASSAGE_BYTES
     chosen = stretch * SAMPLE_BYTES % size < SAMPLE_BYTES
-    runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
-    views = (cut.slice(start, stop) for start, stop in runs)
-    return [Strings(view.data.copy(), view.offsets) for view in views]
+    starts, ends = cut.offsets[:-1][chosen], cut.offsets[1:][chosen]
+    stops = np.minimum(ends, starts + 2 * PASSAGE_BYTES)  # for a text with nowhere to cut
+    for i in np.flatnonzero(stops < ends):
+        while cut.data[stops[i]] >> 6 == 2:  # within a character
+            stops[i] -= 1
+    return list(in_batches(gather(cut.data, starts, stops)))
 
 
 def entropy_table(unit: str, whole: Counts, counts: Counts) -> Table:
@@ -161,5 +165,6 @@ def entropy_table(unit: str, whole: Counts, counts: Counts) -> Table:
 def _passage_totals(sample: list[Strings], tokenizer: Tokenizer, threads: int | None) -> TermTotals:
     """Where no term tells documents apart, let it tell the passages of the text apart."""
     text = Strings.concatenate(sample)
-    cut = passages(text, tokenizer.rules, max(len(text.data) // _PASSAGES_OF_ONE_TEXT, 20))
+    size = max(len(text.data) // _PASSAGES_OF_ONE_TEXT, min(len(text.data) // 4, 20), 1)
+    cut = passages(text, tokenizer.rules, size)
     return total_terms((Batch(part, []) for part in in_batches(cut)), tokenizer, threads)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from textbits.core.arrays import F64, I64, largest, offsets_of
-from textbits.core.display import html_grid, printable, text_grid
+from textbits.core.display import printable
 from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts, as_corpus
@@ -184,7 +184,7 @@ class Comparison:
     def summary(self, k: int | None = 20, by: str = "robust_bits") -> str:
         """What the command prints: the finding, the figures and `k` terms."""
         return "\n\n".join(
-            text_grid(list(part.columns), list(part.rows()))
+            part.to_text()
             if isinstance(part, Table)
             else "\n".join(textwrap.fill(printable(line), 100) for line in part)
             for part in self._parts(k, by)
@@ -195,7 +195,7 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return "".join(
-            html_grid(list(part.columns), list(part.rows()))
+            part.to_html()
             if isinstance(part, Table)
             else '<p class="tex2jax_ignore mathjax_ignore">'
             + "<br>".join(html.escape(printable(line)) for line in part)

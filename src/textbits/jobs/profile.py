@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textbits.core.display import html_grid, text_grid
 from textbits.core.table import Column, Table
 from textbits.counts.counts import Counts
 from textbits.measures.laws import Heaps, Zipf, fit_heaps, fit_zipf
@@ -142,15 +141,13 @@ class Profile:
     def __repr__(self) -> str:
         parts = [self.headline()]
         for title, meaning, table in self.sections():
-            grid = text_grid(list(table.columns), list(table.rows()))
-            body = f"{textwrap.fill(meaning, _WIDTH)}\n\n{grid}"
+            body = f"{textwrap.fill(meaning, _WIDTH)}\n\n{table.to_text()}"
             parts.append(f"{title}\n{textwrap.indent(body, '  ')}")
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
         return f"<p>{self.headline()}</p>" + "".join(
-            f"<h4>{html.escape(title)}</h4><p>{html.escape(meaning)}</p>"
-            + html_grid(list(table.columns), list(table.rows()))
+            f"<h4>{html.escape(title)}</h4><p>{html.escape(meaning)}</p>" + table.to_html()
             for title, meaning, table in self.sections()
         )
 

@@ -12,14 +12,15 @@ from textbits.measures.entropy import frequencies, require_counts
 
 def cross_entropy(m: Array, p: Array, pseudocount: float = 0) -> float:
     """-sum(f log2 p), where f is the message's frequencies; inf if p lacks one of its symbols."""
-    used = m > 0
+    used = frequencies(m) > 0
     return float(0.0 - (frequencies(m)[used] * _log_model(p, pseudocount, m)[used]).sum())
 
 
 def kl_divergence(p: Array, q: Array, pseudocount: float = 0, shared_only: bool = False) -> float:
     """D(p‖q) = sum(p log2(p / q)); over the symbols in both, if `shared_only`."""
-    used = (p > 0) & (q > 0) if shared_only else p > 0
-    shares = frequencies(p)[used]
+    shares = frequencies(p)
+    used = (shares > 0) & (q > 0) if shared_only else shares > 0
+    shares = shares[used]
     bits = float((shares * (np.log2(shares) - _log_model(q, pseudocount, p)[used])).sum())
     return bits if shared_only else max(bits, 0.0)
 
@@ -31,11 +32,11 @@ def js_contributions(p: Array, q: Array) -> F64:
     [0.0, 0.25, 0.25]
     """
     sides = frequencies(p), frequencies(q)
-    middle = (sides[0] + sides[1]) / 2
-    bits = np.zeros(len(middle))
+    both = sides[0] + sides[1]  # not halved, which could round the tiniest share to 0
+    bits = np.zeros(len(both))
     for side in sides:
         used = side > 0
-        bits[used] += side[used] * np.log2(side[used] / middle[used]) / 2
+        bits[used] += side[used] * np.log2(2 * side[used] / both[used]) / 2
     return np.maximum(bits, 0.0)
 
 
@@ -46,7 +47,7 @@ def js_divergence(p: Array, q: Array) -> float:
 
 def log_likelihood_ratio(m: Array, p1: Array, p2: Array, pseudocount: float = 0) -> float:
     """sum(f log2(p1 / p2)), where f is the message's frequencies: above 0 favours p1."""
-    used = m > 0
+    used = frequencies(m) > 0
     first = _log_model(p1, pseudocount, m, p2)[used]
     second = _log_model(p2, pseudocount, m, p1)[used]
     if np.isinf(first).any() and np.isinf(second).any():

@@ -38,8 +38,10 @@ def entropy(weights: Array, estimator: str = "plug-in") -> float:
     1.5
     """
     check_choice("estimator", estimator, ESTIMATORS)
-    seen = weights if weights.all() else weights[weights > 0]
-    p, total = frequencies(seen), float(seen.sum())
+    seen, p = weights, frequencies(weights)
+    if not p.all():  # a tiny weight's share can be 0 too
+        seen, p = weights[p > 0], p[p > 0]
+    total = float(seen.sum())
     if estimator == "plug-in":
         p *= np.log2(p)
         return float(0.0 - p.sum())

@@ -1,12 +1,12 @@
 """`textbits analyze`."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from textbits.cli.options import (
     Format,
+    Html,
     Output,
     Paths,
     Preset,
@@ -27,13 +27,11 @@ def register(app: typer.Typer) -> None:
 def analyze(
     reading: Reading,
     paths: Paths = None,
-    html: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Also write a report with plots.")
-    ] = None,
+    html: Html = None,
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
 ) -> None:
-    """Profile a corpus: languages, entropy, vocabulary and keywords.
+    """Profile a corpus: languages, entropy, words and keywords.
 
     Example: textbits analyze novels/ --html novels.html
     """

@@ -12,11 +12,11 @@ from textbits.cli.options import (
     Preset,
     Reading,
     TokenizerName,
+    Top,
     reads_documents,
+    rows_to_print,
 )
 from textbits.cli.output import print_table
-
-_TABLE_ROWS = 20
 
 
 class Measure(StrEnum):
@@ -45,13 +45,11 @@ def collocations(
         Measure, typer.Option(help="Log-likelihood, or pointwise mutual information.")
     ] = Measure.G2,
     min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer ones.")] = 3,
-    top: Annotated[
-        int | None, typer.Option(min=0, help="Rows to print. [default: 20 in a table, else all]")
-    ] = None,
+    top: Top = None,
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
 ) -> None:
-    """List the words that go together more often than chance would have them.
+    """List the words that go together more than by chance.
 
     Example: textbits collocations novels/ --term porte
     """
@@ -64,7 +62,7 @@ def collocations(
         measure=measure.value,
         window=window,
         min_count=min_count,
-        k=_TABLE_ROWS if top is None and output == Format.TABLE else top,
+        k=rows_to_print(top, output),
         threads=reading.threads,
     )
     print_table(table, output)

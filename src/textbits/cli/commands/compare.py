@@ -1,26 +1,27 @@
 """`textbits compare`."""
 
 from enum import StrEnum
-from types import SimpleNamespace
 from typing import Annotated
 
 import typer
 
 from textbits.cli.options import (
     Format,
+    Html,
+    Order,
     Output,
     Preset,
     Reading,
     TokenizerName,
+    Top,
     reads_documents,
     refuse_overwrite,
+    rows_to_print,
 )
-from textbits.cli.output import print_report, print_table
+from textbits.cli.output import print_object, print_table
 from textbits.cli.terminal import write
 from textbits.core.errors import UsageError
 from textbits.core.progress import note
-
-_TABLE_ROWS = 20
 
 
 class Ranking(StrEnum):
@@ -45,21 +46,16 @@ def compare(
         list[str] | None,
         typer.Argument(metavar="A B", help="Each a file, a folder, a quoted glob, or -."),
     ] = None,
-    order: Annotated[int, typer.Option(min=1, help="Symbols in an n-gram.")] = 1,
-    top: Annotated[
-        int | None,
-        typer.Option(min=0, help="Terms to print. [default: 20 in a table, else all]"),
-    ] = None,
+    order: Order = 1,
+    top: Top = None,
     rank_by: Annotated[Ranking, typer.Option(help="How to rank the terms.")] = Ranking.ROBUST_BITS,
     permutations: Annotated[int, typer.Option(min=1, help="Random deals in the baseline.")] = 256,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the deals.")] = 0,
-    html: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Also write a report with plots.")
-    ] = None,
+    html: Html = None,
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
 ) -> None:
-    """Measure how far apart two texts are, against chance, and by which terms.
+    """Measure how far apart two texts are, and by which terms.
 
     A table and json give the figures and the terms; jsonl and csv give a row a term. Each --text
     stands in for a side, after the paths.
@@ -93,9 +89,9 @@ def compare(
     if html:
         textbits.plot.report(result, html)
     if output == Format.TABLE:
-        write(result.summary(_TABLE_ROWS if top is None else top, rank_by.value) + "\n")
+        write(result.summary(rows_to_print(top, output), rank_by.value) + "\n")
     elif output == Format.JSON:
-        print_report(SimpleNamespace(to_dict=lambda: result.to_dict(top, rank_by.value)), output)
+        print_object(result.to_dict(top, rank_by.value), output)
     else:
         note(result.baseline.sentence)
         print_table(result.top(top, rank_by.value), output)

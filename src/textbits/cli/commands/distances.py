@@ -7,6 +7,7 @@ import typer
 
 from textbits.cli.options import (
     Format,
+    Order,
     Output,
     Paths,
     Preset,
@@ -41,11 +42,11 @@ def distances(
         bool, typer.Option("--corpora", help="Take each PATH as one text, whatever it holds.")
     ] = False,
     commonest: Annotated[int, typer.Option(min=1, help="Terms that a Delta looks at.")] = 500,
-    order: Annotated[int, typer.Option(min=1, help="Symbols in an n-gram.")] = 1,
+    order: Order = 1,
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
 ) -> None:
-    """Find each document's nearest neighbours, by style or by vocabulary.
+    """Find each document's nearest neighbours in style or words.
 
     Example: textbits distances novels/ --top 3
     """

@@ -33,7 +33,7 @@ def keywords(
     tokenizer: TokenizerName = Preset.WORDS,
     output: Output = Format.TABLE,
 ) -> None:
-    """List the terms that set each document apart, by TF-IDF in bits.
+    """List the terms that set each document apart, by TF-IDF.
 
     Example: textbits keywords novels/ --top 5
     """
