@@ -49,12 +49,12 @@ def main() -> None:
     compare(bench, "characters 2 to 5, a quarter of 20news", news[::4], 10, **CHARACTERS)
     compare(
         bench,
-        "char_wb 2 to 5, 2,000 posts",
-        news[:2000],
+        "char_wb 2 to 5, 1,000 posts",
+        news[:1000],
         10,
         **CHARACTERS | {"analyzer": "char_wb"},
     )
-    compare(bench, "words 1 to 2, 2,000 posts", news[:2000], None, ngram_range=(1, 2))
+    compare(bench, "words 1 to 2, 1,000 posts", news[:1000], None, ngram_range=(1, 2))
 
 
 if __name__ == "__main__":

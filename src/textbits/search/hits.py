@@ -96,12 +96,11 @@ class Hits(Sequence[Hit]):
             columns = Columns(ids[own][key], scores[own][key], documents[own][key], source)
             return Hits(columns, self._query, 0, len(columns.ids))
         i = range(self._start, self._stop)[key]
-        return Hit(ids[i], scores[i], documents[i], source and (source, self._query))
+        return Hit(ids[i], scores[i], documents[i], self._search)
 
     def __iter__(self) -> Iterator[Hit]:
-        *_, documents, source = self._columns
-        search = repeat(source and (source, self._query))
-        return map(Hit, self.ids, self.scores, documents[self._start : self._stop], search)
+        documents = self._columns.documents[self._start : self._stop]
+        return map(Hit, self.ids, self.scores, documents, repeat(self._search))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Hits | list | tuple) and list(self) == list(other)
@@ -124,6 +123,11 @@ class Hits(Sequence[Hit]):
 
     def _repr_html_(self) -> str:
         return self._shown()._repr_html_()
+
+    @property
+    def _search(self) -> tuple[Source, Query] | None:
+        source = self._columns.source
+        return None if source is None else (source, self._query)
 
     def _shown(self) -> Table:
         return Table({"id": list(map(str, self.ids)), "score": self.scores})  # 1024, not 1,024
