@@ -246,6 +246,8 @@ A, B = {"text": "a b c"}, {"text": "d e f"}
         {"name": "my own data set", "data": [A, B], "authors": [{"n": 1}]},
         {"message": "ok", "data": [A, B]},
         {"status": "all is well", "result": {"items": [A, B]}},
+        {"first": A, "second": B},
+        {"message": None, "data": [A, B]},
         {"train": [A], "test": [B]},
         {"about": "two short texts", "sentences": ["a b c", "d e f"]},
         {"text": ["a b c", "d e f"], "label": [0, 1]},

@@ -206,6 +206,8 @@ def test_a_small_workbook_with_a_vast_grid_is_refused(put):
     [
         ("Hotel reviews, May\nn,text\n1,a b\n2,c d\n", None),
         ("Hotel reviews\nremark\na b\nc d\n", "remark"),
+        ("Exported,2024-05-01\nkind,message\nx,a b\ny,c d\n", None),
+        ("Hotel reviews, May\ntext\na b\nc d\n", None),
         ("1,a b\n0,c d\n", None),
     ],
 )
@@ -216,3 +218,9 @@ def test_a_header_is_no_document_and_a_document_no_header(put, content, field):
 def test_a_quote_after_a_space_opens_a_cell_only_if_it_also_closes_it(put):
     path = put("a.csv", '"n", "text"\n1, "a, ""b""\nc" \n2, "Hi" you\n3, "open\n4,end\n')
     assert list(tb.read(path)) == ['a, "b"\nc', ' "Hi" you', ' "open', "end"]
+
+
+@pytest.mark.parametrize("labels", [("ham", "ham", "spam"), "123"])
+def test_a_message_that_is_a_usual_name_is_no_header(put, labels):
+    texts = ["see you at noon", "text", "win a prize now"]
+    assert list(tb.read(put("a.csv", written(zip(labels, texts, strict=True))))) == texts

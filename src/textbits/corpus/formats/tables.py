@@ -84,24 +84,26 @@ def named_header(source: Source, rows: Sequence[Row]) -> int | None:
     """The first row with a known field name, if the rows above it can be titles."""
     asked = [plain(name) for name in (source.text_field, source.id_field) if name is not None]
     known = {*TEXT_NAMES, *ID_NAMES, "label", *(name for name in asked if not name.isdecimal())}
-    one_column = all(len(row) == 1 for row in rows[:_TITLE_ROWS])
     for place, row in enumerate(rows[:_TITLE_ROWS]):
         names = known.intersection(map(plain, row))
-        if one_column:
-            fits = place == 0 or (place < 3 and bool(names & {"text", *asked}))
-        else:
-            fits = len(names) > 1 or all(_is_title(above, row) for above in rows[:place])
-        if names and fits and not _only_seems_header(row, rows[place + 1 :], known):
+        if not names or _only_seems_header(row, rows[place + 1 :], known):
+            continue
+        if len(names) > 1 or all(_filled(above) < _filled(row) for above in rows[:place]):
+            return place
+        # A title with a comma in it can be as wide as the table.
+        telling = len(row) > 1 or names & {"text", *asked}
+        if place < 3 and telling and not _holds_values(row, [*rows[:place], *rows[place + 1 :]]):
             return place
     return None
 
 
-def _is_title(row: Row, header: Row) -> bool:
-    """Has it fewer cells than the header, or only the commas of prose, with a space after them?"""
-    spaced, header_spaced = (
-        all(cell.startswith(" ") for cell in each[1:] if cell) for each in (row, header)
+def _holds_values(row: Row, others: Sequence[Row]) -> bool:
+    """Has it a number, a sentence, or a cell that recurs in its column?"""
+    return any(
+        _NUMBER.fullmatch(cell) or words(cell) > 2 or any(cell in r[i : i + 1] for r in others)
+        for i, cell in enumerate(row)
+        if cell
     )
-    return _filled(row) < _filled(header) or (spaced and not header_spaced)
 
 
 def _only_seems_header(row: Row, below: Sequence[Row], known: set[str]) -> bool:
