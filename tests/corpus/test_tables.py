@@ -208,6 +208,7 @@ def test_a_small_workbook_with_a_vast_grid_is_refused(put):
         ("Hotel reviews\nremark\na b\nc d\n", "remark"),
         ("Exported,2024-05-01\nkind,message\nx,a b\ny,c d\n", None),
         ("Hotel reviews, May\ntext\na b\nc d\n", None),
+        ("Hotel reviews\nMessage\na b\nc d\n", None),
         ("1,a b\n0,c d\n", None),
     ],
 )
@@ -224,3 +225,8 @@ def test_a_quote_after_a_space_opens_a_cell_only_if_it_also_closes_it(put):
 def test_a_message_that_is_a_usual_name_is_no_header(put, labels):
     texts = ["see you at noon", "text", "win a prize now"]
     assert list(tb.read(put("a.csv", written(zip(labels, texts, strict=True))))) == texts
+
+
+def test_speech_in_a_tsv_that_quotes_nothing_keeps_its_quotes(put):
+    texts = ['"Stop it now"', '"Why" he said', '"Because I say so"', "She left", "He stayed there"]
+    assert list(tb.read(put("a.tsv", "".join(f"ham\t{text}\n" for text in texts)))) == texts

@@ -21,6 +21,8 @@ Quoting = Literal["yes", "no", "unknown"]
 _DELIMITERS = "\t;,|"
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?:[^"]++|"")*+"(?![^\t\r\n])')
+_QUOTE_WITHIN = re.compile(r'[^\t\r\n]"')
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 
 
 @dataclass(frozen=True)
@@ -128,4 +130,7 @@ def _tab_quoting(text: str, cut_short: bool) -> Quoting:
     stray = len(re.findall(r'"[^\r\n]*', rest))
     if cut_short and stray and re.search(r'(?<![^\t\r\n])"(?:[^"]++|"")*+\Z', rest):
         return "yes" if quoted else "unknown"
+    if _QUOTE_WITHIN.search(rest) and quoted < len(text.splitlines()) / 2:
+        # No exporter that quotes leaves such a one, so cells that had no need of quotes are speech.
+        quoted = sum(bool(_NEEDS_QUOTES.search(cell[1:-1])) for cell in _QUOTED_CELL.findall(text))
     return "yes" if quoted >= stray else "no"

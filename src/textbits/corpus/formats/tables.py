@@ -90,8 +90,9 @@ def named_header(source: Source, rows: Sequence[Row]) -> int | None:
             continue
         if len(names) > 1 or all(_filled(above) < _filled(row) for above in rows[:place]):
             return place
-        # A title with a comma in it can be as wide as the table.
-        telling = len(row) > 1 or names & {"text", *asked}
+        # A title with a comma in it can be as wide as the table. A list of words can hold a name.
+        above_prose = prose_columns({"": [below[0] for below in rows[place + 1 :]]})
+        telling = len(row) > 1 or names & {"text", *asked} or above_prose
         if place < 3 and telling and not _holds_values(row, [*rows[:place], *rows[place + 1 :]]):
             return place
     return None
