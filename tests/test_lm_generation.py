@@ -66,6 +66,28 @@ def test_a_seed_fixes_the_text(monkeypatch):
     assert model.generate(500, seed=3) == text
 
 
+@pytest.mark.parametrize("tokenizer", [None, "chars"])
+@pytest.mark.parametrize("empty", [0, 5000])  # with which draws often give up
+def test_lanes_leave_no_trace(monkeypatch, tokenizer, empty):
+    lines = [""] * empty + LINES + ["w0 w1 " * 300]
+    text = train(lines, tokenizer, 4).generate(5000, "w0", seed=3)
+    monkeypatch.setattr(sampling, "_LANES", 1)
+    assert train(lines, tokenizer, 4).generate(5000, "w0", seed=3) == text
+
+
+def test_more_documents_than_one_step_can_number():
+    text = train(["a", "b"], smoothing="none").generate(150_000, seed=0)
+    assert Counter(text.split("\n"))["a"] == pytest.approx(75_000, abs=800)
+    assert len(text) == 2 * 150_000 - 1
+
+
+def test_documents_are_independent():
+    lines = train(["a", "b"], smoothing="none").generate(40_000, seed=0).split("\n")
+    for gap in (1, 2, 128):
+        same = sum(a == b for a, b in zip(lines, lines[gap:], strict=False))
+        assert same == pytest.approx(20_000, abs=500)
+
+
 @pytest.mark.parametrize("options", [{}, {"temperature": 0}, {"top_k": 3}])
 def test_a_prompt_is_continued_seen_or_not(options):
     model = train(["a b c d", "x b y z"], smoothing="none")
@@ -83,7 +105,8 @@ def test_a_prompt_is_continued_seen_or_not(options):
         "a 'quoted word' here",
         "¿qué tal? «да» — нет…",
         "我们在1949年说「你好」。",
-        "他想:“好!”——走了。",
+        "他想：“好！”——走了，是吗？",
+        "at 12:30 on march 3, 1990 it cost 1,250.75, or so",
         "ภาษาไทย",
     ],
 )

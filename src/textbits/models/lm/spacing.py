@@ -1,11 +1,12 @@
 """Joining tokens into text, spaced as their script is written. The tokens stay the same."""
 
+import re
 import unicodedata
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Out
-from textbits.core.intrinsics import at
+from textbits.core.arrays import I32, I64, U8, U16, Out
+from textbits.core.intrinsics import at, load64, store64
 from textbits.core.jit import kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
@@ -23,15 +24,25 @@ _ELIDED = 8  # an apostrophe after it touches both sides
 _APOSTROPHE = 16
 _UNSPACED = 32  # the punctuation that follows it touches both sides too
 _PUNCTUATION = 64
+_NUMBER = 128
+_THOUSAND = 256  # a number of three digits
+_POINT = 512  # between numbers, it touches both
+_COMMA = 1024  # the same, before a _THOUSAND
 
 _BY_CATEGORY = {"Ps": _RIGHT, "Pi": _RIGHT, "Pe": _LEFT, "Pf": _LEFT, "Pc": _BOTH}
 _BY_MARK = {
-    **dict.fromkeys(".,;:!?…%،؛؟۔।॥։።፣", _LEFT),
+    **dict.fromkeys(";!?…%،؛؟۔।॥։።፣", _LEFT),
+    **dict.fromkeys(".:", _LEFT | _POINT),
+    ",": _LEFT | _COMMA,
     **dict.fromkeys("¿¡#", _RIGHT),
     **dict.fromkeys("-‐/@、。・་", _BOTH),
     '"': _QUOTE,
     "'": _QUOTE | _APOSTROPHE,
 }
+# The tokenizer folds these marks to ASCII, but after Han and kana they are written full-width.
+_NARROW = re.compile(r"[,;:!?](?<=[\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff].)")
+_TO_FULL_WIDTH = 0xFEE0
+_SPARE = 8  # bytes that a copy may overrun
 
 
 class Spacing:
@@ -39,22 +50,28 @@ class Spacing:
 
     def __init__(self, tokenizer: Tokenizer, symbols: Strings) -> None:
         self._strings = Strings.concatenate([Strings.of(["", "\n"]), symbols])
-        self._sides = np.full(len(self._strings), _BOTH, np.uint8)
+        self._data = np.pad(self._strings.data, (0, _SPARE))
+        self._sides = np.full(len(self._strings), _BOTH, np.uint16)
         if not tokenizer.by_character:
             self._sides[RESERVED:] = _sides(symbols) if tokenizer.preset == "words" else 0
         self._sizes = self._strings.lengths
 
     def join(self, ids: I32) -> str:
         """The text of these ids."""
-        text = np.empty(self._sizes.take(ids).sum() + len(ids), np.uint8)
-        size = _join(ids, self._strings.data, self._strings.offsets, self._sides, text)
-        return str(text[:size].data, "utf-8", "surrogatepass")
+        text = np.empty(self._sizes.take(ids).sum() + len(ids) + _SPARE, np.uint8)
+        size, sides = _join(ids, self._data, self._strings.offsets, self._sides, text)
+        joined = str(text[:size].data, "utf-8", "surrogatepass")
+        if sides & _UNSPACED:
+            return _NARROW.sub(lambda mark: chr(ord(mark[0]) + _TO_FULL_WIDTH), joined)
+        return joined
 
 
-def _sides(words: Strings) -> U8:
+def _sides(words: Strings) -> U16:
     initials = np.zeros(len(words), np.int64)
     _initials(words.data, words.offsets, initials)
-    sides = np.where(unicode.within("unspaced", initials), _BOTH | _UNSPACED, 0).astype(np.uint8)
+    sides = np.where(unicode.within("unspaced", initials), _BOTH | _UNSPACED, 0).astype(np.uint16)
+    numbers = (initials >= ord("0")) & (initials <= ord("9"))
+    sides[numbers] = _NUMBER | _THOUSAND * (words.lengths[numbers] == 3)
     for place in np.flatnonzero(unicode.within("punctuation", initials)):
         mark = chr(initials[place])
         sides[place] = _BY_MARK.get(mark) or _BY_CATEGORY.get(unicodedata.category(mark), 0)
@@ -74,23 +91,26 @@ def _initials(data: U8, offsets: I64, points: Out[I64]) -> None:
 
 
 @kernel
-def _join(ids: I32, data: U8, offsets: I64, sides: U8, text: Out[U8]) -> int:
-    size, before, open_quotes = 0, _RIGHT, 0
+def _join(ids: I32, data: U8, offsets: I64, sides: U16, text: Out[U8]) -> tuple[int, int]:
+    """Write the text; return its size, and all the sides that occur in it."""
+    size, earlier, before, seen, open_quotes = 0, 0, _RIGHT, 0, 0
     for symbol in ids:
         side = sides[at(symbol)] + 0
-        if side & _PUNCTUATION and before & _UNSPACED:
+        if before & _UNSPACED and side & _PUNCTUATION:
             side = _BOTH | _UNSPACED
         elif side & _APOSTROPHE and before & _ELIDED:
             side = _BOTH
         elif side & _QUOTE:
             open_quotes ^= side & _APOSTROPHE or _QUOTE
             side = _RIGHT if open_quotes & (side & _APOSTROPHE or _QUOTE) else _LEFT
-        elif symbol < RESERVED:
+        elif side & earlier & _NUMBER:
+            side |= _LEFT if before & _POINT or (before & _COMMA and side & _THOUSAND) else 0
+        if symbol < RESERVED:
             open_quotes = 0
         text[at(size)] = 0x20
         size += not (before & _RIGHT) | (side & _LEFT)
-        for i in range(offsets[at(symbol)], offsets[at(symbol + 1)]):
-            text[at(size)] = data[at(i)]
-            size += 1
-        before = side
-    return size
+        start, length = offsets[at(symbol)], offsets[at(symbol + 1)] - offsets[at(symbol)]
+        for i in range(0, length, 8):
+            store64(text, size + i, load64(data, start + i))
+        size, earlier, before, seen = size + length, before, side, seen | side
+    return size, seen
