@@ -13,7 +13,7 @@ from textbits.core.jit import kernel
 from textbits.core.table import Table
 from textbits.counts.windows import END, RESERVED, START
 from textbits.models.lm.branchless import choose
-from textbits.models.lm.index import AT_ONCE, ROOT, find_children
+from textbits.models.lm.index import AT_ONCE, ROOT, UNIGRAMS, find_children
 from textbits.models.lm.trie import Trie, steps
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.vocabulary import ABSENT
@@ -77,6 +77,7 @@ def _score(
     """
     places, starts, stops = stretches[0], stretches[1], stretches[2]
     states, wanted, nodes = lookups[0], lookups[1], lookups[2]
+    bigrams = children[UNIGRAMS]  # backing off from below here needs no lookup
     readers = min((high - low) // (8 * order) + 1, AT_ONCE)
     for k in range(readers):
         starts[k] = low + (high - low) * k // readers
@@ -85,23 +86,26 @@ def _score(
         states[k], wanted[k] = ROOT, ids[places[k]]
     while readers:
         find_children(symbols, children, slots, states, wanted, nodes[:readers])
-        # A reader either takes its node or leaves its state; ROOT stands for the other, at no cost.
+        # A reader takes a node, leaves its state, or both; ROOT stands for neither, at no cost.
         for k in range(readers):
-            node, left = nodes[k], choose(nodes[k] == ROOT, states[k], ROOT)
+            missed = nodes[k] == ROOT
+            left = states[k] = choose(missed, states[k], ROOT)
+            node = nodes[k] = choose(missed & (left < bigrams), UNIGRAMS + wanted[k], nodes[k])
             prefetch(bits, node)
             prefetch(backoffs, left)
             prefetch(suffixes, choose(node < len(backoffs), left, node))
+        finished = False
         for k in range(readers):
-            node, left = nodes[k], choose(nodes[k] == ROOT, states[k], ROOT)
-            charged = choose(places[k] < starts[k], 0, places[k])
-            costs[at(charged)] += bits[at(node)] + backoffs[at(left)]
-            places[k] += node != ROOT
-            wanted[k] = ids[at(min(places[k], high - 1))]
+            node, left, place = nodes[k], states[k], places[k]
+            costs[at(choose(place < starts[k], 0, place))] += bits[at(node)] + backoffs[at(left)]
+            place = places[k] = place + (node != ROOT)
+            symbol = wanted[k] = ids[at(min(place, high - 1))]
             shorter = suffixes[at(choose(node < len(backoffs), left, node))]
             state = max(shorter, choose(node < len(backoffs), node, ROOT))
-            states[k] = choose(wanted[k] == START, ROOT, state)
-            prefetch(children, states[k])
-        for k in range(readers - 1, -1, -1):
+            state = states[k] = choose(symbol == START, ROOT, state)
+            prefetch(children, state)
+            finished |= place == stops[k]
+        for k in range(readers - 1 if finished else -1, -1, -1):
             if places[k] == stops[k]:
                 readers -= 1
                 places[k], starts[k], stops[k] = places[readers], starts[readers], stops[readers]
