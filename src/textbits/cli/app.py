@@ -1,5 +1,6 @@
 """The `textbits` command: finds the subcommands, and turns failures into one line and a status."""
 
+import gc
 import os
 import pkgutil
 import signal
@@ -53,6 +54,8 @@ def main() -> None:
         _fail("Out of memory. Use less text or a lower --order.", 1)
     except OSError as error:
         _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.", 1)
+    finally:
+        gc.freeze()  # or Python would walk all of Numba's objects on its way out
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -43,7 +43,8 @@ class Strings:
     @classmethod
     def from_arrow(cls, column: Any) -> "Strings":
         """View one Arrow array of any string type; a null becomes an empty string."""
-        column = column.cast("large_string")
+        if str(column.type) != "large_string":  # even a needless cast imports pyarrow.compute
+            column = column.cast("large_string")
         if column.null_count:
             column = column.fill_null("")
         if not len(column):

@@ -125,14 +125,18 @@ def _from_objects(texts: Iterable[Any]) -> Iterator[Strings]:
             return
         stream = chain(head, stream)
     while chunk := list(islice(stream, step)):
-        if not set(map(type, chunk)) <= {str}:
-            chunk = [_as_text(value, row + i) for i, value in enumerate(chunk)]
-        size = sum(map(len, chunk))
-        if size <= 2 * BATCH_BYTES:
-            yield Strings.of(chunk)
+        try:
+            size = sum(map(len, chunk))
+            whole = Strings.of(chunk) if size <= 2 * BATCH_BYTES else None
+        except TypeError:  # not all are strings
+            whole = None
+        if whole is not None:
+            yield whole
         else:
+            chunk = [_as_text(value, row + i) for i, value in enumerate(chunk)]
             offsets = offsets_of(np.fromiter(map(len, chunk), np.int64, len(chunk)))
             yield from (Strings.of(chunk[start:stop]) for start, stop in cuts(offsets))
+            size = int(offsets[-1])
         row += len(chunk)
         fitting = BATCH_BYTES // 2 * len(chunk) // max(size, 1)
         step = min(max(fitting, 1), 128 * step, BATCH_DOCUMENTS)

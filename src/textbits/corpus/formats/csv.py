@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow
-import pyarrow.compute
 import pyarrow.csv
 
 from textbits.core.arrays import Bools
@@ -154,9 +153,9 @@ def _parse(source: Source, dialect: Dialect, fields: Fields, block: Any, rows: l
     columns = {name: table.combine_chunks()[place].chunk(0) for name, place in places.items()}
     texts = Strings.from_arrow(columns[fields.text])
     if dialect.line_end != b"\n" and (texts.data == ord("\r")).any():
-        texts = Strings.from_arrow(
-            pyarrow.compute.replace_substring(columns[fields.text], dialect.line_end, b"\n")
-        )
+        from pyarrow.compute import replace_substring
+
+        texts = Strings.from_arrow(replace_substring(columns[fields.text], dialect.line_end, b"\n"))
     return Batch(
         texts,
         [Origin(source.path, rows, None if fields.id is None else columns[fields.id])],
