@@ -60,7 +60,7 @@ def test_export_and_import(cli, model, tmp_path):
 def test_flags_adjust_the_tokenizer(cli, model):
     cli("lm", "train", "a.txt", "--keep-case", "-o", "b.tb")
     assert tb.load("b.tb").tokenizer == tb.Tokenizer(lowercase=False, punctuation=True)
-    cli("lm", "train", "a.txt", "-o", "a.arpa.gz")
+    assert "has no tokenizer" in cli("lm", "train", "a.txt", "-o", "a.arpa.gz").stderr
     cli("lm", "import", "a.arpa.gz", "--tokenizer", "words", "--punctuation", "-o", "b.tb")
     assert tb.load("b.tb").score(LINES).bits == pytest.approx(model.score(LINES).bits)
 

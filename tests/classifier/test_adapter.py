@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from textbits.sklearn.classifier import TextClassifier
+from textbits.sklearn import TextClassifier
 
 
 def test_grid_search_over_a_pipeline():
@@ -39,3 +39,8 @@ def test_after_a_step_that_picks_a_column():
     table = pytest.importorskip("pandas").DataFrame({"size": range(8), "text": TEXTS})
     model = make_pipeline(make_column_transformer(("passthrough", ["text"])), TextClassifier())
     assert model.fit(table, LABELS).predict(table).tolist() == LABELS
+
+
+def test_labels_that_would_be_merged_are_refused():
+    with pytest.raises(ValueError, match="'Spam' from other labels"):
+        TextClassifier().fit(TEXTS, ["Spam", *LABELS[1:]])

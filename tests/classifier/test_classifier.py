@@ -103,7 +103,7 @@ def test_results_do_not_depend_on_threads_or_batches(method, monkeypatch):
     classifier = tb.Classifier.train(iter(texts), iter(labels), method, threads=3)
     assert np.array_equal(classifier.probabilities(texts, threads=3), whole)
     with ThreadPoolExecutor(4) as pool:
-        rows = pool.map(classifier.probabilities_batch, [Strings.of([text]) for text in texts])
+        rows = pool.map(lambda text: classifier.predict_batch(Strings.of([text]))[1], texts)
     assert np.array_equal(np.concatenate(list(rows)), whole)
 
 
@@ -200,6 +200,15 @@ def test_spellings_of_a_label_are_merged_with_a_note(caplog):
     classifier = tb.Classifier.train(TEXTS, ["Spam", "spam ", "spam", "spam", *LABELS[4:]])
     assert classifier.labels.tolist() == ["ham", "spam"]
     assert "'Spam' as 'spam', 'spam ' as 'spam'" in caplog.text
+
+
+@pytest.mark.parametrize("pair", [(" spam", " ham"), (2**63 + 1, -1), (2**70, 1), ("a\0", "b")])
+def test_a_prediction_is_one_of_the_labels_given(pair, tmp_path):
+    labels = [pair[0]] * 4 + [pair[1]] * 4
+    tb.Classifier.train(TEXTS, labels).save(tmp_path / "a.tb")
+    classifier = tb.load(tmp_path / "a.tb")
+    assert classifier.predict(TEXTS).tolist() == labels
+    assert classifier.labels.tolist() == sorted(pair)
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])

@@ -7,9 +7,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from textbits.core.arrays import F64, Array
+from textbits.core.errors import TextbitsError
 from textbits.corpus.texts import Texts
 from textbits.models.classifier import Classifier, Explanation
-from textbits.models.classifier.labels import Label
+from textbits.models.classifier.labels import Label, listed, listing
 from textbits.tokens.tokenizer import Tokenizer
 
 
@@ -42,8 +43,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Texts, y: Any) -> Self:
         """Train afresh."""
-        self.classifier_ = Classifier.train(_column(X), _column(y), **self.get_params(deep=False))
-        self.classes_ = self.classifier_.labels
+        labels = listed(_column(y))
+        classifier = Classifier.train(_column(X), labels, **self.get_params(deep=False))
+        if merged := set(labels).difference(classifier.labels.tolist()):
+            raise TextbitsError(
+                f"Only spaces or capitals tell {listing(sorted(merged))} from other labels, and "
+                "scikit-learn would score them as other classes. Spell each label one way."
+            )
+        self.classifier_, self.classes_ = classifier, classifier.labels
         return self
 
     def predict(self, X: Texts) -> Array:

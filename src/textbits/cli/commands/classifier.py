@@ -83,7 +83,9 @@ def train(
     false_positive_rate: Rate = None,
     positive: Positive = None,
 ) -> None:
-    """Train on a table with a label field, or on one folder or mailbox a label.
+    """Train on labelled texts.
+
+    Give a table with a label field, or one folder or mailbox a label.
 
     Example: textbits classifier train ham.mbox spam.mbox -o mail.tb
     """
@@ -155,7 +157,7 @@ def evaluate(
     positive: Positive = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """Test a saved classifier on labelled texts; without one, cross-validate.
+    """Test a classifier; without one, cross-validate.
 
     Example: textbits classifier evaluate mail.tb test/ham.mbox test/spam.mbox
     """
@@ -179,7 +181,7 @@ def evaluate(
 def explain(
     reading: Reading, model: Model, paths: Paths = None, output: Output = Format.TABLE
 ) -> None:
-    """Show the pieces of each document that decide its label, with their bits.
+    """Show the pieces that decide a label, with their bits.
 
     Example: textbits classifier explain mail.tb --text "You have won a prize"
     """

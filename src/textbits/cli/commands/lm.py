@@ -21,7 +21,6 @@ from textbits.cli.output import print_report, print_tables
 from textbits.cli.terminal import write
 from textbits.core.display import printable
 from textbits.core.errors import UsageError
-from textbits.core.progress import note
 
 if TYPE_CHECKING:
     from textbits.core.table import Table
@@ -59,7 +58,7 @@ Punctuation = Annotated[
 def register(app: typer.Typer) -> None:
     """Add the commands."""
     group = typer.Typer(
-        no_args_is_help=True, help="Train Markov language models; score and generate text."
+        no_args_is_help=True, help="Train language models; score and generate text."
     )
     for command in (train, score, generate, export):
         group.command()(command)
@@ -106,6 +105,7 @@ def train(
     from textbits.counts.counter import merged
     from textbits.counts.counts import Counts
     from textbits.models.lm import LanguageModel
+    from textbits.models.lm.files import write_model
 
     if not all(part.strip().isdecimal() for part in prune.split(",")):
         raise UsageError(f"--prune takes whole numbers, as in 1 or 0,0,1; not {prune!r}.")
@@ -125,7 +125,7 @@ def train(
         threads=reading.threads,
         client=scheduler,
     )
-    _save(model, save)
+    write_model(model, save)
 
 
 @reads_documents
@@ -203,7 +203,7 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Write a model in the ARPA format, which KenLM and SRILM read.
+    """Write a model as an ARPA file, for KenLM or SRILM.
 
     Example: textbits lm export novels.tb -o novels.arpa.gz
     """
@@ -225,16 +225,17 @@ def import_arpa(
     lowercase: Lowercase = None,
     punctuation: Punctuation = None,
 ) -> None:
-    """Turn an ARPA file into a saved model, which opens at once.
+    """Turn an ARPA file into a model that opens at once.
 
     Example: textbits lm import wikipedia.arpa.gz -o wikipedia.tb
     """
     from textbits.models.lm import LanguageModel
+    from textbits.models.lm.files import write_model
     from textbits.tokens.tokenizer import Tokenizer
 
     refuse_overwrite(save, path)
     chosen = Tokenizer(tokenizer.value, lowercase=lowercase, punctuation=punctuation)
-    _save(LanguageModel.from_arpa(path, chosen), save)
+    write_model(LanguageModel.from_arpa(path, chosen), save)
 
 
 def _tokenizer(
@@ -251,22 +252,9 @@ def _tokenizer(
 
 
 def _load(path: str) -> "LanguageModel":
-    from textbits.core.container import is_saved, open_saved
-    from textbits.corpus.source import extension
-    from textbits.models.lm import LanguageModel
+    from textbits.models.lm.files import open_model
 
-    if extension(path) == ".arpa" and not is_saved(path):
-        note("An ARPA file has no tokenizer, so text is cut at white space. See `lm import`.")
-        return LanguageModel.from_arpa(path)
-    return open_saved(path, "LanguageModel").restore(LanguageModel)
-
-
-def _save(model: "LanguageModel", path: str) -> None:
-    """A name ending in .arpa gets that format, since `_load` will take it for one."""
-    from textbits.corpus.source import extension
-
-    (model.to_arpa if extension(path) == ".arpa" else model.save)(path)
-    note(f"Saved {path}: {model}.")
+    return open_model(path)
 
 
 def _token_rows(model: "LanguageModel", batch: "Batch") -> "Table":

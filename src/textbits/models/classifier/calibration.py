@@ -97,9 +97,11 @@ def stratified_folds(classes: I32, folds: int) -> list[I64]:
 
     The only document of a class is in no fold: without it, there would be no such class to learn.
     """
+    sizes = np.bincount(classes)
+    narrow = classes.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts these by radix
     shuffled = np.random.default_rng(0).permutation(len(classes))
-    dealt = shuffled[np.argsort(classes[shuffled], kind="stable")]
-    dealt = dealt[np.bincount(classes)[classes[dealt]] > 1]
+    dealt = shuffled[narrow.take(shuffled).argsort(kind="stable")]
+    dealt = dealt[np.repeat(sizes > 1, sizes)]
     return [np.sort(dealt[fold::folds]) for fold in range(min(folds, len(dealt)))]
 
 

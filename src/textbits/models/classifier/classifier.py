@@ -9,7 +9,7 @@ import numpy as np
 from textbits.core import container
 from textbits.core.arrays import F64, Array
 from textbits.core.atomic import StrPath
-from textbits.core.errors import TextbitsError, check_whole
+from textbits.core.errors import UsageError, check_whole
 from textbits.core.executor import imap
 from textbits.core.strings import Strings
 from textbits.core.table import Table
@@ -18,7 +18,7 @@ from textbits.models.classifier import validation
 from textbits.models.classifier.calibration import probabilities
 from textbits.models.classifier.evaluation import Evaluation
 from textbits.models.classifier.explanation import Explanation, explain, telling_features
-from textbits.models.classifier.labels import Label, Labelling, listing, place_of
+from textbits.models.classifier.labels import Label, Labelling, as_array, listing, place_of
 from textbits.models.classifier.trained import Trained
 from textbits.models.classifier.training import changed, read_examples, train
 from textbits.tokens.tokenizer import Tokenizer
@@ -86,7 +86,7 @@ class Classifier:
     @property
     def labels(self) -> Array:
         """The labels in sorted order, which is that of the columns of `probabilities`."""
-        return np.array(self._trained.labels)
+        return as_array(self._trained.labels)
 
     @property
     def method(self) -> str:
@@ -116,8 +116,7 @@ class Classifier:
 
     def bits(self, texts: Texts, *, threads: int | None = None) -> F64:
         """Calibrated scores: the difference of two columns is log2 of their classes' odds."""
-        trained = self._trained
-        return trained.calibration.bits(_scores(trained, texts, threads))
+        return _bits(self._trained, texts, threads)
 
     def probabilities(self, texts: Texts, *, threads: int | None = None) -> F64:
         """P(class | text): a row a text and a column a label."""
@@ -126,15 +125,10 @@ class Classifier:
     def predict(self, texts: Texts, *, threads: int | None = None) -> Array:
         """Each text's label: the likeliest, unless a false-positive rate was set."""
         trained = self._trained
-        bits = trained.calibration.bits(_scores(trained, texts, threads))
-        return np.array(trained.labels)[trained.decide(bits)]
-
-    def probabilities_batch(self, texts: Strings) -> F64:
-        """`probabilities` of one batch, in the calling thread. Many threads may call it at once."""
-        return self.predict_batch(texts)[1]
+        return as_array(trained.labels)[trained.decide(_bits(trained, texts, threads))]
 
     def predict_batch(self, texts: Strings) -> tuple[Array, F64]:
-        """The same, after the place of each text's label in `labels`."""
+        """Each text's place in `labels`, and `probabilities`. Many threads may call it at once."""
         trained = self._trained
         bits = trained.calibration.bits(trained.model.scores(texts))
         return trained.decide(bits), probabilities(bits)
@@ -142,7 +136,7 @@ class Classifier:
     def explain(self, text: str) -> Explanation:
         """The bits that each token brings for the likeliest class against the next."""
         if not isinstance(text, str):
-            raise TextbitsError(f"explain takes one str, not {type(text).__name__}.")
+            raise UsageError(f"explain takes one str, not {type(text).__name__}.")
         return explain(self._trained, text)
 
     def features(self, label: Label | None = None, k: int = 10) -> Table:
@@ -161,8 +155,7 @@ class Classifier:
     ) -> Evaluation:
         """Compare `predict` with the true labels of texts that were not trained on."""
         trained = self._trained
-        bits = trained.calibration.bits(_scores(trained, texts, threads))
-        return validation.evaluate(trained, bits, labels, positive)
+        return validation.evaluate(trained, _bits(trained, texts, threads), labels, positive)
 
     def learn(self, texts: Texts, labels: Iterable[Any], *, threads: int | None = None) -> Self:
         """Add texts to a `markov` classifier, in place. Its calibration stays as it was."""
@@ -197,8 +190,8 @@ class Classifier:
 
 def _scores(trained: Trained, texts: Texts, threads: int | None) -> F64:
     parts = list(imap(lambda batch: trained.model.scores(batch.texts), batches(texts), threads))
-    return (
-        parts[0]
-        if len(parts) == 1
-        else np.concatenate([np.zeros((0, len(trained.labels))), *parts])
-    )
+    return np.concatenate([np.zeros((0, len(trained.labels))), *parts])
+
+
+def _bits(trained: Trained, texts: Texts, threads: int | None) -> F64:
+    return trained.calibration.bits(_scores(trained, texts, threads))

@@ -7,6 +7,7 @@ import numpy as np
 
 from textbits.core.arrays import F64, I64, largest
 from textbits.core.display import html_grid, printable, show, text_grid
+from textbits.core.errors import check_whole
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.models.classifier.labels import Label
@@ -41,7 +42,7 @@ class Explanation(Table):
         for piece, bits in zip(self.piece, self.bits.tolist(), strict=True):
             totals[piece] = totals.get(piece, 0.0) + bits
         pieces, sums = list(totals), np.array(list(totals.values()))
-        places = largest(np.abs(sums), k)
+        places = largest(np.abs(sums), check_whole("k", k))
         return Table({"piece": [pieces[i] for i in places], "bits": sums[places]})
 
     def __repr__(self) -> str:

@@ -2,13 +2,15 @@
 
 import math
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, largest
+from textbits.core.arrays import I32, I64, Array, largest
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
 
@@ -31,16 +33,17 @@ class Labelling:
         >>> Labelling.of([10, 2, 10]).labels, Labelling.of([10, 2, 10]).classes.tolist()
         ([2, 10], [1, 0, 1])
         """
-        values = _listed(given)
+        values = listed(given)
+        spellings: dict[Any, int] = defaultdict(count().__next__)
         try:
-            spellings = {value: number for number, value in enumerate(dict.fromkeys(values))}
+            numbers = np.fromiter(map(spellings.__getitem__, values), np.int32, len(values))
         except TypeError:
             raise TextbitsError("A label is a list or a mapping. Give one label a text.") from None
         plain = [_checked(value, values) for value in spellings]
-        numbers = np.fromiter(map(spellings.__getitem__, values), np.int32, len(values))
         chosen = {key(label): label for label in known}
         for label in (plain[number] for number in largest(np.bincount(numbers), None)):
-            chosen.setdefault(key(label), label.strip() if isinstance(label, str) else label)
+            bare = label.strip() if isinstance(label, str) else label
+            chosen.setdefault(key(label), bare if bare in spellings else label)
         if len({isinstance(label, str) for label in chosen.values()}) > 1:
             raise TextbitsError(
                 f"The labels mix text and numbers: {listing(chosen.values())}. Use one kind."
@@ -103,13 +106,20 @@ def positive_class(labels: Sequence[Label], sizes: I64, positive: object) -> int
     return int(sizes[1] <= sizes[0])
 
 
+def as_array(labels: list[Label]) -> Array:
+    """The labels as an array, of objects if NumPy's own types would alter one."""
+    array = np.array(labels)
+    return array if array.tolist() == labels else np.array(labels, object)
+
+
 def listing(labels: Iterable[object]) -> str:
     """The first few labels, for a message."""
     names = [repr(label) for label in labels]
     return ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8)
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
+    """Any column of labels, as a list."""
     if isinstance(given, str | int | float):
         return [given]
     table = hasattr(type(given), "columns") or len(getattr(given, "shape", ())) > 1

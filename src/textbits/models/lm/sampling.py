@@ -22,7 +22,7 @@ from textbits.models.lm.prediction import next_bits, state_after
 from textbits.models.lm.trie import Trie
 
 _LANES = 128
-_STEP = 1 << 19
+_STEP = 1 << 18
 _TRIES = 200
 _DOCUMENT = 1 << 32  # a symbol's place is its document * _DOCUMENT + the symbols before it there
 _MOST_DOCUMENTS = (1 << 16) - 1  # in one step
