@@ -18,6 +18,9 @@ WORDLIKE = rf"[[\p{{L}}\p{{N}}{MARK}]--{UNSPACED}]"
 JOINER = r"[\u200c\u200d\u2060]"
 RUN = rf"{WORDLIKE}+(?:{JOINER}+{WORDLIKE}+)*"
 WORD = regex.compile(rf"(?V1){UNSPACED}{MARK}*|{RUN}(?:(?<={LETTER}{MARK}*)'(?={LETTER}){RUN})*")
+# No rule says what becomes of a mark on an apostrophe or a joiner, or of a sigma beside two.
+_GLUE = "['’\u200c\u200d\u2060]\xad*"
+UNDEFINED = regex.compile(rf"{_GLUE}[\p{{M}}\uff9e\uff9f]|{_GLUE}{_GLUE}Σ|Σ{_GLUE}{_GLUE}")
 SHAPES = ("<wide>", "<narrow>", "<isolated>", "<initial>", "<medial>", "<final>")
 
 TRICKY = (

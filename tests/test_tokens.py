@@ -4,7 +4,7 @@ import unicodedata
 import numpy as np
 import oracles
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import textbits as tb
@@ -38,6 +38,7 @@ from textbits.tokens.vocabulary import Vocabulary
         ("Le cafe\u0301 pre\u0300s du the\u0301a\u0302tre", "le café près du théâtre"),
         ("Ｆｕｌｌ１２ ｶﾞｽ", "full12 ガ ス"),
         ("東京でWiFiを ที่นี่ 한국어", "東 京 で wifi を ที่ นี่ 한국어"),
+        ("a\u200c\u200db c\u200c\u200c", "a\u200c\u200db c"),
         ("snake_case ❤\ufe0f a\ud800b", "snake case a b"),
     ],
 )
@@ -73,6 +74,7 @@ def test_options(preset, options, text, expected):
 @settings(max_examples=600)
 @given(text=oracles.unicode_text)
 def test_presets_agree_with_their_oracles(preset, text):
+    assume(not oracles.UNDEFINED.search(text))
     assert tb.tokenize(text, preset) == getattr(oracles, preset)(text)
 
 

@@ -48,7 +48,7 @@ def rules_for(
     folds = [unicode.mapping("lower")] * lowercase + [unicode.mapping("plain")] * fold_accents
     _fold(table, variants, folds)
     if preset == "words":
-        table[_JOINERS] |= scanner.JOINER
+        table[_JOINERS] |= scanner.JOINER | scanner.CASE_IGNORABLE
         table[_APOSTROPHES] = int(table[0x27]) | scanner.APOSTROPHE | scanner.CASE_IGNORABLE
     if linguistic:
         table[SOFT_HYPHEN] = UNSTABLE
@@ -73,7 +73,7 @@ def _class_table(preset: str, fold_accents: bool, punctuation: bool, keep_spaces
         word = (letter | mark | number) & ~unspaced
         flags = WORD * word + SINGLE * (unspaced | symbol & kept) + scanner.MARK * mark
         flags += scanner.LETTER * (letter & word)
-        ignorable &= word  # a sigma looks no further than its own word
+        cased, ignorable = cased & word, ignorable & word  # a sigma looks only at its own word
     elif preset == "letters":
         kept &= letter | symbol
         flags = SINGLE * kept + scanner.GAP * (keep_spaces & ~kept & ~mark)

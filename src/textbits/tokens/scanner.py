@@ -191,7 +191,7 @@ def scan_words(
     arrays indexed by token n + 1.
     """
     spans = len(starts) > 0
-    n = w = seen = last_end = 0
+    n = w = seen = last_end = joiners_end = 0
     for document in range(len(documents) - 1):
         firsts[document] = n
         first, end = documents[document], documents[document + 1]
@@ -211,14 +211,16 @@ def scan_words(
                     entry, begins = previous, False
             elif special == SIGMA:
                 folded = _lower_sigma(data, table, first, i, end)
-            elif special in (JOINER, APOSTROPHE) and previous & WORD:
-                following = _entry_at(data, table, i + size, end)
-                if special == JOINER:
-                    if following & WORD or following & SPECIAL == JOINER:
-                        entry, kind, begins = previous, WORD, False
-                elif previous & following & LETTER and not _is_elision(
-                    text, offsets[at(n - 1)], w, elisions
-                ):
+            elif special == JOINER and previous & WORD:
+                joiners_end = max(joiners_end, i)  # a run is measured once
+                while _entry_at(data, table, joiners_end, end) & SPECIAL == JOINER:
+                    joiners_end += decode(data, joiners_end, end)[1]
+                if _entry_at(data, table, joiners_end, end) & WORD:
+                    entry, kind, begins = previous, WORD, False
+            elif (
+                special == APOSTROPHE and previous & _entry_at(data, table, i + size, end) & LETTER
+            ):
+                if not _is_elision(text, offsets[at(n - 1)], w, elisions):
                     entry, kind, begins = WORD, WORD, False
             offsets[at(n)] = w
             if spans:
