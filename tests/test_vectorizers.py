@@ -200,3 +200,22 @@ def test_sparse_arrays_on_request():
         pytest.skip("this scikit-learn returns matrices only")
     with sklearn.config_context(sparse_interface="sparray"):
         compare("TfidfVectorizer", TEXTS, TEXTS)
+
+
+@pytest.mark.parametrize("words", [3, 600])
+def test_any_edit_of_the_vocabulary_is_seen(words):
+    texts = [" ".join(f"w{i}" for i in range(words)) + " w1 w2 w2", "new w0"]
+    mine, other = (module.CountVectorizer().fit(texts[:1]) for module in (ours, theirs))
+    for edit in (
+        lambda columns: None,
+        lambda columns: columns.update(w1=columns["w2"], w2=columns["w1"]),
+        lambda columns: columns.update(new=columns.pop("w0")),
+        lambda columns: columns.update(w1=columns["w2"]),
+    ):
+        edit(mine.vocabulary_)
+        edit(other.vocabulary_)
+        for some in (texts, ["w1 w2 w2 new"]):
+            assert (mine.transform(some).toarray() == other.transform(some).toarray()).all()
+    mine.vocabulary_["w1"] = words
+    with pytest.raises(ValueError, match="no gap"):
+        mine.transform(texts)

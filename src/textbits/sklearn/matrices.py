@@ -15,6 +15,7 @@ from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.counts.documents import RowCounter, Rows, stack
 from textbits.sklearn.analyzer import Analyzer, Recipe
+from textbits.sklearn.columns import Columns
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.vocabulary import Vocabulary, sorted_union
 
@@ -45,9 +46,10 @@ def count_new(batches: Iterable[Strings], recipe: Recipe) -> tuple[Strings, Rows
     return features, stack([(rows, place_of[learner]) for learner, rows in parts], None), holders
 
 
-def count_known(batches: Iterable[Strings], recipe: Recipe, features: Vocabulary) -> list[Rows]:
+def count_known(batches: Iterable[Strings], recipe: Recipe, features: Columns) -> list[Rows]:
     """The counts of these features, a batch at a time, by rising column in each row."""
-    analyzers = PerThread(lambda: Analyzer(recipe, features.find))
+    find = features.numbering()
+    analyzers = PerThread(lambda: Analyzer(recipe, find))
 
     def count(texts: Strings) -> Rows:
         return _sorted_rows(analyzers.mine().encode(texts), len(features).bit_length())

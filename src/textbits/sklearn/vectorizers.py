@@ -18,6 +18,7 @@ from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS
 from textbits.sklearn.analyzer import Recipe
+from textbits.sklearn.columns import Columns
 from textbits.sklearn.matrices import as_matrix, count_known, count_new, weigh
 from textbits.tokens.pieces import in_batches
 from textbits.tokens.vocabulary import Vocabulary
@@ -31,42 +32,6 @@ _HOOKS = (
 )
 
 
-class _Columns:
-    """The feature of each column: as strings for the kernels, or as scikit-learn's dictionary.
-
-    Each form is made when first needed: a dictionary of a million n-grams takes longer than they
-    took to count. Once there is one, it is the truth, since its owner may add to it.
-    """
-
-    def __init__(self, strings: Strings | None, mapping: dict[Any, int] | None = None) -> None:
-        self._strings, self._mapping = strings, mapping
-        self._table: Vocabulary | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Columns, (self._strings if self._mapping is None else None, self._mapping)
-
-    def __len__(self) -> int:
-        return len((self._strings if self._mapping is None else self._mapping) or ())
-
-    def mapping(self) -> dict[Any, int]:
-        if self._mapping is None:
-            features = self._strings.tolist() if self._strings else []
-            self._mapping = dict(zip(features, range(len(features)), strict=True))
-        return self._mapping
-
-    def table(self) -> Vocabulary | None:
-        """None unless each column has one feature, and that is a string."""
-        if self._strings is None or len(self._strings) != len(self):
-            by_column = {column: feature for feature, column in self.mapping().items()}
-            features: list[Any] = [by_column.get(column) for column in range(len(self))]
-            if not all(isinstance(feature, str) for feature in features):
-                return None
-            self._table, self._strings = None, Strings.of(features)
-        if self._table is None:
-            self._table = Vocabulary(self._strings)
-        return self._table
-
-
 class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
     """`sklearn.feature_extraction.text.CountVectorizer`, with the same parameters and results.
 
@@ -78,12 +43,12 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
     @property
     def vocabulary_(self) -> dict[Any, int]:
         """The column of each feature."""
-        columns: _Columns = self._columns
+        columns: Columns = self._columns
         return columns.mapping()
 
     @vocabulary_.setter
     def vocabulary_(self, mapping: dict[Any, int]) -> None:
-        self._columns = _Columns(None, mapping)
+        self._columns = Columns(None, mapping)
 
     @vocabulary_.deleter
     def vocabulary_(self) -> None:
@@ -95,10 +60,10 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
     def _count_vocab(self, raw_documents: Iterable[Any], fixed_vocab: bool) -> tuple[Any, Any]:
         """Count the features of a vocabulary that is fitted or given."""
         recipe = self._recipe() if fixed_vocab else None
-        if recipe is None or (features := self._columns.table()) is None:
+        if recipe is None:
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
-        rows = count_known(self._batches(raw_documents), recipe, features)
-        matrix = as_matrix(rows, len(features), self.dtype, self.binary)
+        rows = count_known(self._batches(raw_documents), recipe, self._columns)
+        matrix = as_matrix(rows, len(self._columns), self.dtype, self.binary)
         matrix.has_canonical_format = True
         return None, matrix
 
@@ -126,7 +91,7 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
         kept = self._kept_columns(matrix, holders)
         if len(kept) < len(features):
             features, matrix, holders = take(features, kept), matrix[:, kept], holders[kept]
-        self._columns = _Columns(features)
+        self._columns = Columns(features)
         return matrix, holders
 
     def _kept_columns(self, matrix: Any, holders: I64) -> I64:
