@@ -322,3 +322,18 @@ def test_a_forged_file_is_refused_or_harmless(tmp_path):
         except tb.TextbitsError:
             refused += 1
     assert refused > 50
+
+
+def test_ids_in_no_order_are_refused():
+    texts = {"b": "cat", "a": "dog"}
+    index = tb.Index.build(texts.values(), texts.keys(), language=None)
+    assert index.search("dog").ids == ["a"]
+    for call in (tb.Index.build, index.add):
+        with pytest.raises(tb.TextbitsError, match="no order"):
+            call(["eel", "fox"], {"c", "d"})
+
+
+def test_arrow_scores_are_numbers_even_with_no_hit():
+    index = tb.Index.build(["cat", "cat"], [1, "a"], language=None)
+    assert index.search("cat").to_arrow()["id"].to_pylist() == ["1", "a"]
+    assert index.search("dog").to_arrow()["score"].type == "double"

@@ -79,3 +79,22 @@ def test_wrong_calls_and_bad_data(cli, index, tmp_path):
     assert cli("index", source, "-o", index, "--no-keep-texts").returncode == 0
     assert "snippet" not in cli("search", index, "ship").stdout
     assert "keeps no texts" in cli("search", index, "ship", "--snippets").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "ids"),
+    [
+        ("q.tsv", "q7\tapple\nq8\tships passing by\n", ["q7", "q8"]),
+        ("q.tsv", "7\tapple\n8\tships\n", ["7", "8"]),
+        ("q.csv", "qid,query\n7,apple\n8,ships\n", ["7", "8"]),
+        ("q.csv", "id,text\n7,apple\n8,ships\n", ["7", "8"]),
+        ("q.csv", "query\napple\nships\n", [1, 2]),
+        ("q.jsonl", '{"query_id": 7, "query": "apple"}\n{"query_id": 8, "query": "ship"}', [7, 8]),
+        ("q.jsonl", '{"_id": "a", "text": "apple"}\n{"text": "ships"}', ["a", "q.jsonl:2"]),
+    ],
+)
+def test_every_query_is_run_under_its_own_id(cli, index, tmp_path, monkeypatch, name, content, ids):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text(content)
+    rows = json.loads(cli("search", index, "--queries", name, "--format", "json").stdout)
+    assert [(row["query"], row["id"]) for row in rows] == [(ids[0], "d 3"), (ids[1], "d2")]

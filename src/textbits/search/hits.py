@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple, Protocol, overload
 
+import numpy as np
+
 from textbits.core.errors import TextbitsError
 from textbits.core.table import Table
 from textbits.search.ids import Id
@@ -110,13 +112,11 @@ class Hits(Sequence[Hit]):
 
     def table(self) -> Table:
         """The columns `id` and `score`."""
-        return Table({"id": self.ids, "score": self.scores})
+        return Table({"id": self.ids, "score": np.array(self.scores, float)})
 
     def to_arrow(self) -> Any:
         """The same as a `pyarrow.Table`. If some ids are strings, all become strings."""
-        mixed = len(set(map(type, self.ids))) > 1
-        ids = list(map(str, self.ids)) if mixed else self.ids
-        return Table({"id": ids, "score": self.scores}).to_arrow()
+        return self.table().to_arrow()
 
     def __repr__(self) -> str:
         return repr(self._shown()) if self.ids else "No hits"

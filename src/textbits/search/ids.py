@@ -1,7 +1,7 @@
 """The ids of an index's documents."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MappingView, Sequence, Set
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -142,6 +142,13 @@ def listed(name: str, ids: Id | Iterable[Any]) -> list[Any]:
         if hasattr(ids, method):
             return list(getattr(ids, method)())
     return list(ids)
+
+
+def aligned(ids: Id | Iterable[Any] | None) -> list[Any] | None:
+    """`listed`, for ids that go with texts one by one."""
+    if isinstance(ids, Set) and not isinstance(ids, MappingView) and len(ids) > 1:
+        raise UsageError("A set has no order, so its ids would not match the texts. Give a list.")
+    return None if ids is None else listed("ids", ids)
 
 
 def checked_id(id: object) -> Id:

@@ -17,7 +17,7 @@ from textbits.core.table import Table
 from textbits.corpus.texts import Texts
 from textbits.search.documents import Documents, Reader
 from textbits.search.hits import Hit, Hits
-from textbits.search.ids import Id, Ids, checked_id, duplicate, listed
+from textbits.search.ids import Id, Ids, aligned, checked_id, duplicate, listed
 from textbits.search.language import checked_language
 from textbits.search.postings import Postings
 from textbits.search.ranking import RANKINGS, Parameters
@@ -85,7 +85,7 @@ class Index:
             language = checked_language(language)
         chosen = Tokenizer.of("words" if tokenizer is None else tokenizer)
         reader = Reader(chosen, language, keep_texts)
-        documents = reader.read(texts, None if ids is None else listed("ids", ids), 0, threads)
+        documents = reader.read(texts, aligned(ids), 0, threads)
         contents = Contents.of(reader.tokenizer, documents, threads)
         return cls(contents, reader.language, ranking, parameters, len(contents.ids))
 
@@ -178,7 +178,7 @@ class Index:
 
     def add(self, texts: Texts, ids: SomeIds | None = None, *, threads: int | None = None) -> None:
         """Add documents, all or none. Row numbers go on from the last one given out."""
-        given = None if ids is None else listed("ids", ids)
+        given = aligned(ids)
         with self._lock:
             reader = Reader(self.tokenizer, None, self.keeps_texts)
             documents = reader.read(texts, given, self._rows, threads)

@@ -59,6 +59,14 @@ def search(
     text_field: Annotated[str | None, typer.Option(help="The field that holds a query.")] = None,
     id_field: Annotated[str | None, typer.Option(help="The field that names a query.")] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of the queries.")] = "utf-8",
+    input_format: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="The format of the queries. [default: by extension]"),
+    ] = None,
+    header: Annotated[
+        bool | None,
+        typer.Option("--header/--no-header", help="Whether the first row of queries is a header."),
+    ] = None,
     threads: Annotated[
         int | None, typer.Option(min=1, help="[default: TEXTBITS_THREADS, else every core]")
     ] = None,
@@ -89,7 +97,12 @@ def search(
             note("No document matches.")
     else:
         reading = Reading(
-            text_field=text_field, id_field=id_field, encoding=encoding, threads=threads
+            text_field=text_field,
+            id_field=id_field,
+            encoding=encoding,
+            input_format=input_format,
+            header=header,
+            threads=threads,
         )
         answers = _answers(index, reading, queries, top, name)
     if output == RunFormat.TREC:
@@ -103,10 +116,10 @@ def search(
 
 
 def _answers(index: "Index", reading: Reading, path: str, k: int, ranking: str) -> Answers:
-    """A query with no id of its own goes by its line or row number."""
-    for batch in reading.by_line().corpus(path).batches():
-        hits = index.search_each(batch.texts.tolist(), k, ranking=ranking, threads=reading.threads)
-        ids = (id for origin in batch.origins for id in origin.given_ids or origin.rows or ())
+    from textbits.search.topics import topics
+
+    for ids, texts in topics(reading.by_line().corpus(path)):
+        hits = index.search_each(texts, k, ranking=ranking, threads=reading.threads)
         yield from zip(ids, hits, strict=True)
 
 
