@@ -123,6 +123,13 @@ def test_results_are_not_taken_for_inputs(source, out, tmp_path):
         tb.filter(source, source, **RULES)
 
 
+def test_inputs_are_not_taken_for_results(source, tmp_path):
+    (tmp_path / "scores").mkdir()
+    (tmp_path / "scores/football.txt").write_text("Deux buts à un, après prolongation.")
+    with pytest.raises(tb.TextbitsError, match="Choose another output"):
+        tb.filter(tmp_path, tmp_path, **RULES)
+
+
 def test_a_later_run_takes_the_folder_over(source, out, tmp_path, results):
     def interrupt(*_):
         progress.listener.set(None)

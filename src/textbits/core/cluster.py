@@ -10,12 +10,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
-from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from textbits.core import progress
 from textbits.core.errors import TextbitsError, UsageError, check_whole, require_extra
+from textbits.core.reports import Report, reported
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -103,45 +102,6 @@ def reduce(
         while len(pile) > 1:
             merge_last()
         return pile[0][1].result()[0] if pile else None
-
-
-@dataclass
-class Report:
-    """What a task would have told the user, had it run in the calling thread."""
-
-    notes: list[str] = field(default_factory=list)
-    documents: int = 0
-    size: int = 0
-
-    def advance(self, documents: int, size: int) -> None:
-        """Record progress."""
-        self.documents += documents
-        self.size += size
-
-    def deliver(self) -> None:
-        """Tell the user now."""
-        for message in self.notes:
-            progress.note(message)
-        progress.advance(self.documents, self.size)
-
-
-def reported(function: Callable[[Item], Result], item: Item) -> tuple[Result, Report]:
-    """Call the function, and hold back its notes and progress."""
-    report, context = Report(), copy_context()
-    context.run(_report.set, report)
-    context.run(progress.listener.set, report.advance)
-    return context.run(function, item), report
-
-
-def _hold_back(record: logging.LogRecord) -> bool:
-    if (report := _report.get()) is None or record.levelno < logging.WARNING:
-        return True
-    report.notes.append(record.getMessage())
-    return False
-
-
-_report: ContextVar[Report | None] = ContextVar("report", default=None)
-progress.log.addFilter(_hold_back)
 
 
 def _open(address: str) -> Any:

@@ -7,17 +7,18 @@ import typer
 from textbits.cli.cluster import Scheduler
 from textbits.cli.options import (
     Format,
+    Order,
     Output,
     Paths,
     Preset,
     Reading,
     TokenizerName,
+    Top,
     reads_documents,
     refuse_overwrite,
+    rows_to_print,
 )
 from textbits.cli.output import print_table
-
-_TABLE_ROWS = 20
 
 
 def register(app: typer.Typer) -> None:
@@ -29,10 +30,8 @@ def register(app: typer.Typer) -> None:
 def count(
     reading: Reading,
     paths: Paths = None,
-    order: Annotated[int, typer.Option(min=1, help="Symbols in an n-gram.")] = 1,
-    top: Annotated[
-        int | None, typer.Option(min=0, help="Rows to print. [default: 20 in a table, else all]")
-    ] = None,
+    order: Order = 1,
+    top: Top = None,
     save: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Also save the counts.")
     ] = None,
@@ -53,6 +52,4 @@ def count(
     )
     if save:
         counts.save(save)
-    if top is None and output == Format.TABLE:
-        top = _TABLE_ROWS
-    print_table(counts.table(top, order), output)
+    print_table(counts.table(rows_to_print(top, output), order), output)

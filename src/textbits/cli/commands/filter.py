@@ -78,9 +78,9 @@ def filter_corpus(
     scheduler: Scheduler = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """Keep the documents that pass every rule; a text file has one a line.
+    """Keep the documents that pass every rule.
 
-    Run it again to resume.
+    A text file has one document a line. Run it again to resume.
 
     Example: textbits filter crawl/ -o clean --language fr --model novels.tb --percentile 50
     """

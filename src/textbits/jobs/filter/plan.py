@@ -24,7 +24,7 @@ from textbits.corpus.source import Source
 from textbits.corpus.spool import STANDARD_INPUT
 from textbits.corpus.texts import Texts, as_corpus, batches
 from textbits.corpus.writing import output_name
-from textbits.jobs.filter.folder import DROPPED, KEPT, SCORES, SUMMARY, Folder, resolved
+from textbits.jobs.filter.folder import DROPPED, KEPT, SCORES, STATE, SUMMARY, Folder, resolved
 
 
 class Names(NamedTuple):
@@ -123,13 +123,14 @@ def _outside(folder: Folder, sources: Sequence[Source]) -> list[Source]:
     """Each file once, without the results that a folder above the output brings along."""
     tops = tuple(folder.path(f"{top}/") for top in (KEPT, DROPPED, SCORES, SUMMARY))
     chosen: dict[str, Source] = {}
+    used = bool(folder.sizes(STATE))  # if not, what lies under those names is the user's own
     results = 0
     for source in sources:
         place = source.path if source.spool else resolved(source.location)
         if not f"{place}/".startswith(tops):
             if chosen.setdefault(place, source) is not source:
                 note(f"{source} is named more than once, and is read once.")
-        elif source.name.endswith(place[len(folder.root) + 1 :]):
+        elif used and source.name.endswith(place[len(folder.root) + 1 :]):
             results += 1
         else:
             raise _inside(folder, source)

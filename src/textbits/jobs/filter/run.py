@@ -12,6 +12,7 @@ from textbits.core import cluster, executor
 from textbits.core.atomic import StrPath
 from textbits.core.errors import check_whole
 from textbits.core.progress import note
+from textbits.core.reports import reported
 from textbits.corpus import formats
 from textbits.corpus.files import SHARD_BYTES, Corpus
 from textbits.corpus.texts import Texts
@@ -129,9 +130,7 @@ class _Crew:
         elif (at_once := self._at_once(len(items))) == 1:
             yield from map(function, items)
         else:
-            for result, report in executor.imap(
-                partial(cluster.reported, function), items, at_once
-            ):
+            for result, report in executor.imap(partial(reported, function), items, at_once):
                 report.deliver()
                 yield result
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from textbits.core.arrays import I64
-from textbits.core.display import html_grid, text_grid
 from textbits.core.table import Table
 from textbits.jobs.filter.rules import REASONS, Scores
 
@@ -103,11 +102,10 @@ class Summary:
         }
 
     def __repr__(self) -> str:
-        return "\n\n".join([self._headline(), *map(_whole, self._tables())])
+        return "\n\n".join([self._headline(), *map(Table.to_text, self._tables())])
 
     def _repr_html_(self) -> str:
-        grids = (html_grid(list(table.columns), list(table.rows())) for table in self._tables())
-        return f"<p>{self._headline()}</p>{''.join(grids)}"
+        return f"<p>{self._headline()}</p>{''.join(map(Table.to_html, self._tables()))}"
 
     def _headline(self) -> str:
         share = f" ({self.kept / self.documents:.1%})" if self.documents else ""
@@ -141,7 +139,3 @@ def _drawn(name: str, histogram: Table) -> Table:
             "": ["█" * round(k * scale) + "░" * round(d * scale) for _, _, k, d in rows],
         }
     )
-
-
-def _whole(table: Table) -> str:
-    return text_grid(list(table.columns), list(table.rows()))
