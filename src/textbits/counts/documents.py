@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,14 @@ class TermTotals:
 class DocumentTerms(TermTotals):
     """Documents by terms."""
 
-    rows: Rows
+    blocks: list[tuple[Rows, I32]]  # a batch's rows, and the place in `terms` of its columns
     lengths: I64  # tokens in each document
     origins: list[Origin]
+
+    @cached_property
+    def rows(self) -> Rows:
+        """All the blocks as one matrix."""
+        return stack(self.blocks, threads=1)
 
     @property
     def ids(self) -> list[Any]:
@@ -98,7 +104,7 @@ def count_terms(texts: Texts, tokenizer: Tokenizer, threads: int | None) -> Docu
     parts = list(imap(count_batch, batches(texts), threads))
     return DocumentTerms(
         **vars(_totals(list(workers.values()))),
-        rows=stack([(rows, worker.places) for worker, rows, _, _ in parts], threads),
+        blocks=[(rows, worker.places) for worker, rows, _, _ in parts],
         lengths=np.concatenate([np.zeros(0, np.int64), *(lengths for _, _, lengths, _ in parts)]),
         origins=[origin for *_, origins in parts for origin in origins],
     )
@@ -123,11 +129,15 @@ def _totals(workers: list[_TermCounter]) -> TermTotals:
     return TermTotals(terms, occurrences, holders, documents, size)
 
 
+def stacked_offsets(blocks: list[Rows]) -> tuple[I64, I64]:
+    """Where each row, and each block, starts once the blocks are one matrix."""
+    sizes = np.concatenate([np.zeros(0, np.int64), *(np.diff(rows.offsets) for rows in blocks)])
+    return offsets_of(sizes), offsets_of(np.array([rows.offsets[-1] for rows in blocks], np.int64))
+
+
 def stack(parts: list[tuple[Rows, I32]], threads: int | None) -> Rows:
     """One matrix from blocks of rows, each with the new number of each of its columns."""
-    sizes = [np.diff(rows.offsets) for rows, _ in parts]
-    offsets = offsets_of(np.concatenate([np.zeros(0, np.int64), *sizes]))
-    edges = offsets_of(np.array([len(rows.columns) for rows, _ in parts], np.int64))
+    offsets, edges = stacked_offsets([rows for rows, _ in parts])
     columns, counts = np.empty(edges[-1], np.int32), np.empty(edges[-1], np.int32)
 
     def copy(i: int) -> None:

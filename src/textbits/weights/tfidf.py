@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, Array, Out, largest
+from textbits.core.arrays import F64, I32, I64, Array, Out, largest, offsets_of
 from textbits.core.errors import TextbitsError, check_whole
+from textbits.core.executor import imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
+from textbits.core.sorting import row_order
 from textbits.core.string_ops import take
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts
 from textbits.counts.alphabet import Alphabet
-from textbits.counts.documents import DocumentTerms, TermTotals, count_terms
+from textbits.counts.documents import DocumentTerms, TermTotals, count_terms, stacked_offsets
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT
 
@@ -30,17 +32,18 @@ def tfidf(
     [('soir', 1.0)]
     """
     chosen = Tokenizer.of(tokenizer)
-    return Tfidf(chosen, count_terms(texts, chosen, threads))
+    return Tfidf(chosen, count_terms(texts, chosen, threads), threads)
 
 
 class Tfidf:
     """The terms of a corpus, weighed in bits. Documents are numbered from 0."""
 
-    def __init__(self, tokenizer: Tokenizer, counted: DocumentTerms) -> None:
+    def __init__(self, tokenizer: Tokenizer, counted: DocumentTerms, threads: int | None) -> None:
         self.tokenizer = tokenizer
         self.documents = len(counted.lengths)
         self.idf: F64 = documentary_information(counted.holders, self.documents)
         self._counted = counted
+        self._threads = threads
         self._alphabet = Alphabet(tokenizer, counted.terms)
         self._words = int(counted.lengths.sum())
 
@@ -57,15 +60,13 @@ class Tfidf:
     @cached_property
     def matrix(self) -> Any:
         """h(t given d), as a SciPy CSR array of documents by terms."""
-        rows = self._counted.rows
-        weights = np.empty(len(rows.counts))
-        _weigh(rows.offsets, rows.columns, rows.counts, self._counted.lengths, self.idf, weights)
-        return self._sparse(weights)
+        return self._sparse(*self._weighed())
 
     @cached_property
     def counts(self) -> Any:
         """The count of each term in each document, shaped like `matrix`."""
-        return self._sparse(self._counted.rows.counts.astype(np.int64))
+        rows = self._counted.rows  # copied, as SciPy sorts a matrix in place when it sees fit
+        return self._sparse(rows.counts.astype(np.int64), rows.columns.copy(), rows.offsets.copy())
 
     def frequency(self, term: str, document: int | None = None) -> float:
         """p(t) in the corpus, or p(t given d) in a document; 0 where there are no words."""
@@ -108,17 +109,18 @@ class Tfidf:
 
     def keyword_table(self, k: int = 10) -> Table:
         """Each document's keywords, a row a keyword: id, term and weight."""
-        rows, k = self._counted.rows, min(check_whole("k", k), len(self._alphabet))
-        weights = np.empty(len(rows.counts))
-        _weigh(rows.offsets, rows.columns, rows.counts, self._counted.lengths, self.idf, weights)
-        owner = np.repeat(np.arange(self.documents), np.diff(rows.offsets))
-        ranked = np.lexsort((rows.columns, -weights, owner))
-        ranked = ranked[(np.arange(len(ranked)) - rows.offsets[owner] < k) & (weights[ranked] > 0)]
+        k = min(check_whole("k", k), len(self._alphabet))
+        weights, columns, offsets = self._weighed()
+        owner = np.repeat(np.arange(self.documents), np.diff(offsets))
+        keys = np.empty((len(weights), 3), np.uint64)  # positive floats sort as their bits do
+        keys[:, 0], keys[:, 1], keys[:, 2] = owner, ~weights.view(np.uint64), columns
+        ranked = row_order(keys, [self.documents.bit_length(), 64, len(self.idf).bit_length()])
+        ranked = ranked[(np.arange(len(ranked)) - offsets[owner] < k) & (weights[ranked] > 0)]
         ids = self.ids
         return Table(
             {
                 "id": [ids[document] for document in owner[ranked].tolist()],
-                "term": take(self._counted.terms, rows.columns[ranked]).tolist(),
+                "term": take(self._counted.terms, columns[ranked]).tolist(),
                 "weight": weights[ranked],
             }
         )
@@ -159,14 +161,27 @@ class Tfidf:
         columns, shares = self._row(document)
         return columns, shares * self.idf[columns]
 
-    def _sparse(self, values: Array) -> Any:
+    def _weighed(self) -> tuple[F64, I32, I64]:
+        """Every h(t given d), its column, and where each document's start."""
+        blocks = self._counted.blocks
+        offsets, edges = stacked_offsets([rows for rows, _ in blocks])
+        firsts = offsets_of(np.array([len(rows.offsets) - 1 for rows, _ in blocks], np.int64))
+        weights, columns = np.empty(edges[-1]), np.empty(edges[-1], np.int32)
+
+        def weigh(i: int) -> None:
+            (rows, places), lengths = blocks[i], self._counted.lengths[firsts[i] :]
+            outputs = weights[edges[i] :], columns[edges[i] :]
+            _weigh(rows.offsets, rows.columns, rows.counts, places, lengths, self.idf, *outputs)
+
+        for _ in imap(weigh, range(len(blocks)), self._threads):
+            pass
+        return weights, columns, offsets
+
+    def _sparse(self, values: Array, columns: I32, offsets: I64) -> Any:
         from scipy.sparse import csr_array
 
-        # SciPy sorts a matrix in place when it sees fit, so each gets its own indices.
-        rows = self._counted.rows
-        index = np.int32 if len(values) < 1 << 31 else np.int64
-        structure = rows.columns.astype(index), rows.offsets.astype(index)
-        return csr_array((values, *structure), shape=(self.documents, len(self._alphabet)))
+        starts = offsets.astype(np.int32) if len(values) < 1 << 31 else offsets
+        return csr_array((values, columns, starts), shape=(self.documents, len(self._alphabet)))
 
 
 def documentary_information(holders: I64, documents: int) -> F64:
@@ -192,9 +207,17 @@ def term_table(totals: TermTotals, k: int | None) -> Table:
 
 @kernel
 def _weigh(
-    offsets: I64, columns: I32, counts: I32, lengths: I64, idf: F64, weights: Out[F64]
+    offsets: I64,
+    ids: I32,
+    counts: I32,
+    places: I32,
+    lengths: I64,
+    idf: F64,
+    weights: Out[F64],
+    columns: Out[I32],
 ) -> None:
-    for document in range(len(lengths)):
+    for document in range(len(offsets) - 1):
         length = lengths[document]
         for entry in range(offsets[document], offsets[document + 1]):
-            weights[at(entry)] = counts[at(entry)] / length * idf[at(columns[at(entry)])]
+            columns[at(entry)] = column = places[at(ids[at(entry)])]
+            weights[at(entry)] = counts[at(entry)] / length * idf[at(column)]
