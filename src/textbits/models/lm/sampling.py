@@ -22,6 +22,7 @@ from textbits.models.lm.prediction import next_bits, state_after
 from textbits.models.lm.trie import Trie
 
 _LANES = 128
+_OPENED = 8  # lanes for each document that has ended
 _STEP = 1 << 18
 _TRIES = 200
 _DOCUMENT = 1 << 32  # a symbol's place is its document * _DOCUMENT + the symbols before it there
@@ -168,7 +169,7 @@ def _walk(
                     lanes[row, k] = lanes[row, busy]
         # So as to waste little, lanes open only as documents end, and while the busy ones are
         # unlikely to make what is still wanted.
-        while busy < min(started - busy + 1, len(places)) and started < unfinished:
+        while busy < min(_OPENED * (started - busy) + 1, len(places)) and started < unfinished:
             if made + made * busy // (started - busy) >= wanted:
                 break
             places[busy], lasts[busy], tries[busy] = (origin + started) * _DOCUMENT, END, 0
