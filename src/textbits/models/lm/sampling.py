@@ -57,9 +57,8 @@ class Sampler:
         ids = np.empty(len(history) + 2 * length, np.int32)
         ids[: len(history)], filled = history, len(history)
         while length:
-            if top_k is None:
-                part = self._step(ids[:filled], key, place, min(length, _STEP), count_ends)
-            if top_k is None and len(part):
+            wanted = min(length, _STEP)
+            if not top_k and len(part := self._step(ids[:filled], key, place, wanted, count_ends)):
                 counted = np.flatnonzero((part != END) | count_ends)[:length]
                 length -= len(counted)
                 size = len(part) if length else counted[-1] + 1
@@ -144,11 +143,8 @@ def _walk(
     while busy and filled + busy <= len(drawn) and (made < wanted or started > 1):
         for k in range(busy):
             counters[k] = choose(tries[k] > 0, counters[k], scrambled(key + places[k]))
-        now = states[:busy]
-        weigh(
-            symbols, children, suffixes, bits, backoffs, power, marks, thresholds, masses, now,
-            work[0],
-        )  # fmt: skip
+        now, weights = states[:busy], (marks, thresholds, masses)
+        weigh(symbols, children, suffixes, bits, backoffs, power, *weights, now, work[0])
         draw(symbols, children, slots, suffixes, marks, thresholds, now, counters, nodes, work)
         for k in range(busy - 1, -1, -1):
             node, document = nodes[k], places[k] // _DOCUMENT - origin
