@@ -3,7 +3,7 @@
 from textbits.core.arrays import I32, U8
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline
-from textbits.search.postings import Lists, first_place, number_at, posting_of, seek, set_number
+from textbits.search.lists import Lists, first_place, number_at, posting_of, seek, set_number
 
 
 @inline

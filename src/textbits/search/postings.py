@@ -1,7 +1,4 @@
-"""The inverted index: for each term, the documents that hold it, how often, and where.
-
-Counts and places are little-endian numbers of `width` bytes, as few as the longest document needs.
-"""
+"""The inverted index: for each term, the documents that hold it, how often, and where."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,21 +10,17 @@ from textbits.core.arrays import F64, I32, I64, U8, U32, Array, Bools, Grid, Out
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap, thread_count
-from textbits.core.intrinsics import at, load64, prefetch
-from textbits.core.jit import inline, kernel
+from textbits.core.intrinsics import at, prefetch
+from textbits.core.jit import kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
+from textbits.search.lists import PADDING, SKIP, Lists, first_place, number_at, set_number
 from textbits.search.terms import are_stop_words
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.scan import Scanned
 
-# firsts, documents, counts, places, skips, width: see `Postings`.
-Lists = tuple[I64, I32, U8, U8, I64, int]
-
 LARGEST = (1 << 31) - 1  # documents in an index, and tokens in a document
 
-_PADDING = 8  # `number_at` reads eight bytes
-_SKIP = 16
 _STEP = 1 << 24  # postings between two chances for Ctrl-C
 _MOST_THREADS = 4  # each has a cursor for every term
 _LAST_DOCUMENT, _POSTING, _PLACE, _COUNT = range(4)
@@ -45,9 +38,9 @@ class Postings:
     ) -> None:
         self.terms, self.size, self.firsts = terms, size, firsts
         self.documents, self.counts, self.places = documents, counts, places
-        self.width = (len(counts) - _PADDING) // len(documents) if len(documents) else 1
+        self.width = (len(counts) - PADDING) // len(documents) if len(documents) else 1
         self.stopped = are_stop_words(terms)
-        self.skips = np.empty(len(documents) // _SKIP + 1, np.int64)
+        self.skips = np.empty(len(documents) // SKIP + 1, np.int64)
         self.place_firsts = np.zeros(len(terms) + 1, np.int64)
         self.lengths = np.zeros((2, size), np.uint32)
         sums = self.skips, self.place_firsts, self.lengths
@@ -84,7 +77,7 @@ class Postings:
         holders = cursors[:, :, _POSTING].sum(axis=0)
         postings, tokens = (_to_starts(cursors[:, :, column]) for column in (_POSTING, _PLACE))
         width = max(-(-longest.bit_length() // 8), 1)
-        counts, places = (np.zeros(n * width + _PADDING, np.uint8) for n in (postings, tokens))
+        counts, places = (np.zeros(n * width + PADDING, np.uint8) for n in (postings, tokens))
         documents = np.empty(postings, np.int32)
         sweep(width, documents, counts, places)
         chunks.clear()
@@ -100,14 +93,12 @@ class Postings:
         firsts = saved.offsets("firsts", len(documents), len(terms))
         saved.require(terms.lengths.all() and np.diff(firsts).all(), "terms")
         counts, places = saved.array("counts", np.uint8), saved.array("places", np.uint8)
-        saved.require(
-            len(counts) in [len(documents) * w + _PADDING for w in (1, 2, 3, 4)], "counts"
-        )
+        saved.require(len(counts) in [len(documents) * w + PADDING for w in (1, 2, 3, 4)], "counts")
         postings = cls(terms, size, firsts, documents, counts, places)
         saved.require(postings._in_order, "postings")
         tokens = int(postings.place_firsts[-1])
         saved.require(postings.lengths[1].sum() == tokens, "counts")
-        saved.require(len(places) == tokens * postings.width + _PADDING, "places")
+        saved.require(len(places) == tokens * postings.width + PADDING, "places")
         return postings
 
     def to_arrays(self) -> dict[str, Array]:
@@ -123,10 +114,9 @@ class Postings:
     def terms_in(self, document: int) -> tuple[I64, I64]:
         """A document's terms, and the count of each."""
         postings = np.flatnonzero(self.documents == document)
-        digits = self.counts[:-_PADDING].reshape(-1, self.width)[postings]
-        return self.firsts.searchsorted(postings, "right") - 1, digits @ 256 ** np.arange(
-            self.width
-        )
+        digits = self.counts[:-PADDING].reshape(-1, self.width)[postings]
+        terms = self.firsts.searchsorted(postings, "right") - 1
+        return terms, digits @ 256 ** np.arange(self.width)
 
     def squared_norms(self, weights: F64) -> F64:
         """The sum of (count * its term's weight)² in each document, shaped like `lengths`."""
@@ -154,61 +144,6 @@ def _to_starts(sizes: I64) -> int:
     offsets = offsets_of(sizes.T.ravel())
     sizes[:] = offsets[:-1].reshape(sizes.T.shape).T
     return int(offsets[-1])
-
-
-@inline
-def number_at(packed: U8, i: int, width: int) -> int:
-    """Count or place number `i`."""
-    return int(np.int64(load64(packed, i * width)) & ((1 << 8 * width) - 1))
-
-
-@inline
-def set_number(packed: U8, i: int, width: int, value: int) -> None:
-    """Write it, and no byte beside it: another thread may own that."""
-    packed[at(i * width)] = value
-    if width > 1:
-        packed[at(i * width + 1)] = value >> 8
-        if width > 2:
-            packed[at(i * width + 2)] = value >> 16
-            packed[at(i * width + width - 1)] = value >> 8 * (width - 1)
-
-
-@inline
-def seek(documents: I32, low: int, high: int, document: int) -> int:
-    """The last posting from `low` up to `high` that is not past a document, else `low`."""
-    size = high - low
-    while size > 1:
-        half = size >> 1
-        low += half * (documents[at(low + half)] <= document)
-        size -= half
-    return low
-
-
-@inline
-def posting_of(lists: Lists, term: int, document: int) -> int:
-    """A term's posting for a document, or -1."""
-    firsts, documents = lists[:2]
-    posting = seek(documents, firsts[at(term)], firsts[at(term + 1)], document)
-    return posting if documents[at(posting)] == document else -1
-
-
-@inline
-def first_place(lists: Lists, posting: int) -> int:
-    """Where a posting's places start."""
-    counts, _, skips, width = lists[2:]
-    place = int(skips[at(posting // _SKIP)])
-    for earlier in range(posting - posting % _SKIP, posting):
-        place += number_at(counts, earlier, width)
-    return place
-
-
-@inline
-def prefetch_places(lists: Lists, postings: I64) -> None:
-    """Start fetching what `first_place` will read for these postings, and what it points to."""
-    counts, places, skips, width = lists[2:]
-    for posting in postings:
-        prefetch(counts, posting * width)
-        prefetch(places, (skips[at(posting // _SKIP)] + posting % _SKIP * 2) * width)
 
 
 @kernel
@@ -257,8 +192,8 @@ def _survey(
     for term in range(start, stop):
         previous, totals = -1, lengths[int(stopped[term])]
         for posting in range(firsts[term], firsts[term + 1]):
-            if posting % _SKIP == 0:
-                skips[at(posting // _SKIP)] = place
+            if posting % SKIP == 0:
+                skips[at(posting // SKIP)] = place
             document, count = documents[at(posting)], number_at(counts, posting, width)
             sound &= (document > previous) & (count > 0)
             totals[at(document)] += count

@@ -10,8 +10,8 @@ import math
 from textbits.core.arrays import F64, I32, I64, U8, U32, Bools, Grid, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
+from textbits.search.lists import Lists, number_at, posting_of, prefetch_places
 from textbits.search.pairs import bigram_postings, count_followers, times_together
-from textbits.search.postings import Lists, number_at, posting_of, prefetch_places
 from textbits.search.queries import BIGRAM, NEAR, TERM, unpack
 from textbits.search.ranking import (
     BM25,

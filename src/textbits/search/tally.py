@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from textbits.core.arrays import F64, I32, I64, U8, U32, Bools, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
-from textbits.search.postings import number_at
+from textbits.search.lists import number_at
 from textbits.search.ranking import gain
 
 Tally = tuple[I32, F64, U32, U32]
