@@ -162,8 +162,15 @@ def test_paths_that_workers_cannot_see(client, source, out, model):
         with pytest.raises(tb.TextbitsError, match=f"A worker cannot see {top}/{name}"):
             call()
     memory.rm(top, recursive=True)
-    with pytest.raises(tb.TextbitsError, match="Save them first"):
-        tb.filter(["in memory"], out, min_length=1, client=client)
+
+
+def test_texts_in_memory_are_filtered_by_the_workers(client, texts, out, tmp_path, results):
+    rules = {"language": "fr", "shard_size": 20_000}
+    assert tb.filter(texts, out, **rules, client=client) == tb.filter(
+        texts, tmp_path / "b", **rules
+    )
+    assert results(out) == results(tmp_path / "b")
+    assert not list(out.glob(".*/*.jsonl"))
 
 
 def test_an_unreachable_scheduler(cli, source, out, monkeypatch):

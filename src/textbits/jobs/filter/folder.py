@@ -3,6 +3,7 @@
 import io
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -108,6 +109,13 @@ class Folder:
         system, path = self._locate(name)
         with system.open(path, "wb") as stream:
             yield Draft(name, stream)
+
+    def copy_in(self, file: Path) -> str:
+        """Copy a local file among the drafts, where workers can read it, and give its name."""
+        self.make(DRAFTS)
+        with file.open("rb") as stream, self.draft() as draft:
+            shutil.copyfileobj(stream, draft)
+        return draft.name
 
     def rename(self, old: str, new: str) -> None:
         """Move a file into place."""

@@ -1,7 +1,6 @@
 """Models, known by their content and sent to workers by their path."""
 
 import os
-import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -12,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import textbits
-from textbits.core.container import is_saved, open_saved
+from textbits.core.container import open_saved
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.corpus import urls
 from textbits.corpus.parts import unseen
-from textbits.corpus.source import Source, extension
+from textbits.corpus.source import Source
 from textbits.jobs.filter.folder import Folder, digest_of
 
 _loading = threading.Lock()
@@ -56,9 +55,8 @@ class Model:
     def share(self, folder: Folder) -> None:
         """Give a model that has no path one that workers can read, for the length of a run."""
         if self.path is None:
-            with _saved(self.opened) as file, file.open("rb") as stream, folder.draft() as draft:
-                shutil.copyfileobj(stream, draft)
-            self.path = folder.path(draft.name)
+            with _saved(self.opened) as file:
+                self.path = folder.path(folder.copy_in(file))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.kind, self.digest, self.path)
@@ -79,8 +77,10 @@ def _open_once(path: str, kind: str, digest: str) -> Any:
 
 
 def _open(file: Path, kind: str) -> Any:
-    if kind == "LanguageModel" and extension(file.name) == ".arpa" and not is_saved(file):
-        return textbits.LanguageModel.from_arpa(file)
+    if kind == "LanguageModel":
+        from textbits.models.lm.files import open_model
+
+        return open_model(file)
     return open_saved(file, kind).restore(getattr(textbits, kind))
 
 

@@ -26,6 +26,8 @@ from textbits.corpus.texts import Texts, as_corpus, batches
 from textbits.corpus.writing import output_name
 from textbits.jobs.filter.folder import DROPPED, KEPT, SCORES, STATE, SUMMARY, Folder, resolved
 
+_TEXTS = "texts.jsonl"
+
 
 class Names(NamedTuple):
     """Where one source's records and scores go."""
@@ -60,12 +62,12 @@ def tasks_for(
 ) -> Iterator[list[Task]]:
     """The tasks, in the order of the input."""
     corpus = as_corpus(texts := _paths_listed(texts))
-    if client is not None and (corpus is None or any(s.spool for s in corpus.sources)):
-        raise UsageError("Workers filter files, not a pipe or texts in memory. Save them first.")
     if corpus is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield _tasks(_written(texts, scratch), size, threads, client, fleeting=True)
+        with _as_file(texts, None if client is None else folder) as file:
+            yield _tasks(read(file).sources, size, threads, client, fleeting=True)
         return
+    if client is not None and any(source.spool for source in corpus.sources):
+        raise UsageError("Workers cannot read a pipe. Save it to a file first.")
     sources = corpus.sources
     if not isinstance(texts, Corpus):
         sources = [replace(source, per="line") for source in sources]
@@ -109,14 +111,24 @@ def _tasks(
     return tasks
 
 
-def _written(texts: Texts, scratch: str) -> list[Source]:
-    """Texts in memory have no format of their own, so they become JSON Lines."""
-    file = Path(scratch, "texts.jsonl")
-    with file.open("w", encoding="utf-8", errors="backslashreplace") as lines:
-        for batch in batches(texts):
-            for name, text in zip(batch.ids, batch.texts.tolist(), strict=True):
-                print(json.dumps({"id": name, "text": text}, ensure_ascii=False), file=lines)
-    return list(read(file).sources)
+@contextmanager
+def _as_file(texts: Texts, shared: Folder | None) -> Iterator[str]:
+    """Texts in memory become JSON Lines, which workers find in the `shared` folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, _TEXTS)
+        with file.open("w", encoding="utf-8", errors="backslashreplace") as lines:
+            for batch in batches(texts):
+                for name, text in zip(batch.ids, batch.texts.tolist(), strict=True):
+                    print(json.dumps({"id": name, "text": text}, ensure_ascii=False), file=lines)
+        if shared is None:
+            yield str(file)
+            return
+        with shared.failures():
+            shared.rename(shared.copy_in(file), copy := f"{STATE}/{_TEXTS}")
+        try:
+            yield shared.path(copy)
+        finally:
+            shared.remove(copy)
 
 
 def _outside(folder: Folder, sources: Sequence[Source]) -> list[Source]:
