@@ -83,9 +83,11 @@ class Benchmark:
 
     def _seconds(self, work: Work) -> float:
         gc.collect()
+        gc.freeze()  # or a peer's collections would pay for all that the script holds
         start = self._clock()
         result = work()  # held, so that freeing it is not timed
         elapsed = self._clock() - start
+        gc.unfreeze()
         del result
         return elapsed
 

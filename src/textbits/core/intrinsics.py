@@ -13,11 +13,12 @@ SCRATCH_WORDS = 768
 _I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
 
 
-def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+def operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's `intrinsic`, with a type."""
     return cast(Callable[..., Any], intrinsic(typer))
 
 
-@_operation
+@operation
 def at(_: Any, index: Any) -> Any:
     """`array[at(i)]` promises that `i` is not negative, which saves the wrap-around test."""
 
@@ -35,7 +36,7 @@ def _word_address(context: Any, builder: Any, data: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [args[1]]), _I64.as_pointer())
 
 
-@_operation
+@operation
 def load64(_: Any, data: Any, index: Any) -> Any:
     """The eight bytes from `data[index]` on, as a little-endian uint64."""
 
@@ -45,7 +46,7 @@ def load64(_: Any, data: Any, index: Any) -> Any:
     return types.uint64(data, types.int64), emit
 
 
-@_operation
+@operation
 def store64(_: Any, data: Any, index: Any, value: Any) -> Any:
     """The inverse of `load64`."""
 
@@ -56,7 +57,7 @@ def store64(_: Any, data: Any, index: Any, value: Any) -> Any:
     return types.none(data, types.int64, types.uint64), emit
 
 
-@_operation
+@operation
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching element `index` of the flattened array. Any index is safe."""
 
@@ -71,7 +72,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.none(array, types.int64), emit
 
 
-@_operation
+@operation
 def scratch(_: Any) -> Any:
     """An array of SCRATCH_WORDS uint64 on the kernel's stack."""
     kind = types.Array(types.uint64, 1, "C")
@@ -89,7 +90,7 @@ def scratch(_: Any) -> Any:
     return kind(), emit
 
 
-@_operation
+@operation
 def mix(_: Any, a: Any, b: Any) -> Any:
     """Hash two uint64: the halves of their 128-bit product, XORed."""
 
@@ -101,7 +102,7 @@ def mix(_: Any, a: Any, b: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), emit
 
 
-@_operation
+@operation
 def swap_bytes(_: Any, value: Any) -> Any:
     """A uint64 with its bytes reversed."""
 

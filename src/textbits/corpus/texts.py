@@ -117,7 +117,7 @@ def _slices(chunk: Any) -> Iterator[Any]:
 def _from_objects(texts: Iterable[Any]) -> Iterator[Strings]:
     """Take as many strings at a time as have lately made up a batch."""
     stream = iter(texts)
-    row, step = 0, 256 if isinstance(texts, list | tuple) else 1
+    row, step = 0, 4096 if isinstance(texts, list | tuple) else 1
     if step == 1:
         head = list(islice(stream, 1))
         if head and isinstance(head[0], os.PathLike):

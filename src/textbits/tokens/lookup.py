@@ -18,10 +18,11 @@ class Lookup:
     [0, -1, 1]
     """
 
-    def __init__(self, tokenizer: Tokenizer, symbols: Strings) -> None:
+    def __init__(self, tokenizer: Tokenizer, symbols: Strings | Vocabulary) -> None:
         self.tokenizer = tokenizer
-        self.vocabulary = Vocabulary(symbols)
-        self._id_of_point = _by_code_point(symbols.tolist() if tokenizer.by_character else [])
+        self.vocabulary = symbols if isinstance(symbols, Vocabulary) else Vocabulary(symbols)
+        letters = self.vocabulary.strings.tolist() if tokenizer.by_character else []
+        self._id_of_point = _by_code_point(letters)
 
     def encode(self, texts: Strings, spans: bool = False) -> Encoded:
         """The ids of the texts' symbols. Stop words have none."""

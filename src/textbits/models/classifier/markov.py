@@ -113,7 +113,7 @@ class Markov:
 
     @cached_property
     def _lookup(self) -> Lookup:
-        return Lookup(self.ngrams.tokenizer, self.ngrams.levels[0].strings)
+        return Lookup(self.ngrams.tokenizer, self.ngrams.levels[0])
 
     @cached_property
     def _compiled(self) -> tuple[list[F32], F64]:

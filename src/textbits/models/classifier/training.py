@@ -36,7 +36,7 @@ def read_examples(texts: Texts, labelling: Labelling) -> list[Strings]:
     """All the texts, provided that there is one for each label."""
     parts = [batch.texts for batch in batches(texts)]
     labelling.check_matches(sum(map(len, parts)))
-    return [Strings.concatenate(parts[:2]), *parts[2:]]  # the first is too small to stand alone
+    return parts or [Strings.of([])]
 
 
 def train(

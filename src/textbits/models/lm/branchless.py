@@ -5,12 +5,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from textbits.core.intrinsics import operation
 
 WIDTH = 8
 
 
-def _first_within(_: Any, array: Any, start: Any, low: Any, size: Any) -> Any:
+@operation
+def first_within(_: Any, array: Any, start: Any, low: Any, size: Any) -> Any:
     """The first `j` with `low <= array[start + j] < low + size`, or WIDTH if none below it has.
 
     The array is of int32, and all WIDTH numbers are read.
@@ -36,7 +38,8 @@ def _first_within(_: Any, array: Any, start: Any, low: Any, size: Any) -> Any:
     return types.int64(array, types.int64, types.int32, types.int32), emit
 
 
-def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+@operation
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """One of two integers. From `a if c else b`, the compiler would often make a branch."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -45,7 +48,3 @@ def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return chosen
 
     return types.int64(types.boolean, types.int64, types.int64), emit
-
-
-choose: Any = intrinsic(_choose)
-first_within: Any = intrinsic(_first_within)
