@@ -60,7 +60,7 @@ def test_a_change_is_noticed(source, out, tmp_path, model, english, results, cha
         source.write_text("".join(source.read_text().splitlines(True)[:100]))
     elif change == "same size":
         source.write_text(source.read_text().replace(" le ", " xy "))
-        os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
+        os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns))
     elif change == "model":
         tb.LanguageModel.train(english).save(rules["model"])
     elif change == "field":

@@ -88,7 +88,8 @@ class Source:
                 system, path = urls.locate(self.path)
                 return system.size(path), str(system.ukey(path))
             status = Path(self.location).stat()
-            return status.st_size, str(status.st_mtime_ns)
+            # A copy can keep the time of modification, but not that of the last change.
+            return status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"
 
     @contextmanager
     def open(self) -> Iterator[Any]:
