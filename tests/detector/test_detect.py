@@ -51,6 +51,7 @@ DISGUISES = {
     "host": "www.example.org/about-the-team {} weather.example.com".format,
     "mentions": "@the_morning_news @another_account {} write.to.me@example.com".format,
     "markup": '<div class="main content"><p style="color: red">{}</p>&nbsp;</div>'.format,
+    "references": lambda text: text.encode("ascii", "xmlcharrefreplace").decode(),
     "style": lambda text: "<STYLE>p { font-weight: bold; margin: auto }</STYLE>" + text,
     "script": "<script>if (a < b) return the.value;</script>{}<!-- end of the page -->".format,
     "path": "{} /home/user/my-documents/notes.txt".format,
@@ -268,3 +269,25 @@ def test_letter_counts():
     for code in ("zh", "xx", "fr-Cyrl", "no", None):
         with pytest.raises(UsageError):
             tb.letter_counts(code)
+
+
+def test_a_reference_is_its_letter_in_every_call():
+    plain, written = "Café très fermé & vide", "Caf&eacute; tr&#232;s ferm&#xE9; &amp; vide"
+    assert tb.detect(written) == tb.detect(plain)
+    why = tb.detect(written).explain()
+    assert why.bits.tolist() == tb.detect(plain).explain().bits.tolist()
+    assert [written[row.start : row.end] for row in why] == why.word
+    russian = DISGUISES["references"](SENTENCES["ru"])
+    assert tb.detect(russian * 100).language == "ru"
+    assert tb.Detector.builtin().spans(f"{russian} {ENGLISH}").text == [f"{russian} ", ENGLISH]
+    assert tb.detect("&#0; &#55296; &#99999999; &nothing; &#128512;").language == "und"
+
+
+@pytest.mark.parametrize("missing", [None, float("nan")])
+def test_a_missing_value_is_an_empty_text(missing):
+    assert tb.detect(missing) == tb.detect("")
+    assert not len(tb.Detector.builtin().spans(missing))
+
+
+def test_a_standard_variety_stands_for_its_language():
+    assert tb.Detector.builtin().resolve(["pbt", "quy", "cmn"]) == ["ps", "qu", "zh"]

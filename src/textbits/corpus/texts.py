@@ -142,13 +142,18 @@ def _from_objects(texts: Iterable[Any]) -> Iterator[Strings]:
         step = min(max(fitting, 1), 128 * step, BATCH_DOCUMENTS)
 
 
+def is_missing(value: object) -> bool:
+    """Is it what Python, NumPy or pandas puts for no value?"""
+    pandas = sys.modules.get("pandas")
+    if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
+        return True
+    return bool(isinstance(value, float | np.floating) and np.isnan(value)) or value is np.ma.masked
+
+
 def _as_text(value: object, row: int) -> str:
     if isinstance(value, str):
         return value
-    pandas = sys.modules.get("pandas")
-    if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
-        return ""
-    if (isinstance(value, float | np.floating) and np.isnan(value)) or value is np.ma.masked:
+    if is_missing(value):
         return ""
     remedy = "Decode it first." if isinstance(value, bytes) else "Pass one str a document."
     raise TextbitsError(f"Document {row} is {type(value).__name__}, not text. {remedy}")

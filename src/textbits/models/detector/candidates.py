@@ -16,6 +16,7 @@ Priors = Mapping[str, float]
 
 # Codes that stand for several of ours, or that the registry prefers to ours.
 _STANDS_FOR = {"no": ("nb", "nn"), "sh": ("bs", "hr", "sr"), "fil": ("tl",), "prs": ("fa",)}
+_STANDS_FOR |= {"pbt": ("ps",), "quy": ("qu",)}
 _STANDS_FOR |= {"nor": _STANDS_FOR["no"], "hbs": _STANDS_FOR["sh"]}
 
 

@@ -160,7 +160,7 @@ class Detector:
         from textbits.models.detector.reading import stretches
 
         edges, verdicts = stretches(self._judge, _encoded(text), self._lanes(languages, priors))
-        pieces = [(text or "")[start:end] for start, end in pairwise(edges.tolist())]
+        pieces = [text[start:end] for start, end in pairwise(edges.tolist())]
         places = {"start": edges[:-1], "end": edges[1:]}
         return Table({**places, **self._table(verdicts).columns, "text": pieces})
 
@@ -247,7 +247,9 @@ def _encoded(text: str) -> bytes:
     try:
         return str.encode(text, "utf-8", "surrogatepass")
     except TypeError:
-        if text is None:
+        from textbits.corpus.texts import is_missing
+
+        if is_missing(text):
             return b""
         remedy = "Decode it first" if isinstance(text, bytes) else "For many, use detect_many"
         raise TextbitsError(f"This takes one str, not {type(text).__name__}. {remedy}.") from None

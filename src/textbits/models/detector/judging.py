@@ -14,6 +14,7 @@ from textbits.models.detector.confidence import temperature
 from textbits.models.detector.folding import rules
 from textbits.models.detector.layout import BIT, EXCLUDED, LANGUAGE, PRIOR, WIDEST_SHELF, Model
 from textbits.models.detector.pricing import LONGEST_NOTE, PADDING
+from textbits.models.detector.references import AMPERSAND, each_with_letters, with_letters
 from textbits.models.detector.sampling import LONGEST_SAMPLE, shortened
 from textbits.models.detector.verdicts import (
     NEEDS_NORMALISING,
@@ -67,6 +68,8 @@ class Judge:
 
     def one(self, text: bytes, lanes: I32) -> tuple[int, float]:
         """The verdict on one text, with as little Python as can be."""
+        if AMPERSAND in text:
+            text = with_letters(text)
         size = len(text)
         if size <= LONGEST_SAMPLE:
             data, bounds, verdict, arrays = self._scratch.single
@@ -98,7 +101,7 @@ class Judge:
         return Verdicts(np.array(list(best.values()))[order], shares[order])
 
     def _run(self, texts: Strings, lanes: I32, options: int) -> tuple[Verdicts, int]:
-        texts, out = shortened(texts), np.empty(2 * len(texts))
+        texts, out = shortened(each_with_letters(texts)), np.empty(2 * len(texts))
         words = self._kernel(texts.data, texts.offsets, out, *self._scratch.arrays, lanes, options)
         verdicts = Verdicts(out[::2].astype(np.int64), out[1::2])
         again = np.flatnonzero(verdicts.lanes == NEEDS_NORMALISING)

@@ -15,6 +15,7 @@ from textbits.models.detector.judging import Judge, Verdicts
 from textbits.models.detector.layout import BIT, CAP, EXCLUDED, LANGUAGE, PRIOR, Model
 from textbits.models.detector.noise import blanked
 from textbits.models.detector.pricing import describe, prices
+from textbits.models.detector.references import each_with_letters
 from textbits.models.detector.results import NO_LANGUAGE, Explanation
 from textbits.models.detector.scripts import SCRIPTS, votes_of
 from textbits.models.detector.verdicts import UNDETERMINED
@@ -51,7 +52,7 @@ def explanation(judge: Judge, text: bytes, lanes: I32) -> Explanation:
 def stretches(judge: Judge, text: bytes, lanes: I32) -> tuple[I64, Verdicts]:
     """The edges, in characters, of the text's stretches in one language, and their verdicts."""
     source = Strings.of_bytes([text])
-    clean, reading = blanked(source).data, Reading.of(source)
+    clean, reading = blanked(each_with_letters(source)).data, Reading.of(source)
     # An opening quote or bracket goes with the words after it.
     cuts = [
         text.rfind(b" ", reading.ends[i - 1], reading.starts[i]) + 1 or reading.starts[i]
@@ -79,7 +80,7 @@ class Reading:
     @classmethod
     def of(cls, text: Strings) -> "Reading":
         """Read one text."""
-        scanned = scan(blanked(text), rules(), spans=True)
+        scanned = scan(blanked(each_with_letters(text)), rules(), spans=True)
         assert isinstance(scanned.tokens, Strings)
         scripts = describe(scanned.tokens)[1]
         kept = np.flatnonzero(scripts)

@@ -5,12 +5,14 @@ adding. Only kernels can call these.
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from textbits.core.intrinsics import operation
 
 LANES = 32
 BUCKET = 16  # keys compared at once: one cache line
@@ -25,10 +27,6 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 _vector = _VectorType("textbits.vector")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(typer))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, element: Any, n: int) -> Any:
@@ -60,7 +58,7 @@ def _elementwise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     def typer(_: Any, a: Any, b: Any) -> Any:
         return _vector(_vector, _vector), lambda _, builder, __, args: build(builder, *args)
 
-    return _operation(typer)
+    return operation(typer)
 
 
 plus = _elementwise(ir.IRBuilder.add)
@@ -71,13 +69,13 @@ greater = _elementwise(lambda builder, a, b: builder.select(builder.icmp_signed(
 lesser = _elementwise(_lesser)
 
 
-@_operation
+@operation
 def filled(_: Any, value: Any) -> Any:
     """One number in every lane."""
     return _vector(types.int64), lambda _, builder, __, args: _repeated(builder, args[0], LANES)
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """32 elements of an int32 or uint8 array."""
 
@@ -89,7 +87,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _vector(array, types.int64), emit
 
 
-@_operation
+@operation
 def load_nibbles(_: Any, array: Any, index: Any) -> Any:
     """The low halves of 16 bytes, then their high halves."""
 
@@ -104,7 +102,7 @@ def load_nibbles(_: Any, array: Any, index: Any) -> Any:
     return _vector(array, types.int64), emit
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     """Write 32 elements of an int32 array."""
 
@@ -115,7 +113,7 @@ def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     return types.none(array, types.int64, _vector), emit
 
 
-@_operation
+@operation
 def least(_: Any, values: Any) -> Any:
     """The smallest of the lanes."""
 
@@ -127,7 +125,7 @@ def least(_: Any, values: Any) -> Any:
     return types.int64(_vector), emit
 
 
-@_operation
+@operation
 def below(_: Any, values: Any, limit: Any) -> Any:
     """A bit for each lane that is less than `limit`."""
 
@@ -138,7 +136,7 @@ def below(_: Any, values: Any, limit: Any) -> Any:
     return types.int64(_vector, types.int64), emit
 
 
-@_operation
+@operation
 def matches(_: Any, keys: Any, index: Any, wanted: Any, shift: Any) -> Any:
     """A bit for each of the 16 uint32 from `keys[index]` on for which `key >> shift == wanted`."""
 
@@ -151,7 +149,7 @@ def matches(_: Any, keys: Any, index: Any, wanted: Any, shift: Any) -> Any:
     return types.int64(keys, types.int64, types.int64, types.int64), emit
 
 
-@_operation
+@operation
 def first_bit(_: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set, or 64."""
 
