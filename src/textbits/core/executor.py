@@ -29,7 +29,7 @@ def thread_count(threads: int | None) -> int:
 def imap(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
-    """Like `map`, on threads.
+    """Like `map`, on threads, of which the caller's is one.
 
     Only the calling thread advances `items`, so a database cursor is safe. A lone item starts no
     thread.
@@ -43,17 +43,33 @@ def imap(
     if alone:
         yield from map(function, stream)
         return
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="textbits")
-    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers - 1, thread_name_prefix="textbits")
+    pending: deque[tuple[Item, Future[Result]]] = deque()
     try:
         for item in stream:
-            pending.append(pool.submit(function, item))
+            pending.append((item, pool.submit(function, item)))
             if len(pending) > 2 * workers:
-                yield pending.popleft().result()
+                yield _next_result(function, pending)
         while pending:
-            yield pending.popleft().result()
+            yield _next_result(function, pending)
     finally:
         pool.shutdown(wait=not pending, cancel_futures=True)
+
+
+def _next_result(
+    function: Callable[[Item], Result], pending: deque[tuple[Item, Future[Result]]]
+) -> Result:
+    """The oldest result. Rather than wait for it, do a task that no thread has begun."""
+    for i, (item, future) in enumerate(list(pending)):
+        if pending[0][1].done():
+            break
+        if future.cancel():
+            pending[i] = item, Future()
+            try:
+                pending[i][1].set_result(function(item))
+            except Exception as error:  # raised in its turn, whichever thread met it
+                pending[i][1].set_exception(error)
+    return pending.popleft()[1].result()
 
 
 class PerThread(dict[int, State]):
