@@ -217,10 +217,9 @@ def scan_words(
                     joiners_end += decode(data, joiners_end, end)[1]
                 if _entry_at(data, table, joiners_end, end) & WORD:
                     entry, kind, begins = previous, WORD, False
-            elif (
-                special == APOSTROPHE and previous & _entry_at(data, table, i + size, end) & LETTER
-            ):
-                if not _is_elision(text, offsets[at(n - 1)], w, elisions):
+            elif special == APOSTROPHE:
+                between = previous & _entry_at(data, table, i + size, end) & LETTER
+                if between and not _is_elision(text, offsets[at(n - 1)], w, elisions):
                     entry, kind, begins = WORD, WORD, False
             offsets[at(n)] = w
             if spans:
