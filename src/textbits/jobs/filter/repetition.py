@@ -8,13 +8,14 @@ from textbits.core.arrays import F64, I32, I64, U8, Out
 from textbits.core.intrinsics import at, load64, mix
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
+from textbits.tokens.scanner import decode
+from textbits.tokens.unicode import CODE_POINTS
 
 SHORTEST_REPEAT = 16  # bytes, read as two words
 COPY_BYTES = 4  # what it costs to say where a copy comes from, and how long it is
 BITS_TO_LEARN = 2.0  # for each distinct character, or every short text would look dull
 
 _SLOT_BITS = 14
-_CODE_POINTS = 0x110000
 _SEED_LOW, _SEED_HIGH = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1B54A32D192ED03)
 _C_LOG_C = np.arange(1024) * np.log2(np.maximum(np.arange(1024), 1))
 
@@ -23,8 +24,8 @@ class _Scratch(threading.local):
     """A count for each code point: too large to clear for each call, so each leaves it at zero."""
 
     def __init__(self) -> None:
-        self.counts = np.zeros(_CODE_POINTS, np.int32)
-        self.seen = np.empty(_CODE_POINTS + 1, np.int32)
+        self.counts = np.zeros(CODE_POINTS, np.int32)
+        self.seen = np.empty(CODE_POINTS + 1, np.int32)
 
 
 _scratch = _Scratch()
@@ -88,14 +89,8 @@ def _entropies(
         i, end = offsets[document], offsets[document + 1]
         size, n, distinct = end - i, 0, 0
         while i < end:
-            code = np.int64(data[at(i)])
-            i += 1
-            if code >= 0xC0:
-                following = 1 + (code >= 0xE0) + (code >= 0xF0)
-                code &= 0x3F >> following
-                for _ in range(following):
-                    code = code << 6 | data[at(i)] & 0x3F
-                    i += 1
+            code, width = decode(data, i, end)
+            i += width
             seen[at(distinct)] = code
             distinct += counts[at(code)] == 0
             counts[at(code)] += 1
