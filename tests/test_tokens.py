@@ -1,5 +1,6 @@
 import pickle
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import oracles
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import textbits as tb
 from textbits.core.string_ops import code_point_order
 from textbits.core.strings import Strings
+from textbits.tokens.listing import LONGEST_SHORT
 from textbits.tokens.lookup import Lookup
 from textbits.tokens.scan import character_places
 from textbits.tokens.vocabulary import Vocabulary
@@ -96,6 +98,14 @@ def test_a_batch_is_its_documents_and_spans_stay_inside_them(preset, texts):
         assert (encoded.starts[own] >= batch.offsets[d]).all()
         assert (encoded.starts[own] < encoded.ends[own]).all()
         assert (encoded.ends[own] <= batch.offsets[d + 1]).all()
+
+
+@pytest.mark.parametrize("unit", ["Ⱥ ", "!", "ﬃ"])
+@pytest.mark.parametrize("extra", [0, 1])
+def test_texts_as_long_as_the_buffer_for_short_ones(unit, extra):
+    tokenizer = tb.Tokenizer(punctuation=True)
+    text = unit * (LONGEST_SHORT // len(unit.encode()) + extra)
+    assert Counter(tb.tokenize(text, tokenizer)) == dict(tb.count(text, tokenizer).most_common())
 
 
 def test_spans_point_into_the_original_text():

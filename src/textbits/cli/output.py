@@ -6,6 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from textbits.cli.options import Format
@@ -77,14 +78,11 @@ def _json_lines(records: list[Any], separator: bytes, indented: bool = False) ->
 
     option = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT_INDENT_2 * indented
 
-    def dumps(record: Any) -> bytes:
-        try:
-            return orjson.dumps(record, str, option)
-        except TypeError:  # a lone surrogate or a huge integer in an id
-            finite = json.loads(json.dumps(record, default=str), parse_constant=lambda _: None)
-            return json.dumps(finite).encode()
-
-    text = separator.join(map(dumps, records)).decode()
+    try:
+        text = separator.join(map(orjson.dumps, records, repeat(str), repeat(option))).decode()
+    except TypeError:  # a lone surrogate or a huge integer in an id
+        finite = json.loads(json.dumps(records, default=str), parse_constant=lambda _: None)
+        text = separator.decode().join(map(json.dumps, finite))
     if text.isascii():
         return text
     return _C1_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
@@ -105,7 +103,11 @@ def _csv(table: "Table", header: bool) -> str:
     writer = csv.writer(buffer)
     if header:
         writer.writerow(map(cell, table.columns))
-    writer.writerows(zip(*(map(cell, column) for column in table.to_dict().values()), strict=True))
+    columns = (
+        column if set(map(type, column)) <= {int, float} else map(cell, column)
+        for column in table.to_dict().values()
+    )
+    writer.writerows(zip(*columns, strict=True))
     return buffer.getvalue()
 
 

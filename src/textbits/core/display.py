@@ -3,9 +3,13 @@
 import html
 import re
 from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
 
 # Controls, surrogates, line separators, and the characters that reorder a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDEST = 100
+_LONG = 1000
 _ENDLESS_WORD = re.compile(r"(?<!\S)(\S{60})\S{940,}")
 
 
@@ -25,14 +29,12 @@ def show(value: object) -> str:
     ('12,345', '0.000123', '3.142', '␣ a')
     """
     if isinstance(value, str):
-        text = _ENDLESS_WORD.sub(r"\1…", value) if len(value) >= 1000 else value
+        text = _ENDLESS_WORD.sub(r"\1…", value) if len(value) >= _LONG else value
         return _blanks(text) if text.isspace() else printable(text)
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int):
-        return f"{value:,}"
-    if isinstance(value, float):
-        return f"{value:#.3g}" if 0 < abs(value) < 0.1 else f"{value + 0.0:,.3f}"
+    if isinstance(value, int | float):
+        return _number(value)
     if isinstance(value, tuple | list):
         return " ".join(map(show, value))
     return "" if value is None else printable(str(value))
@@ -40,17 +42,47 @@ def show(value: object) -> str:
 
 def text_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Align rows under their column names: text to the left, numbers to the right."""
+    return text_columns(names, list(zip(*rows, strict=True)) or [()] * len(names))
+
+
+def text_columns(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> str:
+    """`text_grid`, given the columns."""
+    aligned = [_aligned(name, column) for name, column in zip(names, columns, strict=True)]
+    return "\n".join(map(str.rstrip, map("  ".join, zip(*aligned, strict=True))))
+
+
+def _aligned(name: str, values: Sequence[Any]) -> list[str]:
+    """A column's cells, padded. It may have millions, so plain ones skip `show`."""
+    kinds = set(map(type, values))
+    if kinds == {float} or kinds == {int}:
+        cells = [printable(name), *map(_number, values)]
+    elif kinds == {str} and _are_plain(values):
+        cells = [printable(name), *values]
+    else:
+        cells = [printable(name), *map(show, values)]
+    numeric = any(issubclass(kind, int | float) and kind is not bool for kind in kinds)
+    pad = str.rjust if numeric else str.ljust
+    if "".join(cells).isascii():
+        return list(map(pad, cells, repeat(min(max(map(len, cells)), _WIDEST))))
     from rich.cells import cell_len
 
-    lines = [[printable(name) for name in names], *([show(cell) for cell in row] for row in rows)]
-    for column in range(len(names)):
-        widths = [cell_len(line[column]) for line in lines]
-        widest = min(max(widths), 100)
-        numeric = any(_is_number(row[column]) for row in rows)
-        for line, width in zip(lines, widths, strict=True):
-            padding = " " * (widest - width)
-            line[column] = padding + line[column] if numeric else line[column] + padding
-    return "\n".join("  ".join(line).rstrip() for line in lines)
+    widths = list(map(cell_len, cells))
+    widest = min(max(widths), _WIDEST)
+    return [
+        pad(cell, len(cell) + widest - width) for cell, width in zip(cells, widths, strict=True)
+    ]
+
+
+def _are_plain(texts: Sequence[str]) -> bool:
+    """Would `show` leave each as it is?"""
+    short = max(map(len, texts)) < _LONG
+    return short and "".join(texts).isprintable() and not any(map(str.isspace, texts))
+
+
+def _number(value: float) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:#.3g}" if 0 < abs(value) < 0.1 else f"{value + 0.0:,.3f}"
 
 
 def html_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -1,13 +1,13 @@
 """The one tabular result."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, Self
 
 import numpy as np
 
 from textbits.core.arrays import Array
-from textbits.core.display import html_grid, text_grid
+from textbits.core.display import html_grid, text_columns
 
 Column = Array | Sequence[Any]
 
@@ -99,7 +99,7 @@ class Table:
 
     def to_records(self) -> list[dict[str, Any]]:
         """The rows, as dictionaries."""
-        return [dict(zip(self.columns, row, strict=True)) for row in self.rows()]
+        return list(map(dict, map(zip, repeat(tuple(self.columns)), self.rows())))
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table`, which pandas and Polars take."""
@@ -120,7 +120,7 @@ class Table:
 
     def to_text(self) -> str:
         """Every row, aligned for a terminal."""
-        return text_grid(list(self.columns), list(self.rows()))
+        return text_columns(list(self.columns), list(self.to_dict().values()))
 
     def to_html(self) -> str:
         """Every row, as an HTML table."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from textbits.core.errors import TextbitsError, UsageError, check_choice
-from textbits.core.strings import Strings
 from textbits.tokens.encoder import Encoder
+from textbits.tokens.listing import listed
 from textbits.tokens.rules import Rules, rules_for
-from textbits.tokens.scan import characters, scan
 from textbits.tokens.stemming import stem_words, stemmer_code
 from textbits.tokens.stop_words import stop_list
 
@@ -101,7 +101,7 @@ class Tokenizer:
             return "letter" if self.preset == "letters" else "character"
         return "token" if self.punctuation else "word"
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         """The data that directs the scanner."""
         switches = self.lowercase, self.fold_accents, self.punctuation, self.keep_spaces
@@ -121,9 +121,11 @@ class Tokenizer:
         """The symbols of one text."""
         if not isinstance(text, str):
             raise TextbitsError(f"tokenize takes one str, not {type(text).__name__}.")
-        tokens = scan(Strings.of([text]), self.rules).tokens
-        found = (tokens if isinstance(tokens, Strings) else characters(tokens)).tolist()
+        found = listed(text, self.rules)
         return list(filter(None, self.refine(found))) if self.stem or self.stop_words else found
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer.from_settings, (self.settings(),)  # without its table of 4 MB
 
     def __repr__(self) -> str:
         defaults = zip(_SWITCHES, PRESETS[self.preset], strict=True)
@@ -143,10 +145,10 @@ class Tokenizer:
             words = stop_list(words)
             if not self.lowercase:
                 words = words + [word.capitalize() for word in words]
-        listed = list(words) if isinstance(words, Iterable) else [words]
-        if not all(isinstance(word, str) for word in listed):
+        given = list(words) if isinstance(words, Iterable) else [words]
+        if not all(isinstance(word, str) for word in given):
             raise UsageError("stop_words must be a language code or a list of words.")
-        return frozenset(self.tokenize(" ".join(listed)))
+        return frozenset(self.tokenize(" ".join(given)))
 
 
 _BY_PRESET = {preset: Tokenizer(preset) for preset in PRESETS}
