@@ -1,4 +1,5 @@
 import pickle
+import random
 import unicodedata
 from collections import Counter
 
@@ -13,7 +14,7 @@ from textbits.core.string_ops import code_point_order
 from textbits.core.strings import Strings
 from textbits.tokens.listing import LONGEST_SHORT
 from textbits.tokens.lookup import Lookup
-from textbits.tokens.scan import character_places
+from textbits.tokens.scan import character_places, scan
 from textbits.tokens.vocabulary import Vocabulary
 
 
@@ -98,6 +99,42 @@ def test_a_batch_is_its_documents_and_spans_stay_inside_them(preset, texts):
         assert (encoded.starts[own] >= batch.offsets[d]).all()
         assert (encoded.starts[own] < encoded.ends[own]).all()
         assert (encoded.ends[own] <= batch.offsets[d + 1]).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "tokenizer",
+    [
+        *map(tb.Tokenizer, ["words", "letters", "chars", "whitespace"]),
+        tb.Tokenizer(punctuation=True),
+        tb.Tokenizer(lowercase=False, fold_accents=True),
+    ],
+    ids=repr,
+)
+def test_long_plain_runs_scan_as_they_do_a_character_at_a_time(tokenizer, seed):
+    """Asking for spans turns the fast way off."""
+    draw = random.Random(seed)
+    plain = draw.sample(["abcXYZ09", "éÉßñ", "жЖяЯ", "  ", ".,«»", "日"], draw.randint(1, 5))
+    rare = oracles.TRICKY + "".join(map(chr, draw.sample(range(0x800), 200)))
+    odds = [0, 0.002, 0.02, 0.2][seed % 4]
+    sizes = [draw.choice([0, 1, 31, 32, 63, 64, 65, 480, 960, 3000]) for _ in range(40)]
+    texts = Strings.of(
+        [
+            "".join(draw.choice(rare if draw.random() < odds else "".join(plain)) for _ in range(n))
+            for n in sizes
+        ]
+    )
+    fast, slow = (scan(texts, tokenizer.rules, spans) for spans in (False, True))
+    assert fast.tokens.tolist() == slow.tokens.tolist()
+    assert fast.offsets.tolist() == slow.offsets.tolist()
+
+
+@pytest.mark.parametrize("preset", ["words", "chars", "whitespace"])
+@given(text=oracles.unicode_text, before=st.integers(0, 970))
+def test_presets_agree_with_their_oracles_anywhere_in_a_long_text(preset, text, before):
+    text = ("Été Жук a" * 70).encode()[:before].decode(errors="ignore") + text + "Fin du mot" * 9
+    assume(not oracles.UNDEFINED.search(text))
+    assert tb.tokenize(text, preset) == getattr(oracles, preset)(text)
 
 
 @pytest.mark.parametrize("unit", ["Ⱥ ", "!", "ﬃ"])

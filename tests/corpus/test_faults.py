@@ -88,7 +88,7 @@ def test_fuzz_forged_files_with_a_right_checksum(put, mutations):
 )
 def test_fuzz_the_scanner(tokenizer, mutations):
     seed = "L’été ΣΑΣ' İȺ ﬃ œß qu'il a\u200db\xad e\u0301\u0323 日本語 ก้ 각 ﷺ 😀\U0010ffff\0"
-    for damaged in mutations(seed.encode()):
+    for damaged in mutations(("Un été à Москва, " * 6 + seed).encode()):
         text = damaged.decode(errors="surrogateescape")
         texts = Strings.of([text[:9], "", text[9:]])
         plain, placed = (scan(texts, tokenizer.rules, spans) for spans in (False, True))

@@ -9,8 +9,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 SCRATCH_WORDS = 768
+BLOCK = 64
 
-_I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
+_I8, _I16, _I32, _I64, _I128 = map(ir.IntType, (8, 16, 32, 64, 128))
+_BLOCK = ir.VectorType(_I8, BLOCK)
 
 
 def operation(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,12 +30,29 @@ def at(_: Any, index: Any) -> Any:
     return types.uint64(index), emit
 
 
-def _word_address(context: Any, builder: Any, data: Any, args: Any) -> Any:
-    array = context.make_array(data)(context, builder, args[0])
+def address(context: Any, builder: Any, kind: Any, args: Any, n: int, seen_as: Any) -> Any:
+    """A pointer to `n` elements of an array of this `kind`. `args` start with it and an index."""
+    array = context.make_array(kind)(context, builder, args[0])
     if context.enable_boundscheck:
-        for place in (args[1], builder.add(args[1], _I64(7))):
+        for place in (args[1], builder.add(args[1], _I64(n - 1))):
             cgutils.do_boundscheck(context, builder, place, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), _I64.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [args[1]]), seen_as.as_pointer())
+
+
+def repeated(builder: Any, value: Any, vector: Any) -> Any:
+    """A vector of this type with the value in every lane."""
+    first = builder.insert_element(vector(None), builder.trunc(value, vector.element), _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, vector.count)(None))
+
+
+@operation
+def load16(_: Any, data: Any, index: Any) -> Any:
+    """The two bytes from `data[index]` on, as a little-endian uint16."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address(context, builder, data, args, 2, _I16), align=1)
+
+    return types.uint16(data, types.int64), emit
 
 
 @operation
@@ -41,7 +60,7 @@ def load64(_: Any, data: Any, index: Any) -> Any:
     """The eight bytes from `data[index]` on, as a little-endian uint64."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_word_address(context, builder, data, args), align=1)
+        return builder.load(address(context, builder, data, args, 8, _I64), align=1)
 
     return types.uint64(data, types.int64), emit
 
@@ -51,10 +70,50 @@ def store64(_: Any, data: Any, index: Any, value: Any) -> Any:
     """The inverse of `load64`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _word_address(context, builder, data, args), align=1)
+        builder.store(args[2], address(context, builder, data, args, 8, _I64), align=1)
         return context.get_dummy_value()
 
     return types.none(data, types.int64, types.uint64), emit
+
+
+@operation
+def copy_block(_: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+    """Copy the BLOCK bytes from `source[start]` on to `target[place]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = builder.load(address(context, builder, source, args, BLOCK, _BLOCK), align=1)
+        builder.store(block, address(context, builder, target, args[2:], BLOCK, _BLOCK), align=1)
+        return context.get_dummy_value()
+
+    return types.none(source, types.int64, target, types.int64), emit
+
+
+@operation
+def at_least(_: Any, data: Any, index: Any, bound: Any) -> Any:
+    """A uint64 whose bit `j` says whether `data[index + j] >= bound`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = builder.load(address(context, builder, data, args, BLOCK, _BLOCK), align=1)
+        bounds = repeated(builder, args[2], _BLOCK)
+        return builder.bitcast(builder.icmp_unsigned(">=", block, bounds), _I64)
+
+    return types.uint64(data, types.int64, types.uint8), emit
+
+
+@operation
+def first_bit(_: Any, mask: Any) -> Any:
+    """The place of the lowest bit that is set, or 64 if none is."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
+
+
+@operation
+def set_bits(_: Any, mask: Any) -> Any:
+    """The number of bits that are set."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @operation

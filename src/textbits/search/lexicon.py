@@ -6,8 +6,8 @@ from textbits.core.arrays import I64
 from textbits.core.strings import Strings
 from textbits.search.terms import PAUSE, index_rules, terms_of
 from textbits.tokens.encoder import Encoder
+from textbits.tokens.entries import KIND, SINGLE
 from textbits.tokens.scan import Scanned, characters, scan
-from textbits.tokens.scanner import KIND, SINGLE
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import Vocabulary
 

@@ -8,9 +8,10 @@ from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.tokens.entries import UNSTABLE
 from textbits.tokens.rules import Rules
 from textbits.tokens.scan import characters, scan
-from textbits.tokens.scanner import UNSTABLE, scan_words
+from textbits.tokens.scanner import scan_words
 
 LONGEST_SHORT = 1 << 14
 
@@ -34,7 +35,7 @@ def listed(text: str, rules: Rules) -> list[str]:
     if len(encoded) <= LONGEST_SHORT and not rules.by_character:
         view, data, numbers = _scratch.buffers
         view[: len(encoded)] = encoded
-        size = _space_words(data, len(encoded), rules.table, rules.elisions, numbers)
+        size = _space_words(data, len(encoded), rules.table, rules.pairs, rules.elisions, numbers)
         if size >= 0:
             return str(view[:size], "utf-8").split()
     tokens = scan(Strings.of_bytes([encoded]), rules).tokens
@@ -42,7 +43,9 @@ def listed(text: str, rules: Rules) -> list[str]:
 
 
 @kernel
-def _space_words(data: Out[U8], size: int, table: U32, elisions: I64, numbers: Out[I64]) -> int:
+def _space_words(
+    data: Out[U8], size: int, table: U32, pairs: U32, elisions: I64, numbers: Out[I64]
+) -> int:
     """Replace the first `size` bytes by their tokens, each followed by a space.
 
     Returns the new size, or -1 if the text may need normalising.
@@ -50,7 +53,7 @@ def _space_words(data: Out[U8], size: int, table: U32, elisions: I64, numbers: O
     text, offsets, no_spans = data[3 * LONGEST_SHORT :], numbers[4:], numbers[:0]
     numbers[0], numbers[1] = 0, size
     outputs = text, offsets, numbers[2:4], no_spans, no_spans
-    if scan_words(data, numbers[:2], table, elisions, *outputs) & UNSTABLE:
+    if scan_words(data[:size], numbers[:2], table, pairs, elisions, *outputs) & UNSTABLE:
         return -1
     tokens = numbers[3]
     for token in range(tokens):

@@ -8,9 +8,10 @@ from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.core.utf8 import decode
 from textbits.corpus.batch import cuts
+from textbits.tokens.entries import CASE_IGNORABLE, KIND, SPECIAL, UNSTABLE, WORD
 from textbits.tokens.rules import Rules
-from textbits.tokens.scanner import CASE_IGNORABLE, KIND, SPECIAL, UNSTABLE, WORD, decode
 
 
 def passages(texts: Strings, rules: Rules, size: int) -> Strings:

@@ -3,14 +3,32 @@
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import count
 
 import numpy as np
 
 from textbits.core.arrays import I64, U32
-from textbits.tokens import scanner, unicode
-from textbits.tokens.scanner import FLAGS, FOLD_SHIFT, KIND, SINGLE, SPECIAL, UNSTABLE, WORD
+from textbits.tokens import unicode
+from textbits.tokens.entries import (
+    APOSTROPHE,
+    CASE_IGNORABLE,
+    CASED,
+    FLAGS,
+    FOLD_SHIFT,
+    GAP,
+    JOINER,
+    KIND,
+    LETTER,
+    MARK,
+    SIGMA,
+    SINGLE,
+    SPECIAL,
+    SPELLED,
+    UNSTABLE,
+    WORD,
+)
+from textbits.tokens.plain import character_pairs, word_pairs
 
 ELISIONS = (
     *("c", "d", "j", "l", "m", "n", "s", "t", "qu", "jusqu", "lorsqu", "puisqu", "quoiqu"),
@@ -36,6 +54,11 @@ class Rules:
     elisions: I64
     rewrite: Callable[[str], str] | None
 
+    @cached_property
+    def pairs(self) -> U32:
+        """The table again, by pair of bytes: see `plain`."""
+        return character_pairs(self.table) if self.by_character else word_pairs(self.table)
+
 
 @cache
 def rules_for(
@@ -48,13 +71,13 @@ def rules_for(
     folds = [unicode.mapping("lower")] * lowercase + [unicode.mapping("plain")] * fold_accents
     _fold(table, variants, folds)
     if preset == "words":
-        table[_JOINERS] |= scanner.JOINER | scanner.CASE_IGNORABLE
-        table[_APOSTROPHES] = int(table[0x27]) | scanner.APOSTROPHE | scanner.CASE_IGNORABLE
+        table[_JOINERS] |= JOINER | CASE_IGNORABLE
+        table[_APOSTROPHES] = int(table[0x27]) | APOSTROPHE | CASE_IGNORABLE
     if linguistic:
         table[SOFT_HYPHEN] = UNSTABLE
         variants = variants | {SOFT_HYPHEN: ""}
     if lowercase:
-        table[ord("Σ")] |= scanner.SIGMA
+        table[ord("Σ")] |= SIGMA
     table.flags.writeable = False
     normalised = preset != "whitespace" or fold_accents
     rewrite = partial(_rewrite, variants, folds, fold_accents) if normalised else None
@@ -71,23 +94,23 @@ def _class_table(preset: str, fold_accents: bool, punctuation: bool, keep_spaces
     kept = (runs != 0xD800) & (punctuation | ~symbol)
     if preset == "words":
         word = (letter | mark | number) & ~unspaced
-        flags = WORD * word + SINGLE * (unspaced | symbol & kept) + scanner.MARK * mark
-        flags += scanner.LETTER * (letter & word)
+        flags = WORD * word + SINGLE * (unspaced | symbol & kept) + MARK * mark
+        flags += LETTER * (letter & word)
         cased, ignorable = cased & word, ignorable & word  # a sigma looks only at its own word
     elif preset == "letters":
         kept &= letter | symbol
-        flags = SINGLE * kept + scanner.GAP * (keep_spaces & ~kept & ~mark)
+        flags = SINGLE * kept + GAP * (keep_spaces & ~kept & ~mark)
         ignorable &= letter | mark
     elif preset == "chars":
         flags = SINGLE * (kept & (keep_spaces | ~space))
     else:
         flags = WORD * (kept & ~space)
-    flags += scanner.CASED * cased + scanner.CASE_IGNORABLE * ignorable
+    flags += CASED * cased + CASE_IGNORABLE * ignorable
     flags += UNSTABLE * (unstable | mark & fold_accents)
     table = np.repeat(flags.astype(np.uint32), np.diff(runs, append=unicode.CODE_POINTS))
     folded = np.arange(0, unicode.CODE_POINTS << FOLD_SHIFT, 1 << FOLD_SHIFT, dtype=np.uint32)
     if preset == "letters" and keep_spaces:
-        folded[table & SPECIAL == scanner.GAP] = ord(" ") << FOLD_SHIFT
+        folded[table & SPECIAL == GAP] = ord(" ") << FOLD_SHIFT
         table[_JOINERS] = 0
     table |= folded
     return table
@@ -108,7 +131,7 @@ def _fold(table: U32, variants: dict[int, str], folds: list[dict[int, str]]) -> 
         if len(target) <= 3 and target.isascii() and target.isalpha():
             spelling = sum(ord(letter) << 7 * i for i, letter in enumerate(target))
             flags = int(table[ord(target[0])]) & FLAGS
-            table[point] = spelling << FOLD_SHIFT | flags | scanner.SPELLED * bool(flags & KIND)
+            table[point] = spelling << FOLD_SHIFT | flags | SPELLED * bool(flags & KIND)
 
 
 def _rewrite(

@@ -8,9 +8,11 @@ import numpy as np
 from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.core.utf8 import encode
+from textbits.tokens.entries import UNSTABLE
 from textbits.tokens.normalise import normalise
 from textbits.tokens.rules import Rules
-from textbits.tokens.scanner import UNSTABLE, encode, scan_characters, scan_words
+from textbits.tokens.scanner import scan_characters, scan_words
 
 Tokens = TypeVar("Tokens")
 
@@ -61,7 +63,7 @@ def _scan_as_is(
     room = len(texts.data) * 3 // 2 + 4  # only the part that is written takes up memory
     firsts = np.empty(len(texts.offsets), np.int64)
     starts, ends = np.empty((2, room), np.int64) if spans else (_NO_SPANS, _NO_SPANS)
-    source = texts.data, texts.offsets, rules.table
+    source = texts.data, texts.offsets, rules.table, rules.pairs
     if rules.by_character:
         points = np.empty(room, np.uint32)
         flags = scan_characters(*source, points, firsts, starts, ends)

@@ -1,81 +1,30 @@
 """The scanner: UTF-8 in, folded tokens out, as a character table directs.
 
-A table has one uint32 a code point: the flags below, and above them the folded code point. ASCII
-must fold to ASCII, and no character may fold to one over 1.5 times its size in UTF-8.
+These loops know every rule. They hand each run of ordinary characters to `plain`.
 """
 
 from textbits.core.arrays import I64, U8, U32, Out
-from textbits.core.intrinsics import at
+from textbits.core.intrinsics import at, scratch
 from textbits.core.jit import inline, kernel
-
-# What a character does. With neither flag, it separates tokens.
-WORD = 1  # starts or continues a run
-SINGLE = 2  # is a token by itself
-KIND = WORD | SINGLE
-# What its neighbours ask about it.
-LETTER = 4
-CASED = 8
-CASE_IGNORABLE = 16
-UNSTABLE = 32  # the text around it may need rewriting first: see `normalise`
-# At most one of these says that it depends on its neighbours or spans several letters.
-SPECIAL = 7 << 6
-MARK = 1 << 6  # joins whatever token is open
-JOINER = 2 << 6  # stays inside a word
-APOSTROPHE = 3 << 6  # stays between letters, unless it ends an elision
-SIGMA = 4 << 6  # has another lower case at the end of a word
-SPELLED = 5 << 6  # folds to two or three ASCII letters, seven bits each, first letter lowest
-GAP = 6 << 6  # among characters, a run of these between two symbols is one space
-NOTED = 1 << 9  # means nothing here; a caller can ask whether the text held any
-
-FOLD_SHIFT = 11
-FLAGS = (1 << FOLD_SHIFT) - 1
-_NOT_PLAIN = SPECIAL | UNSTABLE | NOTED
-MALFORMED = 0xD800  # stands for bytes that are not UTF-8
-
-
-@inline
-def decode(data: U8, i: int, end: int) -> tuple[int, int]:
-    """The code point at `i` and its size in bytes."""
-    lead = data[at(i)] + 0
-    if lead < 0x80:
-        return lead, 1
-    if lead < 0xE0:
-        if lead >= 0xC2 and i + 2 <= end:
-            return (lead & 0x1F) << 6 | data[at(i + 1)] & 0x3F, 2
-    elif lead < 0xF0:
-        if i + 3 <= end:
-            return (lead & 0xF) << 12 | (data[at(i + 1)] & 0x3F) << 6 | data[at(i + 2)] & 0x3F, 3
-    elif i + 4 <= end:
-        high = (lead & 7) << 18 | (data[at(i + 1)] & 0x3F) << 12
-        return min(high | (data[at(i + 2)] & 0x3F) << 6 | data[at(i + 3)] & 0x3F, 0x10FFFF), 4
-    return MALFORMED, 1
-
-
-@inline
-def encode(point: int, out: U8, w: int) -> int:
-    """Write a code point at `w` and return its size in bytes."""
-    if point < 0x80:
-        out[at(w)] = point
-        return 1
-    if point < 0x800:
-        out[at(w)], out[at(w + 1)] = 0xC0 | point >> 6, 0x80 | point & 0x3F
-        return 2
-    if point < 0x10000:
-        out[at(w)], out[at(w + 1)] = 0xE0 | point >> 12, 0x80 | point >> 6 & 0x3F
-        out[at(w + 2)] = 0x80 | point & 0x3F
-        return 3
-    out[at(w)], out[at(w + 1)] = 0xF0 | point >> 18, 0x80 | point >> 12 & 0x3F
-    out[at(w + 2)], out[at(w + 3)] = 0x80 | point >> 6 & 0x3F, 0x80 | point & 0x3F
-    return 4
-
-
-@inline
-def step_back(data: U8, start: int, i: int) -> int:
-    """Where the character before `i` begins."""
-    i -= 1
-    while i > start and data[at(i)] & 0xC0 == 0x80:
-        i -= 1
-    return i
+from textbits.core.utf8 import decode, encode, step_back
+from textbits.tokens.entries import (
+    APOSTROPHE,
+    CASE_IGNORABLE,
+    CASED,
+    FOLD_SHIFT,
+    GAP,
+    JOINER,
+    KIND,
+    LETTER,
+    MARK,
+    NOTED,
+    SIGMA,
+    SPECIAL,
+    SPELLED,
+    UNSTABLE,
+    WORD,
+)
+from textbits.tokens.plain import Window, fold, plain_characters, plain_words
 
 
 @inline
@@ -111,71 +60,12 @@ def _is_elision(text: U8, start: int, end: int, elisions: I64) -> bool:
     return bool(elisions[at(at(packed) % at(len(elisions)))] == packed)
 
 
-@inline
-def _plain_words(
-    data: U8, i: int, end: int, table: U32, text: U8, w: int, offsets: I64, n: int, previous: int
-) -> tuple[int, int, int, int]:
-    """`scan_words` for as long as characters need nothing but their entries.
-
-    Where a token ends cannot be predicted, so there is no branch on it: this always writes, and
-    advances only if what it wrote counts.
-    """
-    while i < end:
-        lead = data[at(i)] + 0
-        if lead < 0x80:
-            entry, size = table[at(lead)] + 0, 1
-            if entry & _NOT_PLAIN:
-                break
-            text[at(w)] = entry >> FOLD_SHIFT
-        elif 0xC2 <= lead < 0xE0 and i + 2 <= end:
-            entry, size = table[at((lead & 0x1F) << 6 | data[at(i + 1)] & 0x3F)] + 0, 2
-            folded = entry >> FOLD_SHIFT
-            if entry & _NOT_PLAIN or not 0x80 <= folded < 0x800:
-                break
-            text[at(w)], text[at(w + 1)] = 0xC0 | folded >> 6, 0x80 | folded & 0x3F
-        else:
-            point, size = decode(data, i, end)
-            entry = table[at(point)] + 0
-            if (
-                entry & _NOT_PLAIN
-                or size != 3
-                or (entry >> FOLD_SHIFT != point) & (entry & KIND > 0)
-            ):
-                break
-            text[at(w)], text[at(w + 1)] = lead, data[at(i + 1)]
-            text[at(w + 2)] = data[at(i + 2)]
-        kind = entry & KIND
-        offsets[at(n)] = w
-        n += kind > previous & WORD
-        w += size * (kind != 0)
-        i, previous = i + size, entry
-    return i, n, w, previous
-
-
-@inline
-def _plain_characters(
-    data: U8, i: int, end: int, table: U32, points: U32, n: int
-) -> tuple[int, int]:
-    """`scan_characters` for as long as characters need nothing but their entries."""
-    while i < end:
-        lead = data[at(i)] + 0
-        if lead < 0x80:
-            entry, size = table[at(lead)] + 0, 1
-        else:
-            point, size = decode(data, i, end)
-            entry = table[at(point)] + 0
-        if entry & _NOT_PLAIN:
-            break
-        points[at(n)] = entry >> FOLD_SHIFT
-        i, n = i + size, n + (entry & KIND != 0)
-    return i, n
-
-
 @kernel
 def scan_words(
     data: U8,
     documents: I64,
     table: U32,
+    pairs: U32,
     elisions: I64,
     text: Out[U8],
     offsets: Out[I64],
@@ -192,13 +82,18 @@ def scan_words(
     """
     spans = len(starts) > 0
     n = w = seen = last_end = joiners_end = 0
+    window, memory = Window(0, 0, False), scratch()
     for document in range(len(documents) - 1):
         firsts[document] = n
         first, end = documents[document], documents[document + 1]
         i, previous = first, 0
         while i < end:
             if not spans:
-                i, n, w, previous = _plain_words(data, i, end, table, text, w, offsets, n, previous)
+                if i >= window.end:
+                    window = fold(data, i, pairs, memory)
+                i, n, w, previous = plain_words(
+                    data, i, end, table, window, memory, text, w, offsets, n, previous
+                )
                 if i == end:
                     break
             point, size = decode(data, i, end)
@@ -245,6 +140,7 @@ def scan_characters(
     data: U8,
     documents: I64,
     table: U32,
+    pairs: U32,
     points: Out[U32],
     firsts: Out[I64],
     starts: Out[I64],
@@ -256,13 +152,14 @@ def scan_characters(
     """
     spans = len(starts) > 0
     n = seen = 0
+    last = step_back(data, 0, len(data))
     for document in range(len(documents) - 1):
         firsts[document] = n
         first, end = documents[document], documents[document + 1]
         i, after_gap = first, 0
         while i < end:
             if not spans:
-                i, n = _plain_characters(data, i, end, table, points, n)
+                i, n = plain_characters(data, i, min(end, last), table, pairs, points, n)
                 if i == end:
                     break
             point, size = decode(data, i, end)

@@ -8,7 +8,7 @@ from textbits.core.arrays import F64, I32, I64, U8, Out
 from textbits.core.intrinsics import at, load64, mix
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
-from textbits.tokens.scanner import decode
+from textbits.core.utf8 import decode
 from textbits.tokens.unicode import CODE_POINTS
 
 SHORTEST_REPEAT = 16  # bytes, read as two words

@@ -40,7 +40,7 @@ class _Scratch(threading.local):
         buffers = np.zeros((3, 2 * LONGEST_SAMPLE + PADDING), np.uint8)
         work = np.zeros((WORK_ROWS, LONGEST_SAMPLE + LONGEST_NOTE * len(model.shelves)), np.int64)
         self.totals = np.zeros((2, len(model.varieties) + WIDEST_SHELF), np.int32)
-        scanner = rules().table, rules().elisions
+        scanner = rules().table, rules().pairs, rules().elisions
         tables = model.directory, model.keys, model.rows, model.telling_scripts
         self.arrays = buffers, work, self.totals, *scanner, *tables
         data, bounds, verdict = (

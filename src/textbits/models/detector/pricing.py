@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I32, I64, U8, U32, U64, Grid, Out
-from textbits.core.intrinsics import at, load64, mix, prefetch
+from textbits.core.intrinsics import at, first_bit, load64, mix, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
+from textbits.core.utf8 import decode
 from textbits.models.detector.folding import DIGIT
 from textbits.models.detector.layout import (
     BIT,
@@ -44,7 +45,6 @@ from textbits.models.detector.vectors import (
     BUCKET,
     LANES,
     filled,
-    first_bit,
     load,
     load_nibbles,
     matches,
@@ -52,7 +52,6 @@ from textbits.models.detector.vectors import (
     store,
     times,
 )
-from textbits.tokens.scanner import decode
 
 EDGE = 0x20  # the character before and after a word
 LONGEST_WORD = 40  # characters; the rest of a longer one is not read

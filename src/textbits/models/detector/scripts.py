@@ -5,7 +5,7 @@ import numpy as np
 from textbits.core.arrays import I64, U8, Array
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline
-from textbits.tokens.scanner import decode
+from textbits.core.utf8 import decode
 
 # ISO 15924 codes, with ranges of code points in units of 16. Saved models name scripts by code.
 # `Zzzz` is every other script; `Zyyy`, digits and signs, is no evidence of any language.

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from textbits.core.intrinsics import operation
+from textbits.core.intrinsics import address, operation, repeated
 
 LANES = 32
 BUCKET = 16  # keys compared at once: one cache line
@@ -30,24 +30,11 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, element: Any, n: int) -> Any:
-    """A pointer to `n` elements of the first argument, from the index that is the second."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    if context.enable_boundscheck:
-        for place in (args[1], builder.add(args[1], _I64(n - 1))):
-            cgutils.do_boundscheck(context, builder, place, array.nitems)
-    pointer = builder.gep(array.data, [args[1]])
-    return builder.bitcast(pointer, ir.VectorType(element, n).as_pointer())
+    return address(context, builder, signature.args[0], args, n, ir.VectorType(element, n))
 
 
 def _shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(order))(order))
-
-
-def _repeated(builder: Any, value: Any, n: int) -> Any:
-    single = builder.insert_element(
-        ir.VectorType(_I32, 1)(None), builder.trunc(value, _I32), _I32(0)
-    )
-    return _shuffled(builder, single, single, [0] * n)
 
 
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
@@ -72,7 +59,7 @@ lesser = _elementwise(_lesser)
 @operation
 def filled(_: Any, value: Any) -> Any:
     """One number in every lane."""
-    return _vector(types.int64), lambda _, builder, __, args: _repeated(builder, args[0], LANES)
+    return _vector(types.int64), lambda _, builder, __, args: repeated(builder, args[0], _VECTOR)
 
 
 @operation
@@ -93,8 +80,8 @@ def load_nibbles(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         half = ir.VectorType(_I32, LANES // 2)
-        address = _address(context, builder, signature, args, _I8, half.count)
-        packed = builder.zext(builder.load(address, align=1), half)
+        source = _address(context, builder, signature, args, _I8, half.count)
+        packed = builder.zext(builder.load(source, align=1), half)
         low = builder.and_(packed, half([15] * half.count))
         high = builder.lshr(packed, half([4] * half.count))
         return _shuffled(builder, low, high, list(range(LANES)))
@@ -130,7 +117,7 @@ def below(_: Any, values: Any, limit: Any) -> Any:
     """A bit for each lane that is less than `limit`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        less = builder.icmp_signed("<", args[0], _repeated(builder, args[1], LANES))
+        less = builder.icmp_signed("<", args[0], repeated(builder, args[1], _VECTOR))
         return builder.zext(builder.bitcast(less, ir.IntType(LANES)), _I64)
 
     return types.int64(_vector, types.int64), emit
@@ -142,18 +129,8 @@ def matches(_: Any, keys: Any, index: Any, wanted: Any, shift: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bucket = builder.load(_address(context, builder, signature, args, _I32, BUCKET), align=4)
-        tops = builder.lshr(bucket, _repeated(builder, args[3], BUCKET))
-        equal = builder.icmp_unsigned("==", tops, _repeated(builder, args[2], BUCKET))
+        tops = builder.lshr(bucket, repeated(builder, args[3], bucket.type))
+        equal = builder.icmp_unsigned("==", tops, repeated(builder, args[2], bucket.type))
         return builder.zext(builder.bitcast(equal, ir.IntType(BUCKET)), _I64)
 
     return types.int64(keys, types.int64, types.int64, types.int64), emit
-
-
-@operation
-def first_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set, or 64."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], cgutils.false_bit)
-
-    return types.int64(types.int64), emit

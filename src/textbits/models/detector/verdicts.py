@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from textbits.core.arrays import F64, I32, I64, U8, U32, Grid, Out
-from textbits.core.intrinsics import at
+from textbits.core.intrinsics import at, first_bit
 from textbits.core.jit import inline, kernel
+from textbits.core.utf8 import decode, step_back
 from textbits.models.detector.confidence import SUREST, lowest
 from textbits.models.detector.folding import DIGIT, needs_normalising
 from textbits.models.detector.layout import EXCLUDED, FIRST_LANE, PRIOR, SCRIPT, WIDTH
 from textbits.models.detector.noise import blank, may_hold_noise
 from textbits.models.detector.pricing import Tables
 from textbits.models.detector.scripts import NO_SCRIPT, script_at, vote
-from textbits.models.detector.vectors import first_bit
 from textbits.models.detector.weighing import (
     UNSETTLED,
     Sighting,
@@ -22,7 +22,8 @@ from textbits.models.detector.weighing import (
     look_up,
     weigh,
 )
-from textbits.tokens.scanner import FOLD_SHIFT, KIND, UNSTABLE, decode, scan_words, step_back
+from textbits.tokens.entries import FOLD_SHIFT, KIND, UNSTABLE
+from textbits.tokens.scanner import scan_words
 
 UNDETERMINED, NEEDS_NORMALISING = -1, -2  # in place of a lane
 NORMALISED, THOROUGH = 1, 2  # options: the texts need no normalising; take no short cut
@@ -108,6 +109,7 @@ def judge(
     work: Out[Grid[I64]],
     totals: Out[Grid[I32]],
     table: U32,
+    pairs: U32,
     elisions: I64,
     directory: Grid[I64],
     keys: U32,
@@ -147,7 +149,9 @@ def judge(
             if lane != UNSETTLED:
                 out[2 * d], out[2 * d + 1] = lane, SUREST
             elif (
-                scan_words(source, bounds, table, elisions, text, offsets, firsts, none, none)
+                scan_words(
+                    source, bounds, table, pairs, elisions, text, offsets, firsts, none, none
+                )
                 & UNSTABLE
                 and not options & NORMALISED
                 and needs_normalising(source, table)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I32, I64, U8
-from textbits.core.intrinsics import at, prefetch
+from textbits.core.intrinsics import at, first_bit, prefetch
 from textbits.core.jit import inline
 from textbits.models.detector.confidence import SUREST, familiarity, leader, lowest, odds, share
 from textbits.models.detector.layout import (
@@ -42,7 +42,6 @@ from textbits.models.detector.vectors import (
     LANES,
     both,
     filled,
-    first_bit,
     greater,
     least,
     lesser,

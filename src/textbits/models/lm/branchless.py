@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from textbits.core.intrinsics import operation
+from textbits.core.intrinsics import address, operation, repeated
 
 WIDTH = 8
 
@@ -19,19 +19,10 @@ def first_within(_: Any, array: Any, start: Any, low: Any, size: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source = context.make_array(array)(context, builder, args[0])
-        if context.enable_boundscheck:
-            for place in (args[1], builder.add(args[1], args[1].type(WIDTH - 1))):
-                cgutils.do_boundscheck(context, builder, place, source.nitems)
         vector = ir.VectorType(ir.IntType(32), WIDTH)
-
-        def repeated(value: Any) -> Any:
-            first = builder.insert_element(vector(None), value, vector.element(0))
-            return builder.shuffle_vector(first, first, vector(None))
-
-        address = builder.bitcast(builder.gep(source.data, [args[1]]), vector.as_pointer())
-        offsets = builder.sub(builder.load(address, align=4), repeated(args[2]))
-        within = builder.icmp_unsigned("<", offsets, repeated(args[3]))
+        numbers = builder.load(address(context, builder, array, args, WIDTH, vector), align=4)
+        offsets = builder.sub(numbers, repeated(builder, args[2], vector))
+        within = builder.icmp_unsigned("<", offsets, repeated(builder, args[3], vector))
         mask = builder.zext(builder.bitcast(within, ir.IntType(WIDTH)), args[1].type)
         return builder.cttz(builder.or_(mask, mask.type(1 << WIDTH)), cgutils.true_bit)
 

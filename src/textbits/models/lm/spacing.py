@@ -10,10 +10,10 @@ from textbits.core.intrinsics import at, load64, store64
 from textbits.core.jit import kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
+from textbits.core.utf8 import decode
 from textbits.counts.windows import RESERVED
 from textbits.tokens import unicode
 from textbits.tokens.rules import ELISIONS
-from textbits.tokens.scanner import decode
 from textbits.tokens.tokenizer import Tokenizer
 
 _LEFT = 1  # touches the token before it

@@ -1,0 +1,187 @@
+"""The scanner's fast way through plain characters: those that need nothing but their entries.
+
+Whether the next character has one byte or two cannot be predicted, so these loops go by byte, and
+look each one up together with the next in a table of pairs. Words are then read off bit masks, 64
+bytes at a time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from textbits.core.arrays import I64, U8, U32, U64
+from textbits.core.intrinsics import BLOCK, at, at_least, copy_block, first_bit, load16, set_bits
+from textbits.core.jit import inline
+from textbits.core.utf8 import decode, step_back
+from textbits.tokens.entries import FOLD_SHIFT, KIND, NOT_PLAIN, SINGLE, UNSTABLE, WORD
+
+# The role of a byte among words, in an order that makes each mask one comparison.
+_SEPARATES, _IN_SINGLE, _IN_WORD, _STARTS_SINGLE, _STOPS = range(5)
+
+_WINDOW = 15 * BLOCK
+_ROW = _WINDOW + 2 * BLOCK  # the working memory has a row of bytes, one of roles, and four more
+_MOST_WIDE = 5  # characters of three bytes or more, in a window's first block
+
+
+class Window(NamedTuple):
+    """A stretch of the data. If it is `folded`, the working memory has its bytes and roles."""
+
+    start: int
+    end: int
+    folded: bool
+
+
+def character_pairs(table: U32) -> U32:
+    """The table of pairs for `plain_characters`: the entry of the character that a pair starts."""
+    return _by_pair(table[:0x800], UNSTABLE)
+
+
+def word_pairs(table: U32) -> U32:
+    """The table of pairs for `fold`: a folded byte and its role, then those of a second byte."""
+    entries, short = table[:0x800], np.arange(0x800) < 0x80
+    folded, kind = entries >> FOLD_SHIFT, entries & KIND
+    resized = ((folded < 0x80) != short) | (folded >= 0x800)
+    stops = (entries & NOT_PLAIN > 0) | resized & (kind > 0)
+    cells = np.zeros((0x800, 4), np.uint8)
+    cells[:, 0] = np.where(short, folded, 0xC0 | folded >> 6)
+    cells[:, 2] = 0x80 | folded & 0x3F
+    cells[kind == WORD, 1::2] = _IN_WORD
+    cells[kind == SINGLE, 1::2] = _STARTS_SINGLE, _IN_SINGLE
+    cells[stops, 1] = _STOPS
+    cells[short, 2:] = 0
+    return _by_pair(cells.view(np.uint32).ravel(), _STOPS << 8)
+
+
+def _by_pair(values: U32, wide: int) -> U32:
+    """The values of the code points below 0x800, indexed by the two bytes at which each starts.
+
+    A pair that starts inside a character has 0, and one that starts a longer character `wide`.
+    """
+    pairs = np.full((256, 256), wide, np.uint32)  # by the second byte, then the first
+    pairs[:, :0x80], pairs[:, 0x80:0xC0] = values[:0x80], 0
+    pairs[0x80:0xC0, 0xC2:0xE0] = values[0x80:].reshape(-1, 64).T
+    return pairs.ravel()
+
+
+@inline
+def plain_characters(
+    data: U8, i: int, end: int, table: U32, pairs: U32, points: U32, n: int
+) -> tuple[int, int]:
+    """`scan_characters` for as long as characters are plain. `data[end]` must exist."""
+    while i < end:
+        entry, size = pairs[at(load16(data, i))] + 0, 1
+        if entry & NOT_PLAIN:
+            point, size = decode(data, i, end)
+            entry = table[at(point)] + 0
+            if entry & NOT_PLAIN:
+                break
+        points[at(n)] = entry >> FOLD_SHIFT
+        i, n = i + size, n + (entry & KIND != 0)
+    return i, n
+
+
+@inline
+def fold(data: U8, start: int, pairs: U32, memory: U64) -> Window:
+    """The window that opens at `start`, folded if its text is long and alphabetic enough."""
+    end = min(start + _WINDOW, len(data))
+    if end - start <= BLOCK or set_bits(at_least(data, start, 0xE0)) > _MOST_WIDE:
+        return Window(start, end, False)
+    size = step_back(data, start, end) - start
+    rows, cells = memory.view(np.uint8), memory.view(np.uint32)[_ROW // 2 :]
+    cells[0] = 0
+    for i in range(size):
+        cells[at(i + 1)] = pairs[at(load16(data, start + i))]
+    for i in range(size + BLOCK - 1 & -BLOCK):  # whole vectors
+        own = cells[at(i + 1)] | cells[at(i)] >> 16
+        rows[at(i)], rows[at(_ROW + i)] = own, own >> 8
+    rows[at(_ROW + size)] = _STOPS
+    return Window(start, start + size, True)
+
+
+@inline
+def plain_words(
+    data: U8,
+    i: int,
+    end: int,
+    table: U32,
+    window: Window,
+    memory: U64,
+    text: U8,
+    w: int,
+    offsets: I64,
+    n: int,
+    previous: int,
+) -> tuple[int, int, int, int]:
+    """`scan_words` for as long as characters are plain and the window lasts."""
+    if not window.folded or w + window.end - i + BLOCK > len(text):
+        return _by_character(data, i, min(end, window.end), table, text, w, offsets, n, previous)
+    rows = memory.view(np.uint8)[i - window.start :]
+    size, n, w = _by_block(rows, end - i, text, w, offsets, n, previous & WORD)
+    if 0 < size < end - i:
+        previous = table[at(decode(data, step_back(data, i, i + size), end)[0])] + 0
+    return i + size, n, w, previous
+
+
+@inline
+def _by_block(
+    rows: U8, end: int, text: U8, w: int, offsets: I64, n: int, in_word: int
+) -> tuple[int, int, int]:
+    """Each token is copied with a block of what follows it, which the next one overwrites."""
+    one, i, carry = np.uint64(1), 0, at(in_word)
+    while True:
+        size = min(first_bit(at_least(rows, _ROW + i, _STOPS)), end - i)
+        inside = at(-(size == BLOCK)) | (one << at(size % BLOCK)) - one
+        kept = at_least(rows, _ROW + i, _IN_SINGLE) & inside
+        singles = at_least(rows, _ROW + i, _STARTS_SINGLE) & inside
+        words = at_least(rows, _ROW + i, _IN_WORD) & inside & ~singles
+        starts = words & ~(words << one | carry) | singles
+        copy_block(rows, i, text, w)
+        while starts:
+            target = w + set_bits(kept & ~starts & starts - one)
+            offsets[at(n)] = target
+            copy_block(rows, i + first_bit(starts), text, target)
+            n, starts = n + 1, starts & starts - one
+        i, w, carry = i + size, w + set_bits(kept), words >> at(BLOCK - 1)
+        if size < BLOCK:
+            return i, n, w
+
+
+@inline
+def _by_character(
+    data: U8, i: int, end: int, table: U32, text: U8, w: int, offsets: I64, n: int, previous: int
+) -> tuple[int, int, int, int]:
+    """`plain_words` a character at a time, for short texts and three-byte scripts.
+
+    Where a token ends cannot be predicted, so there is no branch on it: this always writes, and
+    advances only if what it wrote counts.
+    """
+    while i < end:
+        lead = data[at(i)] + 0
+        if lead < 0x80:
+            entry, size = table[at(lead)] + 0, 1
+            if entry & NOT_PLAIN:
+                break
+            text[at(w)] = entry >> FOLD_SHIFT
+        elif 0xC2 <= lead < 0xE0 and i + 2 <= end:
+            entry, size = table[at((lead & 0x1F) << 6 | data[at(i + 1)] & 0x3F)] + 0, 2
+            folded = entry >> FOLD_SHIFT
+            if entry & NOT_PLAIN or not 0x80 <= folded < 0x800:
+                break
+            text[at(w)], text[at(w + 1)] = 0xC0 | folded >> 6, 0x80 | folded & 0x3F
+        else:
+            point, size = decode(data, i, end)
+            entry = table[at(point)] + 0
+            if (
+                entry & NOT_PLAIN
+                or size != 3
+                or (entry >> FOLD_SHIFT != point) & (entry & KIND > 0)
+            ):
+                break
+            text[at(w)], text[at(w + 1)] = lead, data[at(i + 1)]
+            text[at(w + 2)] = data[at(i + 2)]
+        kind = entry & KIND
+        offsets[at(n)] = w
+        n += kind > previous & WORD
+        w += size * (kind != 0)
+        i, previous = i + size, entry
+    return i, n, w, previous
