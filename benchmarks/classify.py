@@ -75,13 +75,13 @@ def race(bench: Benchmark, ours: Textbits, *peers: tuple[str, object, float, flo
     """Each peer comes with its targets for training and for prediction."""
     name = f"{ours.method}, {ours.data.name}"
     trainers = [(peer, rival.train, target) for peer, rival, target, _ in peers]
-    bench.race(f"train, {name}", ours.train, *trainers)
+    bench.race(f"train, {name}", ours.train, *trainers, texts=ours.data.texts)
     if bench.wants(f"predict, {name}"):
         if not bench.wants(f"train, {name}"):
             for work in (ours.train, *(train for _, train, _ in trainers)):
                 work()
         predictors = [(peer, rival.predict, target) for peer, rival, _, target in peers]
-        bench.race(f"predict, {name}", ours.predict, *predictors)
+        bench.race(f"predict, {name}", ours.predict, *predictors, texts=ours.data.tests)
 
 
 def compare_speed(bench: Benchmark, data: Collection) -> None:

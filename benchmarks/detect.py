@@ -116,11 +116,14 @@ def speed(bench: Benchmark, name: str, texts: list[str], target: float | None) -
 
     eldc.init()
     many = partial(tb.detect_many, texts, threads=1)
-    bench.race(f"detect_many, {name}", many, ("eldc", partial(each, eldc.detect), target))
+    bench.race(
+        f"detect_many, {name}", many, ("eldc", partial(each, eldc.detect), target), texts=texts
+    )
     bench.race(
         f"detect, {name}",
         lambda: [tb.detect(text).language for text in texts],
         ("pycld2", partial(each, cld2), target),
+        texts=texts,
     )
 
 

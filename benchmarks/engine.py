@@ -22,16 +22,19 @@ def compare_on(bench: Benchmark, name: str, texts: list[str]) -> None:
         partial(tfidf, texts, 1),
         ("scikit-learn", lambda: TfidfVectorizer().fit_transform(texts), 12),
         ("lenlp", lambda: Lenlp().fit_transform(texts), 4),
+        texts=texts,
     )
     bench.race(
         f"word counts, {name}",
         partial(tb.count, texts, threads=1),
         ("re + Counter", lambda: baselines.count(baselines.words(texts)), 10),
+        texts=texts,
     )
     bench.race(
         f"character trigrams, {name}",
         partial(tb.count, texts, "chars", 3, threads=1),
         ("Counter over zip", partial(baselines.trigrams, texts), 30),
+        texts=texts,
     )
 
 
@@ -43,7 +46,7 @@ def compare_threads(bench: Benchmark, name: str, texts: list[str]) -> None:
     }
     for work, call in works.items():
         alone = ("one thread", partial(call, threads=1), 1.6)
-        bench.race(f"{work}, two threads, {name}", partial(call, threads=2), alone)
+        bench.race(f"{work}, two threads, {name}", partial(call, threads=2), alone, texts=texts)
 
 
 def main() -> None:

@@ -13,12 +13,12 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, cycle
 from pathlib import Path
 
 import baselines as rival
-from harness import Benchmark, Work, command, duration, one_thread_for_peers, run
+from harness import Benchmark, Work, command, duration, one_thread_for_peers, renew, run
 
 import textbits as tb
 
@@ -227,14 +227,13 @@ def large_input(bench: Benchmark) -> list[str]:
     return first(cycle(chain(novels, paragraphs)), 200 * MB)
 
 
-def seconds(work: Work, budget: float = 0.15) -> float:
+def seconds(work: Callable[[Case], object], case: Case, budget: float = 0.15) -> float:
     """The best of several runs, after one that also builds what the call needs."""
-    work()
+    work(case)
     best, end = float("inf"), time.perf_counter() + budget
     while best == float("inf") or time.perf_counter() < end:
-        start = time.perf_counter()
-        work()
-        best = min(best, time.perf_counter() - start)
+        renew(case.texts)
+        best = min(best, once(partial(work, case)))
     return best
 
 
@@ -258,9 +257,7 @@ def small_table(bench: Benchmark, folder: Path) -> None:
     print_row("---", "---", *["--:"] * (len(cases) + 1))
     for name, (peer, ours, theirs) in calls().items():
         if bench.wants(name):
-            times = [
-                [seconds(lambda f=f, c=c: f(c)) for f in (ours, theirs)] for c in cases.values()
-            ]
+            times = [[seconds(f, c) for f in (ours, theirs)] for c in cases.values()]
             cells = (ratio(other / mine) for mine, other in times)
             print_row(f"`{name}`", peer, *cells, duration(times[0][0]))
 
@@ -279,9 +276,10 @@ def large_table(bench: Benchmark, folder: Path) -> None:
         if name == "Classifier.predict":
             whole.classifier, tenth.svc  # noqa: B018
         if name == "Index.search_many":
-            mine, other = seconds(lambda f=ours: f(whole)), seconds(lambda f=theirs: f(whole))
+            mine, other = seconds(ours, whole), seconds(theirs, whole)
         else:
-            mine, other = once(lambda f=ours: f(whole)), 10 * once(lambda f=theirs: f(tenth))
+            renew(whole.texts), renew(tenth.texts)
+            mine, other = once(partial(ours, whole)), 10 * once(partial(theirs, tenth))
         print_row(f"`{name}`", peer, duration(mine), ratio(other / mine))
 
 
@@ -315,7 +313,7 @@ def command_table(bench: Benchmark, folder: Path) -> None:
             "filter": [path, "-o", folder / name, "--language", "en"],
         }.items():
             call = command(*label.split(), *arguments)
-            times.setdefault(label, []).append(duration(once(lambda call=call: run(call))))
+            times.setdefault(label, []).append(duration(once(partial(run, call))))
     print_row("command", *inputs)
     print_row("---", *["--:"] * len(inputs))
     for label, cells in times.items():

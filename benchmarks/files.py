@@ -42,7 +42,7 @@ def compare_formats(bench: Benchmark, folder: Path, name: str, texts: list[str])
         if bench.wants(row := f"count {suffix}, {name}"):
             write(path := folder / f"corpus.{suffix}", texts)
             in_memory = ("in memory", lambda: tb.count(texts, threads=1).most_common(20), 0.5)
-            bench.race(row, partial(count_command, path), in_memory)
+            bench.race(row, partial(count_command, path), in_memory, texts=texts)
 
 
 def count_extremes(bench: Benchmark, folder: Path) -> None:

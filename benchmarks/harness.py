@@ -41,13 +41,22 @@ class Benchmark:
         """Is this row to be run?"""
         return self.only in name
 
-    def race(self, name: str, ours: Work, *peers: tuple[str, Work, float | None]) -> None:
-        """Time ours and each (name, work, target ratio) in turn, after one warm-up of ours."""
+    def race(
+        self,
+        name: str,
+        ours: Work,
+        *peers: tuple[str, Work, float | None],
+        texts: list[str] | None = None,
+    ) -> None:
+        """Time ours and each (name, work, target ratio) in turn, after one warm-up of ours.
+
+        The `texts` that they read are renewed before each timing.
+        """
         if not self.wants(name):
             return
         ours()
         works = [ours, *(work for _, work, _ in peers)]
-        rounds = [[self._seconds(work) for work in works] for _ in range(self._rounds)]
+        rounds = [[self._seconds(work, texts or []) for work in works] for _ in range(self._rounds)]
         mine, *others = map(min, zip(*rounds, strict=True))
         for (peer, _, target), theirs in zip(peers, others, strict=True):
             ratio = theirs / mine
@@ -81,7 +90,8 @@ class Benchmark:
         with lzma.open(self.data / path, "rt", encoding="utf-8") as lines:
             return [json.loads(line) for line in lines]
 
-    def _seconds(self, work: Work) -> float:
+    def _seconds(self, work: Work, texts: list[str]) -> float:
+        renew(texts)
         gc.collect()
         gc.freeze()  # or a peer's collections would pay for all that the script holds
         start = self._clock()
@@ -90,6 +100,15 @@ class Benchmark:
         gc.unfreeze()
         del result
         return elapsed
+
+
+def renew(texts: list[str]) -> None:
+    """Replace each string by an equal one.
+
+    A peer written in C or Rust leaves a UTF-8 copy inside each string that it reads, which would
+    spare every later round, ours included, the cost of encoding.
+    """
+    texts[:] = [text.encode().decode() for text in texts]
 
 
 def command(*arguments: object) -> list[str]:

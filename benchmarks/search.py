@@ -129,8 +129,10 @@ def speed(bench: Benchmark, name: str, texts: list[str], language: str) -> None:
     Bm25s(texts[:100], language).search("warm up")
     bm25s, tantivy = partial(build, Bm25s), partial(build, Tantivy)
     bm25 = partial(ours, ranking="bm25")
-    bench.race(f"{name}, build, bm25", bm25, ("bm25s", bm25s, 5), ("tantivy", tantivy, 2))
-    bench.race(f"{name}, build, default", ours, ("bm25s", bm25s, 1))
+    bench.race(
+        f"{name}, build, bm25", bm25, ("bm25s", bm25s, 5), ("tantivy", tantivy, 2), texts=texts
+    )
+    bench.race(f"{name}, build, default", ours, ("bm25s", bm25s, 1), texts=texts)
     if not (bench.wants(f"{name}, search_many") or bench.wants(f"{name}, search, ")):
         return
     queries = eight_word_queries(texts)
