@@ -132,21 +132,22 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @operation
-def scratch(_: Any) -> Any:
-    """An array of SCRATCH_WORDS uint64 on the kernel's stack."""
-    kind = types.Array(types.uint64, 1, "C")
+def scratch(_: Any, dtype: Any) -> Any:
+    """An array of integers on the kernel's stack, as large as SCRATCH_WORDS uint64."""
+    kind, bits = types.Array(dtype.instance_type, 1, "C"), dtype.instance_type.bitwidth
+    length = SCRATCH_WORDS * 64 // bits
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with builder.goto_entry_block():
-            words = builder.alloca(_I64, SCRATCH_WORDS)
+            words = builder.alloca(ir.IntType(bits), length)
         array = context.make_array(kind)(context, builder)
-        shape, size = [_I64(SCRATCH_WORDS)], _I64(8)
+        shape, size = [_I64(length)], _I64(bits // 8)
         context.populate_array(
             array, data=words, shape=shape, strides=[size], itemsize=size, meminfo=None
         )
         return array._getvalue()
 
-    return kind(), emit
+    return kind(dtype), emit
 
 
 @operation

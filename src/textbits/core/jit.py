@@ -85,7 +85,11 @@ def allocating_kernel(function: Callable[P, R]) -> Kernel[P, R]:
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    helper = numba.njit(**options)(function)
+    # Numba would compile it again for each constant passed to it, such as a counter's first 0.
+    typed = helper.get_call_template
+    helper.get_call_template = lambda args, kws: typed(tuple(map(numba.types.unliteral, args)), kws)
+    return cast(Function, helper)
 
 
 def compile_all() -> int:

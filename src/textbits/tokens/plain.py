@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import I64, U8, U32, U64
+from textbits.core.arrays import I64, U8, U32
 from textbits.core.intrinsics import BLOCK, at, at_least, copy_block, first_bit, load16, set_bits
 from textbits.core.jit import inline
 from textbits.core.utf8 import decode, step_back
@@ -19,12 +19,12 @@ from textbits.tokens.entries import FOLD_SHIFT, KIND, NOT_PLAIN, SINGLE, UNSTABL
 _SEPARATES, _IN_SINGLE, _IN_WORD, _STARTS_SINGLE, _STOPS = range(5)
 
 _WINDOW = 15 * BLOCK
-_ROW = _WINDOW + 2 * BLOCK  # the working memory has a row of bytes, one of roles, and four more
+_ROW = _WINDOW + 2 * BLOCK  # `rows` has a window's folded bytes, then from here their roles
 _MOST_WIDE = 5  # characters of three bytes or more, in a window's first block
 
 
 class Window(NamedTuple):
-    """A stretch of the data. If it is `folded`, the working memory has its bytes and roles."""
+    """A stretch of the data. If it is `folded`, `rows` has its bytes and roles."""
 
     start: int
     end: int
@@ -81,13 +81,12 @@ def plain_characters(
 
 
 @inline
-def fold(data: U8, start: int, pairs: U32, memory: U64) -> Window:
+def fold(data: U8, start: int, pairs: U32, cells: U32, rows: U8) -> Window:
     """The window that opens at `start`, folded if its text is long and alphabetic enough."""
     end = min(start + _WINDOW, len(data))
     if end - start <= BLOCK or set_bits(at_least(data, start, 0xE0)) > _MOST_WIDE:
         return Window(start, end, False)
     size = step_back(data, start, end) - start
-    rows, cells = memory.view(np.uint8), memory.view(np.uint32)[_ROW // 2 :]
     cells[0] = 0
     for i in range(size):
         cells[at(i + 1)] = pairs[at(load16(data, start + i))]
@@ -105,7 +104,7 @@ def plain_words(
     end: int,
     table: U32,
     window: Window,
-    memory: U64,
+    rows: U8,
     text: U8,
     w: int,
     offsets: I64,
@@ -115,8 +114,7 @@ def plain_words(
     """`scan_words` for as long as characters are plain and the window lasts."""
     if not window.folded or w + window.end - i + BLOCK > len(text):
         return _by_character(data, i, min(end, window.end), table, text, w, offsets, n, previous)
-    rows = memory.view(np.uint8)[i - window.start :]
-    size, n, w = _by_block(rows, end - i, text, w, offsets, n, previous & WORD)
+    size, n, w = _by_block(rows[i - window.start :], end - i, text, w, offsets, n, previous & WORD)
     if 0 < size < end - i:
         previous = table[at(decode(data, step_back(data, i, i + size), end)[0])] + 0
     return i + size, n, w, previous

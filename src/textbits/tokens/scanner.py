@@ -3,6 +3,8 @@
 These loops know every rule. They hand each run of ordinary characters to `plain`.
 """
 
+import numpy as np
+
 from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.intrinsics import at, scratch
 from textbits.core.jit import inline, kernel
@@ -82,7 +84,7 @@ def scan_words(
     """
     spans = len(starts) > 0
     n = w = seen = last_end = joiners_end = 0
-    window, memory = Window(0, 0, False), scratch()
+    window, rows, cells = Window(0, 0, False), scratch(np.uint8), scratch(np.uint32)
     for document in range(len(documents) - 1):
         firsts[document] = n
         first, end = documents[document], documents[document + 1]
@@ -90,9 +92,9 @@ def scan_words(
         while i < end:
             if not spans:
                 if i >= window.end:
-                    window = fold(data, i, pairs, memory)
+                    window = fold(data, i, pairs, cells, rows)
                 i, n, w, previous = plain_words(
-                    data, i, end, table, window, memory, text, w, offsets, n, previous
+                    data, i, end, table, window, rows, text, w, offsets, n, previous
                 )
                 if i == end:
                     break

@@ -208,7 +208,7 @@ def find_ids(
     secret: U64,
 ) -> None:
     """Look up the first `len(ids)` strings."""
-    work = scratch()
+    work = scratch(np.uint64)
     for block in range(0, len(ids), _BLOCK):
         some = ids[block : block + _BLOCK]
         for j in range(_guess(data, offsets[block:], some, slots, keys, secret, False, work)):
@@ -231,7 +231,7 @@ def _add(
     secret: U64,
 ) -> tuple[int, int]:
     """Number strings from `done` on until room runs out; return the new `done` and `count`."""
-    work = scratch()
+    work = scratch(np.uint64)
     for block in range(done, len(ids), _BLOCK):
         some = ids[block : block + _BLOCK]
         for left in range(_guess(data, offsets[block:], some, slots, keys, secret, True, work)):
