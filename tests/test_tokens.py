@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import textbits as tb
 from textbits.core.string_ops import code_point_order
 from textbits.core.strings import Strings
+from textbits.core.unions import sorted_union
 from textbits.tokens.listing import LONGEST_SHORT
 from textbits.tokens.lookup import Lookup
 from textbits.tokens.scan import character_places, scan
@@ -143,6 +144,23 @@ def test_texts_as_long_as_the_buffer_for_short_ones(unit, extra):
     tokenizer = tb.Tokenizer(punctuation=True)
     text = unit * (LONGEST_SHORT // len(unit.encode()) + extra)
     assert Counter(tb.tokenize(text, tokenizer)) == dict(tb.count(text, tokenizer).most_common())
+
+
+@given(
+    parts=st.lists(
+        st.lists(
+            st.tuples(st.sampled_from([0, 7, 14, 15, 29, 30]), st.text("\0aé日", max_size=3)).map(
+                lambda drawn: "a" * drawn[0] + drawn[1]
+            ),
+            unique=True,
+        ),
+        max_size=5,
+    )
+)
+def test_a_union_is_sorted_and_places_every_string(parts):
+    union, places = sorted_union([Strings.of(part) for part in parts])
+    assert union.tolist() == sorted(set().union(*parts))
+    assert [[union[place] for place in own] for own in places] == parts
 
 
 def test_spans_point_into_the_original_text():

@@ -1,6 +1,7 @@
 """Many strings in two arrays: the form in which text reaches kernels."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -27,18 +28,24 @@ class Strings:
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Strings":
         """Encode Python strings. Unlike PyArrow, this leaves no UTF-8 copy inside them."""
+        if len(texts) == 1:
+            return cls.one(str.encode(texts[0], "utf-8", "surrogatepass"))
         try:
-            return cls.of_bytes(list(map(str.encode, texts)))
+            return cls.of_bytes(map(str.encode, texts))
         except UnicodeEncodeError:
-            return cls.of_bytes([str.encode(text, "utf-8", "surrogatepass") for text in texts])
+            return cls.of_bytes(str.encode(text, "utf-8", "surrogatepass") for text in texts)
 
     @classmethod
-    def of_bytes(cls, encoded: Sequence[bytes]) -> "Strings":
-        """Join strings that are UTF-8 already."""
-        data = np.frombuffer(b"".join(encoded), np.uint8)
-        if len(encoded) == 1:
-            return cls(data, np.array((0, len(data)), np.int64))
-        return cls(data, offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))))
+    def of_bytes(cls, encoded: Iterable[bytes]) -> "Strings":
+        """Join strings that are UTF-8 already, each while it is still in the processor's cache."""
+        joined = io.BytesIO()
+        lengths = np.fromiter(map(joined.write, encoded), np.int64)
+        return cls(np.frombuffer(joined.getvalue(), np.uint8), offsets_of(lengths))
+
+    @classmethod
+    def one(cls, encoded: bytes) -> "Strings":
+        """One string that is UTF-8 already, with no copy."""
+        return cls(np.frombuffer(encoded, np.uint8), np.array((0, len(encoded)), np.int64))
 
     @classmethod
     def from_arrow(cls, column: Any) -> "Strings":

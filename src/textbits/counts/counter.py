@@ -13,6 +13,7 @@ from textbits.core.executor import PerThread, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.core.unions import sorted_union
 from textbits.corpus.batch import Batch
 from textbits.corpus.parts import parts
 from textbits.corpus.texts import Texts, batches
@@ -21,7 +22,6 @@ from textbits.counts.tally import Tally
 from textbits.counts.windows import RESERVED, Packing, Windows, add_windows, count_windows
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import sorted_union
 
 SORTED_AT_ONCE = 1 << 22
 FEWEST_TALLIED = 1 << 16

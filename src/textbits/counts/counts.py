@@ -14,12 +14,13 @@ from textbits.core.errors import TextbitsError, check_whole
 from textbits.core.string_ops import code_point_order, take
 from textbits.core.strings import Strings
 from textbits.core.table import Table
+from textbits.core.unions import merged_union
 from textbits.counts import transitions
 from textbits.counts.alphabet import Alphabet
 from textbits.counts.windows import END, RESERVED, START, Packing, Windows, add_windows, is_sorted
 from textbits.measures.entropy import entropy, frequencies
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import ABSENT, Vocabulary, sorted_union
+from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
 HIGHEST_ORDER = 32
 
@@ -180,7 +181,7 @@ class Counts:
                 f"Cannot merge {self.order}-gram counts with {other.order}-gram counts. "
                 f"Recount the second corpus with order={self.order}."
             )
-        symbols, places = sorted_union([self.alphabet.strings, other.alphabet.strings])
+        symbols, places = merged_union([self.alphabet.strings, other.alphabet.strings])
         packing = Packing.of(self.order, len(symbols))
         reserved = np.arange(RESERVED, dtype=np.int32)
         first, second = (

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from textbits.core.arrays import F64, I32, Array, offsets_of
 from textbits.core.errors import TextbitsError
 from textbits.core.sorting import row_order
+from textbits.core.unions import merged_union
 from textbits.counts.counts import Counts
 from textbits.measures import divergence
 from textbits.measures.entropy import entropy as entropy_of_weights
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import sorted_union
 
 Distribution = Counts | Mapping[Any, float] | ArrayLike
 
@@ -105,9 +105,9 @@ def aligned(distributions: list[Distribution], order: int) -> list[F64]:
 
 
 def aligned_ngrams(sides: list[Counts], order: int) -> tuple[I32, F64]:
-    """The sorted n-grams of any side, as places in the sides' `sorted_union` of symbols, and a
+    """The sorted n-grams of any side, as places in the sides' `merged_union` of symbols, and a
     row of counts a side."""
-    symbols, places = sorted_union([side.alphabet.strings for side in sides])
+    symbols, places = merged_union([side.alphabet.strings for side in sides])
     tables = [side.ngrams(order) for side in sides]
     grams = np.concatenate([new[rows] for new, (rows, _) in zip(places, tables, strict=True)])
     ranked = row_order(grams.astype(np.uint64), [len(symbols).bit_length()] * order)

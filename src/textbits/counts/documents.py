@@ -12,11 +12,11 @@ from textbits.core.executor import PerThread, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.core.unions import sorted_union
 from textbits.corpus.batch import Batch, Origin
 from textbits.corpus.texts import Texts, batches
 from textbits.tokens.encoder import Encoded
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import sorted_union
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from textbits.core.jit import kernel
 from textbits.core.sorting import row_order
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
+from textbits.core.unions import sorted_union
 from textbits.corpus.batch import Batch, Origin, cuts
 from textbits.corpus.texts import Texts, batches
 from textbits.counts.counts import HIGHEST_ORDER
@@ -23,7 +24,7 @@ from textbits.counts.documents import RowCounter, Rows
 from textbits.tokens.encoder import Encoded, Encoder
 from textbits.tokens.scan import Scanned
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import Vocabulary, sorted_union
+from textbits.tokens.vocabulary import Vocabulary
 
 _NONE = np.zeros(0, np.int64)
 _AT_ONCE = 1 << 20

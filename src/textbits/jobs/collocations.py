@@ -7,13 +7,13 @@ from textbits.core.errors import UsageError, check_choice, check_whole
 from textbits.core.executor import PerThread, imap
 from textbits.core.strings import Strings
 from textbits.core.table import Table
+from textbits.core.unions import sorted_union
 from textbits.corpus.texts import Texts, batches
 from textbits.counts.counter import add_occurrences, count
 from textbits.counts.sequences import Terms
 from textbits.jobs.concordance import Phrase
 from textbits.measures.keyness import g_squared
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import sorted_union
 
 MEASURES = ("g2", "pmi")
 WINDOW = 5

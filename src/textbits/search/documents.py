@@ -11,6 +11,7 @@ from textbits.core.arrays import I32, Array, Bools, offsets_of
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import PerThread, imap
 from textbits.core.strings import Strings
+from textbits.core.unions import merged_union, sorted_union
 from textbits.corpus.batch import Batch
 from textbits.corpus.texts import Texts, batches
 from textbits.search.ids import Ids
@@ -19,7 +20,7 @@ from textbits.search.store import Block, Store
 from textbits.search.terms import index_rules, terms_of
 from textbits.tokens.encoder import Encoded, Encoder
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import Vocabulary, sorted_union
+from textbits.tokens.vocabulary import Vocabulary
 
 _STEMMED_AT_ONCE = 1 << 14
 _SMALLEST_PAGED = 1 << 15
@@ -37,7 +38,7 @@ class Documents:
     @classmethod
     def join(cls, parts: Sequence["Documents"]) -> "Documents":
         """The documents of one or more parts, in order."""
-        terms, places = sorted_union([part.terms for part in parts])
+        terms, places = merged_union([part.terms for part in parts])
         chunks = [
             replace(chunk, tokens=new[chunk.tokens])
             for part, new in zip(parts, places, strict=True)

@@ -13,11 +13,12 @@ from textbits.core.executor import PerThread, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
+from textbits.core.unions import sorted_union
 from textbits.counts.documents import RowCounter, Rows, stack
 from textbits.sklearn.analyzer import Analyzer, Recipe
 from textbits.sklearn.columns import Columns
 from textbits.tokens.encoder import Encoded
-from textbits.tokens.vocabulary import Vocabulary, sorted_union
+from textbits.tokens.vocabulary import Vocabulary
 
 _SORTED_TOGETHER = 32
 

@@ -38,7 +38,7 @@ def listed(text: str, rules: Rules) -> list[str]:
         size = _space_words(data, len(encoded), rules.table, rules.pairs, rules.elisions, numbers)
         if size >= 0:
             return str(view[:size], "utf-8").split()
-    tokens = scan(Strings.of_bytes([encoded]), rules).tokens
+    tokens = scan(Strings.one(encoded), rules).tokens
     return (tokens if isinstance(tokens, Strings) else characters(tokens)).tolist()
 
 

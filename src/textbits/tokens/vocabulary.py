@@ -5,7 +5,6 @@ bytes, so most lookups touch no text; a longer string is compared byte for byte.
 """
 
 import secrets
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from textbits.core.arrays import I32, I64, U8, U64, Grid, Out, grown
 from textbits.core.intrinsics import SCRATCH_WORDS, at, load64, mix, prefetch, scratch
 from textbits.core.jit import inline, kernel
-from textbits.core.string_ops import code_point_order, head, short_head, take
+from textbits.core.string_ops import head, short_head
 from textbits.core.strings import Strings
 
 ABSENT = -1
@@ -89,25 +88,6 @@ class Vocabulary:
             )
             self._slots = np.full(_SLOTS_A_STRING * capacity, ABSENT, np.int32)
             _rehash(self._keys, self._size, _SECRET, self._slots)
-
-
-def sorted_union(parts: Sequence[Strings]) -> tuple[Strings, list[I32]]:
-    """Merge lists of distinct strings in code point order; give each list's places in the result.
-
-    >>> union, places = sorted_union([Strings.of(["le", "chat"]), Strings.of(["le", "chien"])])
-    >>> union.tolist(), [p.tolist() for p in places]
-    (['chat', 'chien', 'le'], [[2, 0], [2, 1]])
-    """
-    if len(parts) == 1:
-        distinct, ids = parts[0], [np.arange(len(parts[0]), dtype=np.int32)]
-    else:
-        vocabulary = Vocabulary()
-        ids = [vocabulary.add(part) for part in parts]
-        distinct = vocabulary.strings
-    order = code_point_order(distinct)
-    ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.arange(len(order), dtype=np.int32)
-    return take(distinct, order), [ranks[part] for part in ids]
 
 
 @inline

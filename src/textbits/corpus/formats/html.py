@@ -47,7 +47,7 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
         request.broken(source, "line 1", str(error))
         return
     if source.per in (None, "file") or request.records:
-        records = Strings.of_bytes([bytes(markup)]) if request.records else None
+        records = Strings.one(bytes(markup)) if request.records else None
         yield Batch(Strings.of([text]), [Origin(source.path)], records=records)
     else:
         yield from documents(source, bytearray(text.encode()), 1, records=False)

@@ -62,7 +62,7 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
             Strings.of([text or ""]),
             [Origin(source.path, [row] if source.format == "mbox" or ids else None, ids)],
             {name: [values[name]] for name in request.fields},
-            Strings.of_bytes([record]) if request.records else None,
+            Strings.one(record) if request.records else None,
         )
 
 

@@ -77,7 +77,7 @@ class Judge:
             self._kernel(*arrays, lanes, 0)
             if verdict[0] != NEEDS_NORMALISING:
                 return int(verdict[0]), verdict[1]
-        verdicts = self.many(Strings.of_bytes([text]), lanes)
+        verdicts = self.many(Strings.one(text), lanes)
         return int(verdicts.lanes[0]), float(verdicts.confidence[0])
 
     def ranking(self, text: bytes, lanes: I32) -> Verdicts:
@@ -85,7 +85,7 @@ class Judge:
         winner, confidence = self.one(text, lanes)
         if winner == UNDETERMINED:
             return Verdicts(np.array([winner]), np.zeros(1))
-        words = self._run(Strings.of_bytes([text]), lanes, THOROUGH)[1]
+        words = self._run(Strings.one(text), lanes, THOROUGH)[1]
         script = self.model.script_lanes[self.model.script_of(winner)]
         live = np.flatnonzero(lanes[PRIOR, script] < EXCLUDED)
         sums, languages = self._scratch.totals[0, live], lanes[LANGUAGE, script.start + live]

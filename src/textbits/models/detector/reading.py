@@ -28,7 +28,7 @@ _BLOCK = 2048  # words priced at once
 
 def explanation(judge: Judge, text: bytes, lanes: I32) -> Explanation:
     """Why the text's language beats the next best."""
-    model, source = judge.model, Strings.of_bytes([text])
+    model, source = judge.model, Strings.one(text)
     lane, *rivals = judge.ranking(text, lanes).lanes.tolist()
     rival = rivals[0] if rivals else lane
     reading = Reading.of(source)
@@ -51,7 +51,7 @@ def explanation(judge: Judge, text: bytes, lanes: I32) -> Explanation:
 
 def stretches(judge: Judge, text: bytes, lanes: I32) -> tuple[I64, Verdicts]:
     """The edges, in characters, of the text's stretches in one language, and their verdicts."""
-    source = Strings.of_bytes([text])
+    source = Strings.one(text)
     clean, reading = blanked(each_with_letters(source)).data, Reading.of(source)
     # An opening quote or bracket goes with the words after it.
     cuts = [
