@@ -21,6 +21,7 @@ _SEPARATES, _IN_SINGLE, _IN_WORD, _STARTS_SINGLE, _STOPS = range(5)
 _WINDOW = 15 * BLOCK
 _ROW = _WINDOW + 2 * BLOCK  # `rows` has a window's folded bytes, then from here their roles
 _MOST_WIDE = 5  # characters of three bytes or more, in a window's first block
+_SHORTEST_RUN = 16  # bytes between stops, on average: under that, blocks gain nothing
 
 
 class Window(NamedTuple):
@@ -82,7 +83,7 @@ def plain_characters(
 
 @inline
 def fold(data: U8, start: int, pairs: U32, cells: U32, rows: U8) -> Window:
-    """The window that opens at `start`, folded if its text is long and alphabetic enough."""
+    """The window that opens at `start`, folded if its text has long runs of plain letters."""
     end = min(start + _WINDOW, len(data))
     if end - start <= BLOCK or set_bits(at_least(data, start, 0xE0)) > _MOST_WIDE:
         return Window(start, end, False)
@@ -93,6 +94,11 @@ def fold(data: U8, start: int, pairs: U32, cells: U32, rows: U8) -> Window:
     for i in range(size + BLOCK - 1 & -BLOCK):  # whole vectors
         own = cells[at(i + 1)] | cells[at(i)] >> 16
         rows[at(i)], rows[at(_ROW + i)] = own, own >> 8
+    stops = 0
+    for i in range(0, size - BLOCK + 1, BLOCK):
+        stops += set_bits(at_least(rows, _ROW + i, _STOPS))
+    if stops * _SHORTEST_RUN > size:
+        return Window(start, min(start + 4 * _WINDOW, len(data)), False)
     rows[at(_ROW + size)] = _STOPS
     return Window(start, start + size, True)
 
