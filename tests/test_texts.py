@@ -10,6 +10,7 @@ import textbits as tb
 from textbits.corpus.texts import batches
 
 ROWS = ["un été", None, "", "日本"]
+LATIN_1 = pa.array([b"ok", b"M\xfcller"]).view(pa.string())
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,7 @@ ROWS = ["un été", None, "", "日本"]
         lambda rows: pd.Series(rows, dtype="string[python]"),
         lambda rows: pd.Series(rows, dtype="category"),
         pl.Series,
+        lambda rows: pl.Series(rows, dtype=pl.Object),
         lambda rows: pl.Series(rows, dtype=pl.Categorical),
     ],
 )
@@ -60,6 +62,9 @@ def test_a_str_is_a_document_and_a_path_is_a_file(tmp_path):
         (pa.table({"text": ["a"]}), "one column"),
         (np.array([["a"]]), "one column"),
         (pa.array([1]), "text column"),
+        (LATIN_1, "not valid UTF-8.*index 1"),
+        (LATIN_1.dictionary_encode(), "not valid UTF-8"),
+        (pd.Series(pd.arrays.ArrowExtensionArray(LATIN_1)), "not valid UTF-8"),
         (["a", 2], "Document 1 is int"),
         (None, "not text"),
     ],

@@ -86,7 +86,7 @@ def test_numbers_in_a_csv_file_match_a_model_trained_on_numbers(run):
 
 def test_evaluate_cross_validates_without_a_model(run):
     printed = run("evaluate train.tsv --folds 4 --method markov").stdout
-    for part in ("on 8 texts", "precision", "true \\ predicted", "spam caught at 0.1% false"):
+    for part in ("on 8 texts", "precision", "true \\ predicted", "0.1% false positives (rough"):
         assert part in printed
 
 

@@ -89,6 +89,8 @@ def _arrow_column(texts: Any) -> Any:
     import pyarrow
 
     if library == "polars":
+        if str(texts.dtype) == "Object":
+            return None
         texts = texts.to_arrow()
     elif library == "pandas":
         texts = pyarrow.array(texts)
@@ -96,7 +98,15 @@ def _arrow_column(texts: Any) -> Any:
 
 
 def _from_arrow(column: Any) -> Iterator[Strings]:
+    import pyarrow
+
     for chunk in column.chunks:
+        try:
+            chunk.validate(full=True)  # pandas reads Parquet without this check
+        except pyarrow.ArrowInvalid as error:
+            raise TextbitsError(
+                f"The column is not valid UTF-8 ({error}). Cast it to bytes, and decode those."
+            ) from error
         if str(chunk.type).startswith("dictionary"):
             yield from _from_objects(value for part in _slices(chunk) for value in part.to_pylist())
             continue

@@ -109,6 +109,8 @@ class Evaluation:
             if (share := self.caught(rate)) is not None:
                 name = printable(str(self.positive))
                 lines.append(f"{share:.2%} of {name} caught at {100 * rate:g}% false positives")
+                if rate * (others := len(self._negatives)) < 1:
+                    lines[-1] += f" (rough: that is none of only {others:,} other texts)"
         return lines
 
     def _grids(self) -> list[_Grid]:

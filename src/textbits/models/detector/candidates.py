@@ -51,8 +51,9 @@ def resolved(codes: Codes, known: Collection[str]) -> list[str]:
     found: list[str] = []
     for code in listed:
         if not (names := matching(code, known)):
+            example = "en" if "en" in known else min(known)
             raise UsageError(
-                f"Unknown language code {code!r}. Use a code such as {min(known)!r}: "
+                f"Unknown language code {code!r}. Use a code such as {example!r}: "
                 "`languages()` and `textbits detect --list` show them all."
             )
         found += names
