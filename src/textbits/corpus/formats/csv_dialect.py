@@ -42,20 +42,22 @@ def dialect_of(source: Source) -> Dialect | None:
     start = head(source)
     lines = start.splitlines(keepends=True)
     cut_short = len(start) == HEAD_BYTES
-    tabs = _tab_quoting(start.decode(errors="ignore"), cut_short)
+    tsv = source.format == "tsv"
+    tabbed = tsv or b"\t" in start
+    tabs = _tab_quoting(start.decode(errors="ignore"), cut_short) if tabbed else "yes"
     readings = {
         delimiter: _rows(start, delimiter, tabs if delimiter == "\t" else "yes", cut_short)
         for delimiter in _DELIMITERS
+        if ord(delimiter) in start
     }
-    merits = {d: _merit(source, list(rows.values())) for d, rows in readings.items()}
+    merits = {d: _merit(source, list(readings.get(d, {}).values())) for d in _DELIMITERS}
     delimiter = max(merits, key=merits.__getitem__)
-    tsv = source.format == "tsv"
     if tsv and merits["\t"] and not merits[delimiter] > 2 > merits["\t"]:
         delimiter = "\t"
     quoting = tabs if delimiter == "\t" and (merits[delimiter] or tsv) else "yes"
     if not merits[delimiter]:
         delimiter = _ONE_COLUMN
-    numbered = _rows(start, delimiter, quoting, cut_short)
+    numbered = readings.get(delimiter) or _rows(start, delimiter, quoting, cut_short)
     if not numbered:
         return None
     rows = list(numbered.values())
