@@ -86,8 +86,9 @@ def test_numbers_in_a_csv_file_match_a_model_trained_on_numbers(run):
 
 def test_evaluate_cross_validates_without_a_model(run):
     printed = run("evaluate train.tsv --folds 4 --method markov").stdout
-    for part in ("on 8 texts", "precision", "true \\ predicted", "0.1% false positives (rough"):
+    for part in ("on 8 texts", "precision", "true \\ predicted", "spam caught at 0.1% false"):
         assert part in printed
+    assert "0.1% false positives (rough" in printed
 
 
 def test_explain_and_features(run):

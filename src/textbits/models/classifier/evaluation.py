@@ -70,8 +70,8 @@ class Evaluation:
         check_rate(false_positive_rate)
         if not len(self._positives) or not len(self._negatives):
             return None
-        allowed = int(false_positive_rate * len(self._negatives) * (1 + 1e-12))
-        return float((self._positives > self._negatives[-1 - allowed]).mean())
+        threshold = self._negatives[-1 - self._false_positives_allowed(false_positive_rate)]
+        return float((self._positives > threshold).mean())
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as JSON."""
@@ -100,6 +100,9 @@ class Evaluation:
         heading = f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>'
         return heading + "".join(html_grid(*grid) for grid in self._grids())
 
+    def _false_positives_allowed(self, rate: float) -> int:
+        return int(rate * len(self._negatives) * (1 + 1e-12))
+
     def _lines(self) -> list[str]:
         lines = [
             f"Accuracy {self.accuracy:.2%} on {self.documents:,} texts; "
@@ -109,7 +112,8 @@ class Evaluation:
             if (share := self.caught(rate)) is not None:
                 name = printable(str(self.positive))
                 lines.append(f"{share:.2%} of {name} caught at {100 * rate:g}% false positives")
-                if rate * (others := len(self._negatives)) < 1:
+                if not self._false_positives_allowed(rate):
+                    others = len(self._negatives)
                     lines[-1] += f" (rough: that is none of only {others:,} other texts)"
         return lines
 
