@@ -89,9 +89,9 @@ class Table(Result):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Table) and self.to_dict() == other.to_dict()
 
-    def take(self, rows: Array | Sequence[int] | Sequence[bool]) -> "Table":
-        """The rows with these numbers, or those where a mask is true."""
-        chosen = np.asarray(rows)
+    def take(self, places: Array | Sequence[int] | Sequence[bool]) -> "Table":
+        """The rows at these places, or those where a mask is true."""
+        chosen = np.asarray(places)
         if chosen.dtype == object:  # a nullable column of pandas
             chosen = np.array(chosen.tolist())
         if chosen.ndim != 1 or (len(chosen) and chosen.dtype.kind not in "biu"):
