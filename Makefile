@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.has-textbits
-	$(BIN)/textbits analyze examples
+	$(BIN)/python tools/demo.py
 
 # Kernels check no bounds in use, so the tests run a second time with the checks on.
 test: $(VENV)/.has-test

@@ -5,6 +5,8 @@ Its Python examples run as doctests.
 
 import re
 import runpy
+import subprocess
+import sys
 
 import pytest
 from manual import ROOT, commands, run_commands, stand_ins  # noqa: F401
@@ -40,3 +42,13 @@ def test_the_dask_recipe_keeps_its_http_ports_on_loopback():
     lines = re.findall(r"(?m)^\$ dask .*", page)
     assert lines
     assert all("--dashboard-address 127.0.0.1:" in line for line in lines)
+
+
+@pytest.mark.slow
+def test_the_demo_finds_what_pythons_documentation_is_about(tmp_path):
+    call = [sys.executable, ROOT / "tools/demo.py", tmp_path]
+    printed = subprocess.check_output(call, encoding="utf-8")
+    about = printed.partition("What it is about")[2].partition("Entropy")[0]
+    assert {"object", "string", "method"} <= set(about.split())
+    assert "tempfile" in printed
+    assert (tmp_path / "report.html").as_uri() in printed
