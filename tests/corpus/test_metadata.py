@@ -247,3 +247,75 @@ def test_a_table_in_another_encoding_is_to_be_saved_again(novels, tmp_path):
     table = write_csv(tmp_path / "old.csv", table_of(), encoding="cp1252")
     with pytest.raises(tb.TextbitsError, match=r"not valid UTF-8\. Save it as a workbook"):
         tb.read(novels, metadata=table)
+
+
+YEARS = [1853, 1872, 1900, 1845]
+
+
+def corpus_with(folder, field, values, as_table):
+    """Four texts with a field, from a table beside them or from their own records."""
+    names = list("abcd")
+    if not as_table:
+        rows = [["text", field], *zip(names, values, strict=True)]
+        (folder / "r.csv").write_text("".join(f'{a},"{b}"\n' for a, b in rows), "utf-8")
+        return tb.read(folder / "r.csv")
+    for name in names:
+        (folder / f"{name}.txt").write_text(name)
+    return tb.read(folder, metadata={"file": names, field: values})
+
+
+@pytest.mark.parametrize("as_table", [True, False])
+@pytest.mark.parametrize("gap", [".", ",", " ", "\xa0", "\u202f", "'"])
+def test_years_may_have_a_thousands_separator(tmp_path, gap, as_table):
+    corpus = corpus_with(tmp_path, "year", [f"{y:,}".replace(",", gap) for y in YEARS], as_table)
+    assert list(corpus.where("year >= 1870")) == ["b", "c"]
+    assert list(corpus.by("year")) == sorted(YEARS)
+    assert list(corpus.by("year:decade")) == [1840, 1850, 1870, 1900]
+
+
+@pytest.mark.parametrize("as_table", [True, False])
+@pytest.mark.parametrize(
+    ("values", "numbers"),
+    [
+        (["1.853", "0.5", "2", "12.25"], [0.5, 1.853, 2, 12.25]),
+        (["1,853", "0,5", "2", "1.234,5"], [0.5, 1.853, 2, 1234.5]),
+        (["1.853", "0,5", "2", "7"], [0.5, 2, 7, 1853]),
+        (["1,853", "1,200,000", "2", "1,234.5"], [2, 1234.5, 1853, 1_200_000]),
+    ],
+)
+def test_other_values_show_which_mark_is_the_decimal_one(tmp_path, values, numbers, as_table):
+    corpus = corpus_with(tmp_path, "size", values, as_table)
+    assert list(corpus.by("size")) == numbers
+    assert len(corpus.where("size > 1000")) == sum(number > 1000 for number in numbers)
+
+
+@pytest.mark.parametrize("as_table", [True, False])
+@pytest.mark.parametrize("gap", ".,")
+def test_a_number_that_reads_two_ways_is_refused_when_it_is_used(tmp_path, gap, as_table):
+    corpus = corpus_with(tmp_path, "born", [f"{y:,}".replace(",", gap) for y in YEARS], as_table)
+    assert len(corpus) == 4
+    for use in (lambda: list(corpus.where("born >= 1870")), lambda: corpus.by("born:10")):
+        with pytest.raises(tb.TextbitsError, match="may be 1853 with a thousands separator"):
+            use()
+
+
+def test_three_decimals_are_decimals_if_nothing_speaks_for_thousands(tmp_path):
+    corpus = corpus_with(tmp_path, "bits", ["7.125", "8.250", "6.500", "9.001"], as_table=False)
+    assert list(corpus.where("bits > 8")) == ["b", "d"]
+    assert len(corpus.where("bits < 1000.0")) == 4
+
+
+def test_dates_may_have_dots_or_the_name_of_a_month(tmp_path):
+    dates = ["07.05.2024", "7 May 2024", "Sept. 3, 2023", "March 2024"]
+    months = corpus_with(tmp_path, "date", dates, as_table=True).by("date:month")
+    assert {m: len(texts) for m, texts in months.items()} == {
+        "2023-09": 1,
+        "2024-03": 1,
+        "2024-05": 2,
+    }
+
+
+def test_groups_that_are_spelled_almost_alike_are_reported(tmp_path, caplog):
+    corpus = corpus_with(tmp_path, "author", ["Sand", "SAND.", "Zola", "Zola"], as_table=True)
+    assert len(corpus.by("author")) == 3
+    assert "'Sand' and 'SAND.' are two groups" in caplog.text

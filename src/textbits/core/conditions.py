@@ -10,7 +10,15 @@ import numpy as np
 
 from textbits.core.arrays import Bools
 from textbits.core.errors import UsageError
-from textbits.core.field_values import Date, as_date, as_number, as_text, distinct, is_blank
+from textbits.core.field_values import (
+    Date,
+    as_date,
+    as_number,
+    as_text,
+    distinct,
+    for_arithmetic,
+    is_blank,
+)
 from textbits.core.progress import note
 
 Where = str | Sequence[str] | None  # one condition, or several that must all hold
@@ -21,6 +29,7 @@ _CONDITION = re.compile(r"\s*([^<>=!]*?)\s*(<=|>=|!=|==|=|<|>)\s*(.*?)\s*", re.D
 _QUOTED = re.compile(r"""(["'])((?:(?!\1).)*)\1""", re.DOTALL)
 _SECOND_CONDITION = re.compile(r"^[<>=!]|(?i:\s(and|or)\s|[&|,;]).*[<>=]")
 _DAY_OR_MONTH_FIRST = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}")
+_COMMA_IN_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 class _Bound(NamedTuple):
@@ -73,6 +82,8 @@ class Condition:
             raise UsageError(f"In the condition {text!r}, {sign} takes one value. Give one.")
         if sign in _ORDERS and _DAY_OR_MONTH_FIRST.fullmatch(value):
             raise UsageError(f"In the condition {text!r}, write the date as YEAR-MONTH-DAY.")
+        if sign in _ORDERS and _COMMA_IN_NUMBER.fullmatch(value):
+            raise UsageError(f"In the condition {text!r}, write the number with no comma.")
         return cls(field, sign, bounds)
 
     def __str__(self) -> str:
@@ -84,6 +95,10 @@ class Condition:
         Each distinct value is looked at once. `tally` takes the note in the user's stead.
         """
         kinds, places = distinct(values)
+        if numeric := [bound for bound in self.bounds if bound.kind != "text"]:
+            # Whoever writes a decimal point in the condition expects one in the values.
+            scale = max(abs(b.number or 0) * ("." not in b.text) for b in numeric)
+            kinds = for_arithmetic(kinds, self.field, scale, any(b.date for b in numeric))
         verdicts = list(map(self._verdict, kinds))
         if None in verdicts:
             count = int(np.array([verdict is None for verdict in verdicts])[places].sum())

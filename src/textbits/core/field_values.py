@@ -16,13 +16,25 @@ import numpy as np
 
 from textbits.core.arrays import I64
 from textbits.core.columns import is_missing
+from textbits.core.errors import TextbitsError
 
-_WHOLE = re.compile(r"[-+]?[0-9]{1,100}")
-_DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_WHOLE = re.compile(r"[-+]?\d{1,100}")
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?[0-9]{1,2})?")
+# A number as a spreadsheet shows it: with marks between its thousands, or a decimal comma.
+_FORMATTED = re.compile(
+    r"(?P<whole>[-+]?(\d{1,100}|[1-9]\d{0,2}(?P<gap>[.,'’\s])\d{3}((?P=gap)\d{3}){0,9}))"
+    r"((?!(?P=gap))(?P<mark>[.,])(?P<fraction>\d+))?"
+)
+_EITHER_WAY = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")  # thousands, or decimals?
+_YEAR_FIELD = re.compile(r"(?i)(\b|_)(year|date|année|annee|jahr|jaar|año|anno|ano|rok|год)(\b|_)")
+_YEARS = range(1000, 2101)
 _CODE = re.compile(r"\s*(\+|0[0-9])")  # such as a postal code, which a number would spoil
 _ISO_DATE = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2})(?:[T ]([0-9].*))?)?")
 _MAIL_DATE = re.compile(r"(\w{3}, +)?[0-9]{1,2} \w{3} [0-9]{4} [0-9]")
-_NO_NUMBER = frozenset({"na", "n/a", "nan", "null", "none", "?", "-"})
+_DOTTED_DATE = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})")  # always day first
+_NAMED_MONTH = re.compile(r"([0-9]{1,2}[- ])?([A-Za-z]{3,9})\.?[- ]([0-9]{1,2},? )?([0-9]{4})")
+_MONTHS = "january february march april may june july august september october november december"
+_NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "?", "-"})
 
 
 class Date(NamedTuple):
@@ -47,11 +59,18 @@ def as_number(value: object) -> int | float | None:
 
     >>> as_number(" 1870"), as_number(1870.0), as_number("0.5"), as_number("1851-1853")
     (1870, 1870, 0.5, None)
+    >>> as_number("1 870"), as_number("1.234,5"), as_number("0,5"), as_number("1,870")
+    (1870, 1234.5, 0.5, None)
     """
     if isinstance(value, str):
         if _WHOLE.fullmatch(text := value.strip()):
             return int(text)
-        value = float(text) if _DECIMAL.fullmatch(text) else None
+        if _DECIMAL.fullmatch(text):
+            value = float(text)
+        elif (found := _FORMATTED.fullmatch(text)) and not _EITHER_WAY.fullmatch(text):
+            value = float(
+                f"{found['whole'].replace(found['gap'] or ' ', '')}.{found['fraction'] or 0}"
+            )
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         return None
     if isinstance(value, int | np.integer):
@@ -62,8 +81,66 @@ def as_number(value: object) -> int | float | None:
     return int(number) if number.is_integer() else number
 
 
+def settled(values: Sequence[Any], field: str = "") -> list[Any]:
+    """The values, with each such as `1.853` or `1,853` as its number, if the column shows which.
+
+    Another value may show which mark is the decimal one, and years have none.
+
+    >>> settled(["1,853", "0,5"]), settled(["1,853", "1,200,000"]), settled(["1.853"], "year")
+    ([1.853, '0,5'], [1853, '1,200,000'], [1853])
+    """
+    if not (doubtful := _doubtful(values)):
+        return list(values)
+    marks = {_decimal_mark(v) for v in values if isinstance(v, str) and v not in doubtful} - {None}
+    if not marks and _YEAR_FIELD.search(field) and _could_be_years(doubtful):
+        marks = {""}
+    if len(marks) != 1:
+        return list(values)
+    (decimal,) = marks
+    plain = {ord(mark): "." if mark == decimal else None for mark in ".,"}
+    return [
+        as_number(v.translate(plain)) if isinstance(v, str) and v in doubtful else v for v in values
+    ]
+
+
+def for_arithmetic(values: Sequence[Any], field: str, scale: float, years: bool) -> list[Any]:
+    """`settled` values, to compare with a number of this `scale`, or perhaps to take as `years`.
+
+    Where the column does not tell, a point is a decimal one unless something speaks for thousands.
+    Then, and for a comma, the values are refused.
+    """
+    values = settled(values, field)
+    if (doubtful := _doubtful(values)) and (
+        scale >= 1000
+        or (years and _could_be_years(doubtful))
+        or any("," in text for text in doubtful)
+        or any(isinstance(v, str) and v.isdecimal() and len(v) == 3 for v in values)
+    ):
+        text = next(iter(doubtful)).strip()
+        whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".")
+        raise TextbitsError(
+            f"In the field {field!r}, {text!r} may be {whole} with a thousands separator, or the "
+            f"decimal {decimal}. Save the column with no separator, or with more decimals."
+        )
+    return values
+
+
+def _doubtful(values: Sequence[Any]) -> dict[str, None]:
+    return dict.fromkeys(v for v in values if isinstance(v, str) and _EITHER_WAY.fullmatch(v))
+
+
+def _could_be_years(doubtful: Iterable[str]) -> bool:
+    return all(int(re.sub("[.,]", "", text)) in _YEARS for text in doubtful)
+
+
+def _decimal_mark(text: str) -> str | None:
+    """The one that the spelling of a number implies."""
+    found = _FORMATTED.fullmatch(text.strip())
+    return found and (found["mark"] or {".": ",", ",": "."}.get(found["gap"]))
+
+
 def as_date(value: object) -> Date | None:
-    """The date that a value is or spells: with the year first, or as mail writes it.
+    """The date that a value is or spells: year first, with dots, or with an English month.
 
     >>> as_date("2024-05").parts, as_date("Tue, 7 May 2024 10:00:00 +0200").parts[:3]
     ((2024, 5), (2024, 5, 7))
@@ -82,6 +159,12 @@ def as_date(value: object) -> Date | None:
             whole = f"{year}-{month:0>2}-{day or 1:0>2}T{time or '00'}".replace(" UTC", "Z")
             clock = re.split("[-+Z]", time)[0].count(":") + 1 if time else 0
             return Date(datetime.fromisoformat(whole), 3 + clock if day else 2)
+        if found := _DOTTED_DATE.fullmatch(value.strip()):
+            return Date(datetime(int(found[3]), int(found[2]), int(found[1])), 3)
+        if found := _NAMED_MONTH.fullmatch(value.strip()):
+            month = [name.startswith(found[2].lower()) for name in _MONTHS.split()].index(True) + 1
+            day = (found[1] or found[3] or "").strip("-, ")
+            return Date(datetime(int(found[4]), month, int(day or 1)), 3 if day else 2)
         if _MAIL_DATE.match(value):
             from email.utils import parsedate_to_datetime  # slow to import
 
@@ -97,14 +180,19 @@ def as_text(value: object) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def typed(values: Sequence[Any]) -> list[Any]:
+def typed(values: Sequence[Any], field: str = "") -> list[Any]:
     """A column of numbers if all its values spell numbers, else as it is. A blank becomes None.
 
     >>> typed(["1870", "", "NA"]), typed(["1984", "Emma", ""]), typed(["01000", "75001"])
     ([1870, None, None], ['1984', 'Emma', None], ['01000', '75001'])
     """
     given = [None if is_blank(value) else value for value in values]
-    numbers = [None if isinstance(v, str) and _CODE.match(v) else as_number(v) for v in given]
+    numbers = [
+        None
+        if isinstance(v, str) and (_CODE.match(v) or _EITHER_WAY.fullmatch(v))
+        else as_number(v)
+        for v in settled(given, field)
+    ]
     rest = (value for value, number in zip(given, numbers, strict=True) if number is None)
     only_gaps = all(value is None or str(value).strip().lower() in _NO_NUMBER for value in rest)
     return numbers if only_gaps and any(number is not None for number in numbers) else given
@@ -122,9 +210,13 @@ def sort_key(value: object) -> tuple[int, Any, str]:
         return 0, number, ""
     if (when := as_date(value)) is not None:
         return 1, when.parts, ""
-    text = as_text(value)
-    letters = unicodedata.normalize("NFD", text.casefold())
-    return 2, "".join(letter for letter in letters if not unicodedata.combining(letter)), text
+    return 2, bare_text(value), as_text(value)
+
+
+def bare_text(value: object) -> str:
+    """The value as text, whatever its case, accents and width."""
+    letters = unicodedata.normalize("NFKD", as_text(value).casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def distinct(values: Iterable[Any]) -> tuple[list[Any], I64]:

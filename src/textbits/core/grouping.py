@@ -14,7 +14,9 @@ from textbits.core.field_values import (
     as_date,
     as_number,
     as_text,
+    bare_text,
     distinct,
+    for_arithmetic,
     is_blank,
     sort_key,
     typed,
@@ -65,6 +67,8 @@ class Grouping:
         A key is a bin, or the value itself. It needs no other batch, so a worker finds it.
         """
         kinds, places = distinct(values)
+        if isinstance(self.bins, int | float):
+            kinds = for_arithmetic(kinds, self.field, self.bins, years=self.bins >= 1)
         keys, key_of_kind = distinct(map(self._key, kinds))
         return keys, key_of_kind[places]
 
@@ -116,21 +120,36 @@ class GroupFinder:
 
     def groups(self) -> tuple[list[Any], I64]:
         """The groups' names in order, and the group of each number; -1, with a note, if none."""
-        own_names = typed([None if isinstance(key, _InNoBin) else key for key in self._numbers])
+        own_names = typed(
+            [None if isinstance(key, _InNoBin) else key for key in self._numbers],
+            self._grouping.field,
+        )
         names = sorted(dict.fromkeys(name for name in own_names if name is not None), key=sort_key)
         place_of = {name: place for place, name in enumerate(names)}
         places = np.array([place_of.get(name, -1) for name in own_names], np.int64)
         if None in own_names:
             left_out = int(np.array(self._documents)[places < 0].sum())
             self._report(left_out, self.keys[own_names.index(None)], bool(names))
+        _note_near_twins(names, self._grouping.field)
         return names, places
 
     def _report(self, left_out: int, first: Any, some_remain: bool) -> None:
         bins, field = self._grouping.bins, self._grouping.field
-        kind = "date (YEAR-MONTH-DAY)" if bins in _PERIODS else "number or date"
+        kind = "date (YEAR-MONTH-DAY)" if bins in _PERIODS else "number or date (YEAR-MONTH-DAY)"
         wanted = f"{kind if bins else 'value'} in {field!r}"
         value = first.value if isinstance(first, _InNoBin) else first
         example = "" if value is None else f" ({'first: ' * (left_out > 1)}{value!r:.60})"
         if not some_remain:
             raise TextbitsError(f"No document has a {wanted}{example}. Group by another field.")
         note(f"Documents left out, with no {wanted}: {left_out:,}{example}.")
+
+
+def _note_near_twins(names: list[Any], field: str) -> None:
+    """Two names that differ only in case, accents or a full stop are likely one, mistyped."""
+    seen: dict[str, str] = {}
+    for name in (name for name in names if isinstance(name, str)):
+        if (twin := seen.setdefault(bare_text(name).rstrip("."), name)) != name:
+            note(
+                f"In {field!r}, {twin!r} and {name!r} are two groups. If they are one, spell them alike."
+            )
+            return

@@ -32,6 +32,10 @@ class _Table(NamedTuple):
     location: str
     columns: dict[str, list[Any]]
 
+    def typed(self) -> dict[str, list[Any]]:
+        """The columns as `Metadata` holds them."""
+        return {name: [*typed(values, name), None] for name, values in self.columns.items()}
+
 
 def joined(sources: Sequence[Source], given: Any, key: str | None) -> list[Source]:
     """The sources with their metadata, less the table itself if it lay among them.
@@ -67,7 +71,7 @@ def joined(sources: Sequence[Source], given: Any, key: str | None) -> list[Sourc
             "Give it a column of file names or of ids, and name that with `metadata_key`."
         )
     keys = _index(table, by_id, [_spelled(value) for value in table.columns[by_id]])
-    columns = {name: [*typed(values), None] for name, values in table.columns.items()}
+    columns = table.typed()
     selection = Selection(
         Metadata(table.name, _digest([by_id, columns]), table.location, columns, keys, len(sources))
     )
@@ -184,7 +188,7 @@ def _by_file(sources: Sequence[Source], table: _Table, key: str, rows: list[int]
     for row in (row for row in range(len(names)) if row not in owners):
         unmatched.tally(f"Rows of {table.name} with no file", repr(names[row]))
     unmatched.report()
-    columns = {name: [*typed(values), None] for name, values in table.columns.items()}
+    columns = table.typed()
 
     def selection(row: int) -> Selection:
         own = {name: (values[row], None) for name, values in columns.items()}
