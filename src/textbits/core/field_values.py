@@ -68,9 +68,8 @@ def as_number(value: object) -> int | float | None:
         if _DECIMAL.fullmatch(text):
             value = float(text)
         elif (found := _FORMATTED.fullmatch(text)) and not _EITHER_WAY.fullmatch(text):
-            value = float(
-                f"{found['whole'].replace(found['gap'] or ' ', '')}.{found['fraction'] or 0}"
-            )
+            whole = found["whole"].replace(found["gap"] or " ", "")
+            value = float(f"{whole}.{found['fraction'] or 0}")
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         return None
     if isinstance(value, int | np.integer):
@@ -187,15 +186,14 @@ def typed(values: Sequence[Any], field: str = "") -> list[Any]:
     ([1870, None, None], ['1984', 'Emma', None], ['01000', '75001'])
     """
     given = [None if is_blank(value) else value for value in values]
-    numbers = [
-        None
-        if isinstance(v, str) and (_CODE.match(v) or _EITHER_WAY.fullmatch(v))
-        else as_number(v)
-        for v in settled(given, field)
-    ]
+    numbers = [None if _stays_text(value) else as_number(value) for value in settled(given, field)]
     rest = (value for value, number in zip(given, numbers, strict=True) if number is None)
     only_gaps = all(value is None or str(value).strip().lower() in _NO_NUMBER for value in rest)
     return numbers if only_gaps and any(number is not None for number in numbers) else given
+
+
+def _stays_text(value: object) -> bool:
+    return isinstance(value, str) and bool(_CODE.match(value) or _EITHER_WAY.fullmatch(value))
 
 
 def sort_key(value: object) -> tuple[int, Any, str]:

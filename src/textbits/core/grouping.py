@@ -120,10 +120,8 @@ class GroupFinder:
 
     def groups(self) -> tuple[list[Any], I64]:
         """The groups' names in order, and the group of each number; -1, with a note, if none."""
-        own_names = typed(
-            [None if isinstance(key, _InNoBin) else key for key in self._numbers],
-            self._grouping.field,
-        )
+        keys = [None if isinstance(key, _InNoBin) else key for key in self._numbers]
+        own_names = typed(keys, self._grouping.field)
         names = sorted(dict.fromkeys(name for name in own_names if name is not None), key=sort_key)
         place_of = {name: place for place, name in enumerate(names)}
         places = np.array([place_of.get(name, -1) for name in own_names], np.int64)
@@ -149,7 +147,5 @@ def _note_near_twins(names: list[Any], field: str) -> None:
     seen: dict[str, str] = {}
     for name in (name for name in names if isinstance(name, str)):
         if (twin := seen.setdefault(bare_text(name).rstrip("."), name)) != name:
-            note(
-                f"In {field!r}, {twin!r} and {name!r} are two groups. If they are one, spell them alike."
-            )
+            note(f"In {field!r}, {twin!r} and {name!r} are two groups. Respell one to join them.")
             return
