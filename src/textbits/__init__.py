@@ -35,6 +35,7 @@ if TYPE_CHECKING:  # the same names as in _HOMES, for editors and type checkers
     from textbits.jobs.duplicates.lines import repeated_lines as repeated_lines
     from textbits.jobs.filter import filter as filter
     from textbits.jobs.keyness import keyness as keyness
+    from textbits.jobs.memory import MemoryCorpus as MemoryCorpus
     from textbits.jobs.overlap import overlap as overlap
     from textbits.jobs.profile import Profile as Profile
     from textbits.jobs.quality import quality as quality
@@ -60,6 +61,7 @@ _HOMES = {
     "TextbitsError": "core.errors",
     "Table": "core.table",
     "Corpus": "corpus.files",
+    "MemoryCorpus": "jobs.memory",
     "read": "corpus.files",
     "read_message": "corpus.formats.mail",
     "Tokenizer": "tokens.tokenizer",

@@ -10,6 +10,7 @@ from textbits.core.arrays import I32, I64, Array, Bools, Out, grown, offsets_of,
 from textbits.core.executor import each
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
+from textbits.core.string_ops import gather
 
 _STEP = 1 << 22
 _SORTED_TOGETHER = 32
@@ -48,6 +49,17 @@ class Rows:
         offsets = self.offsets[start : stop + 1]
         entries = slice(offsets[0], offsets[-1])
         return Rows(self.ids[entries], offsets - offsets[0], self.counts[entries])
+
+    def take(self, rows: I64) -> "Rows":
+        """A copy of the rows with these numbers."""
+        starts, ends = self.offsets[rows], self.offsets[rows + 1]
+
+        def copied(values: Array) -> Array:
+            data, size = values.view(np.uint8), values.itemsize
+            return gather(data, starts * size, ends * size).data.view(values.dtype)
+
+        counts = copied(self.counts) if len(self.counts) else self.counts
+        return Rows(copied(self.ids), offsets_of(ends - starts), counts)
 
     def keep(self, kept: Bools) -> "Rows":
         """The rows where the mask holds."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import starmap
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from textbits.corpus.files import Corpus
 from textbits.corpus.narrowing import file_column, under
 from textbits.corpus.shards import map_batches
 from textbits.corpus.subsets import subset
-from textbits.corpus.texts import Batched, Texts, as_corpus
+from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus
 
 HELD_BYTES = 1 << 26  # of texts that wait for their group's turn; more go to a temporary file
 
@@ -29,6 +29,8 @@ _BATCH_COST = 1 << 10  # the bytes that a batch takes besides its text
 
 def with_fields(texts: Texts, argument: str) -> Corpus:
     """The corpus that `argument` needs, in which a record that lacks a field has it blank."""
+    if isinstance(texts, Loaded):  # which answers `field`, `where` and `by` as a Corpus does
+        return cast(Corpus, texts)
     if (corpus := as_corpus(texts)) is None:
         raise UsageError(f"Texts in memory have no fields for `{argument}`. Pass files to read().")
     return Corpus([under(source) for source in corpus.sources])
@@ -50,7 +52,7 @@ def partition(texts: Texts, by: str, threads: int | None) -> Iterator[Mapping[An
     Groups that share a file are sorted out in one pass, and kept for as long as the block runs.
     """
     corpus, grouping = with_fields(texts, "by"), Grouping.parse(by)
-    if file_column(corpus.sources, grouping.field) is not None:
+    if isinstance(texts, Loaded) or file_column(corpus.sources, grouping.field) is not None:
         yield corpus.by(by)
         return
 

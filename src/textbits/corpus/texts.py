@@ -1,6 +1,7 @@
 """Whatever is given as `texts`, as a stream of batches."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -39,6 +40,16 @@ class Batched:
         return iter(self.batches)
 
 
+class Loaded(ABC):
+    """A corpus that has been read into memory, with its fields."""
+
+    sources: Sequence[Any]  # the files that it came from
+
+    @abstractmethod
+    def batches(self, fields: Sequence[str] = ()) -> Iterator[Batch]:
+        """The documents, with these fields."""
+
+
 def batches(texts: Texts) -> Iterator[Batch]:
     """Check the kind of `texts` now, and read it on this thread as the result is iterated."""
     return map_on_threads(lambda batch: batch, texts, 1)
@@ -58,6 +69,8 @@ def map_on_threads(
         return map(function, (Batch(text, _FIRST_ROW, {}),))
     if isinstance(texts, Batched):
         return imap(function, texts, threads)
+    if isinstance(texts, Loaded):
+        return imap(function, texts.batches(fields), threads)
 
     def measured(batch: Batch) -> tuple[Result, int, int]:
         return function(batch), len(batch), len(batch.texts.data)

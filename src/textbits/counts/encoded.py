@@ -1,5 +1,6 @@
 """A corpus as ids under one vocabulary: sequences of symbols or n-grams, and terms in documents."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -138,6 +139,16 @@ class Sequences:
         return transpose(blocks, len(self.terms))
 
 
+class KeepsSequences(ABC):
+    """A corpus that holds its documents as ids already."""
+
+    @abstractmethod
+    def sequences(
+        self, corpora: Sequence[Texts], tokenizer: Tokenizer, order: int
+    ) -> Sequences | None:
+        """`read_sequences`, if the corpora are all its subsets and it holds those n-grams."""
+
+
 def read_sequences(
     corpora: Sequence[Texts], tokenizer: Tokenizer, order: int, threads: int | None
 ) -> Sequences:
@@ -150,6 +161,9 @@ def read_sequences(
     ([('b', 'a'), ('a', 'b'), ('a', 'b')], [0, 2, 2, 3])
     """
     order = check_whole("order", order, 1, HIGHEST_ORDER)
+    keeper = next(iter(corpora), None)
+    if isinstance(keeper, KeepsSequences) and (kept := keeper.sequences(corpora, tokenizer, order)):
+        return kept
 
     def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, I64, Sequence[Origin]]:
         if order > 1 and tokenizer.stop_words:

@@ -19,7 +19,7 @@ from textbits.core.rows import Rows
 from textbits.core.string_ops import gather
 from textbits.core.table import Table
 from textbits.corpus.groups import with_fields
-from textbits.corpus.texts import Texts, as_corpus
+from textbits.corpus.texts import Loaded, Texts, as_corpus
 from textbits.counts.encoded import Sequences, Terms, read_sequences
 from textbits.jobs.baseline import Baseline, baseline, even_edges, without_repeats
 from textbits.measures import divergence, keyness
@@ -287,7 +287,7 @@ def _edges_of_parts(read: Sequences, side: int, texts: Texts) -> I64:
     """What dispersion runs over: files that were cut up, else documents, else tenths of one."""
     edges = read.edges(side)
     choices = [edges, even_edges(edges, _PARTS_OF_A_LONE_DOCUMENT)]
-    corpus = as_corpus(texts)
+    corpus = texts if isinstance(texts, Loaded) else as_corpus(texts)
     if corpus and any(source.per not in (None, "file") for source in corpus.sources):
         files = groupby(read.origins[side], lambda origin: origin.path)
         rows = [sum(1 if o.rows is None else len(o.rows) for o in run) for _, run in files]

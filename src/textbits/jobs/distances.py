@@ -11,9 +11,8 @@ from textbits.core.errors import TextbitsError, UsageError, check_choice, check_
 from textbits.core.grouping import Grouping
 from textbits.core.rows import Rows
 from textbits.core.table import Table, preview
-from textbits.corpus.files import Corpus
 from textbits.corpus.groups import with_fields
-from textbits.corpus.texts import Texts, as_corpus
+from textbits.corpus.texts import Loaded, Texts, as_corpus
 from textbits.counts.encoded import read_sequences
 from textbits.jobs.compare import unit_name
 from textbits.measures.pairwise import (
@@ -75,9 +74,8 @@ def distances(
         by_angle = measure == "cosine-delta"
         matrix = cosine_delta(scores) if by_angle else burrows_delta(scores, threads)
     matrix = matrix.round(12)  # equal texts are 0 apart, not 1e-16
-    return Distances(
-        measure, names, matrix, None if isinstance(texts, Mapping) else as_corpus(texts)
-    )
+    has_fields = not isinstance(texts, Mapping) and (isinstance(texts, Loaded) or as_corpus(texts))
+    return Distances(measure, names, matrix, texts if has_fields else None)
 
 
 class Distances(Result):
@@ -86,7 +84,7 @@ class Distances(Result):
     _gap = "\n"
 
     def __init__(
-        self, measure: str, ids: list[Any], matrix: F64, corpus: Corpus | None = None
+        self, measure: str, ids: list[Any], matrix: F64, corpus: Texts | None = None
     ) -> None:
         self.measure = measure
         self.ids = ids

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Bools, Out
+from textbits.core.arrays import I32, I64, U8, Bools, Out, offsets_of
 from textbits.core.conditions import Condition, Where, parse_conditions
 from textbits.core.conditions import matching as meeting
 from textbits.core.errors import TextbitsError, UsageError
@@ -156,6 +156,16 @@ class Tokenised:
         order = np.lexsort((-ends, starts))
         order = order[np.diff(starts[order], prepend=-1) > 0]
         return starts[order], ends[order]
+
+    def take(self, documents: I64, batch: Batch) -> "Tokenised":
+        """Some documents, by rising number, which `batch` holds. Nothing is scanned again."""
+        edges, rows = self.batch.texts.offsets, self.rows.take(documents)
+        owners = edges.searchsorted(self.pieces.offsets[:-1], "right") - 1
+        kept = np.isin(owners, documents) & (self.pieces.lengths > 0)
+        pieces = Strings(batch.texts.data, offsets_of(self.pieces.lengths[kept]))
+        sentences = offsets_of(np.diff(self.sentences)[kept])
+        own = Encoded(rows.ids, rows.offsets)
+        return Tokenised(batch, own, self.matcher, self.tokens, pieces, sentences)
 
     def documents_of(self, positions: I64) -> I64:
         """The document of the token at each position of `rows.ids`."""
