@@ -21,4 +21,3 @@ def _no_private_input_yet(monkeypatch):
     """A private file that one test reads would make the outputs of all later tests private."""
     monkeypatch.setattr(outputs, "_readers", outputs.Readers())
     monkeypatch.setattr(outputs, "_closed", {})
-    outputs._had_empty_pipe.clear()

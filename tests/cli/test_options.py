@@ -10,7 +10,7 @@ import json
 import random
 import shlex
 import shutil
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import click
@@ -20,7 +20,7 @@ import pytest
 import textbits as tb
 from textbits.cli.app import all_commands
 from textbits.cli.options import FILE_FLAGS, TOKEN_FLAGS
-from textbits.core import cluster, container
+from textbits.core import cluster, container, outputs
 from textbits.jobs.duplicates.documents import Deduplication
 
 COMMANDS = all_commands()
@@ -563,3 +563,37 @@ def test_a_wrong_choice_is_a_usage_error(outcome, name, option):
     status, _, said, _ = outcome(f"{line} {flag_of(option)} nonsense")
     assert status == 2
     assert option.type.choices[0] in said
+
+
+def named_files(line):
+    return {word for word in shlex.split(line) if Path(word).is_file()}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_output_could_replace_a_file_that_a_command_reads(outcome, monkeypatch, name):
+    """Whatever a command writes, now or in future, it must ask `check_output`."""
+    lines = [command_line(name, mode) for mode in MODES[name]]
+    for option in COMMANDS[name].options:
+        flag = flag_of(option)
+        is_path = any(kind in (option.metavar or "") for kind in ("FILE", "PATH", "TABLE", "MODEL"))
+        words = "--stop-words third.txt" if flag == "--stop-words" else sample(name, flag)
+        assert not is_path or named_files(words) or words.endswith(" other"), f"{flag}: no file"
+        for mode in OWN_MODES.get(f"{name} {flag}", MODES[name]) if named_files(words) else ():
+            lines.append(f"{without(option, command_line(name, mode))} {words}")
+    exposed = set()
+
+    @contextmanager
+    def probed():
+        with outputs.protecting_inputs():
+            yield
+            for file in inputs:
+                with suppress(tb.TextbitsError):
+                    outputs.check_output(file, outputs.TABLE, overwrite=True)
+                    exposed.add((file, line))
+
+    monkeypatch.setattr("textbits.cli.command.protecting_inputs", probed)
+    statuses = set()
+    for line in lines:
+        inputs = named_files(line)
+        statuses.add(outcome(line)[0])
+    assert (exposed, 0 in statuses) == (set(), bool(lines))

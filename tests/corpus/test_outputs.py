@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -177,13 +178,77 @@ def test_upsert_replaces_no_document_by_another_s_id(cli, put):
     assert "no ids" in cli("add", "c.tb", put("c.csv", "text\nripe pear\n"), "--upsert").stderr
 
 
-@pytest.mark.parametrize("command", ["index", "count"])
-def test_an_empty_pipe_replaces_nothing(cli, put, monkeypatch, command):
-    cli(command, put("a.txt", "le chat dort"), "-o", "a.tb")
-    before = Path("a.tb").read_bytes()
+@pytest.mark.parametrize("source", ["-", "empty.txt", "empty.jsonl"])
+@pytest.mark.parametrize("command", WRITERS)
+def test_an_empty_input_replaces_nothing(cli, put, monkeypatch, command, source):
+    good = [*command.split(), "out", put("a.txt", TEXT)]
+    cli(*good)
+    before = Path("out").read_bytes()
+    put(source, "")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
-    assert "was empty" in cli(command, "-", "-o", "a.tb").stderr
-    assert Path("a.tb").read_bytes() == before
+    assert cli(*command.split(), "out", source).returncode == 1
+    assert Path("out").read_bytes() == before
+    assert cli(*good).returncode == 0  # the process is not marked by it
+
+
+@pytest.mark.parametrize("make", [tb.count, tb.Index.build])
+def test_a_result_of_no_text_replaces_only_its_like(put, make):
+    make([]).save("a.tb")
+    make([]).save("a.tb")
+    make([TEXT]).save("a.tb")
+    with pytest.raises(tb.TextbitsError, match="was empty"):
+        make([""]).save("a.tb")
+    make([""]).save("a.tb", overwrite=True)
+
+
+@pytest.mark.parametrize("command", ["add index.tb -", "classifier learn model.tb - --label a"])
+def test_an_empty_pipe_updates_nothing(cli, put, monkeypatch, command):
+    tb.Index.build([TEXT]).save("index.tb")
+    tb.Classifier.train([TEXT, "un loup"], ["a", "b"], method="markov").save("model.tb")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
+    assert "was empty" in cli(*command.split()).stderr
+
+
+def test_the_last_document_can_be_removed_but_not_from_a_protected_index(cli, put):
+    tb.Index.build([TEXT], ["a"]).save("a.tb")
+    Path("a.tb").chmod(0o444)
+    said = cli("remove", "a.tb", "a").stderr
+    assert ("write-protected" in said, "overwrite" in said) == (True, False)
+    Path("a.tb").chmod(0o644)
+    assert (cli("remove", "a.tb", "a").returncode, len(tb.load("a.tb"))) == (0, 0)
+
+
+@posix
+def test_texts_in_memory_are_filtered_in_private_and_leave_later_saves_alone(put):
+    model = tb.LanguageModel.train(TEXT)
+    for _ in range(2):
+        tb.filter([TEXT, "x"], "out", min_length=2, model=model)
+    model.save("a.tb")
+    assert (mode("out/kept/texts.jsonl"), mode("a.tb")) == (0o600, 0o644)
+
+
+def test_upsert_does_not_take_another_folder_s_file_for_the_same(cli, put, monkeypatch):
+    put("x/n.txt", "apple"), put("y/n.txt", "pear"), put("y/m.txt", "plum")
+
+    def upsert(folder, name):
+        monkeypatch.chdir(f"../{folder}")
+        return cli("add", "../a.tb", name, "--upsert").returncode
+
+    monkeypatch.chdir("x")
+    cli("index", "n.txt", "-o", "../a.tb")
+    calls = ("y", "n.txt"), ("y", "m.txt"), ("y", "n.txt"), ("y", "m.txt")
+    assert [upsert(*call) for call in calls] == [2, 0, 2, 0]
+    assert tb.load("../a.tb").search("apple").ids == ["n.txt"]
+
+
+def test_upsert_follows_a_folder_that_has_moved(cli, put, monkeypatch):
+    monkeypatch.chdir(Path(put("x/n.txt", "apple")).parent)
+    cli("index", "n.txt", "-o", "a.tb")
+    monkeypatch.chdir("..")
+    monkeypatch.chdir(Path("x").rename("y"))
+    Path("n.txt").write_text("pear")
+    assert cli("add", "a.tb", "n.txt", "--upsert").returncode == 0
+    assert tb.load("a.tb").search("pear").ids == ["n.txt"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="/dev/fd holds links only there")
@@ -193,3 +258,21 @@ def test_a_redirected_file_keeps_its_folder_s_privacy(cli, put, monkeypatch):
         monkeypatch.setattr("sys.stdin", stream)
         cli("index", "-", "-o", "a.tb")
     assert mode("a.tb") == 0o600
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "index a.txt --stop-words side.txt -o side.txt",
+        "index a.txt --metadata zip://meta.csv::side.zip -o side.zip",
+        "filter a.txt -o clean --exclude side.txt --exclude-words 2 --html side.txt",
+        "filter a.txt -o clean --rules gopher --thresholds side.toml --html side.toml",
+    ],
+)
+def test_overwrite_spares_a_side_input(cli, put, call):
+    put("a.txt", TEXT), put("side.txt", "le loup"), put("side.toml", "min_characters = 4")
+    with zipfile.ZipFile("side.zip", "w") as archive:
+        archive.writestr("meta.csv", "file,year\na.txt,1900\n")
+    before = (side := Path(call.split()[-1])).read_bytes()
+    assert "is also an input" in cli(*call.split(), "--overwrite").stderr
+    assert side.read_bytes() == before

@@ -20,6 +20,7 @@ import click
 
 from textbits.cli import terminal
 from textbits.core.errors import UsageError
+from textbits.core.outputs import protecting_inputs
 from textbits.core.redaction import conceal
 
 _GIVEN = "textbits.given"  # where Click's context keeps the options that were typed
@@ -86,7 +87,8 @@ class Command(click.Command):
         """Run the function. From here on, messages name this command's flags."""
         terminal.name_flags([(option.opts, option.secondary_opts) for option in self.options])
         refuse(*self.without, reason="on this command")
-        _call(self.function, ctx.params)
+        with protecting_inputs():
+            _call(self.function, ctx.params)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the arguments before the options."""

@@ -272,20 +272,27 @@ def _is_path(stop_words: str) -> bool:
     return not re.fullmatch(r"[a-zA-Z]{2,3}([-_][a-zA-Z]{2})?", stop_words)
 
 
-def check_file(path: StrPath | None, kind: str, *inputs: object, overwrite: bool) -> None:
+def check_file(path: StrPath | None, kind: str, *, overwrite: bool) -> None:
     """`check_output` for a file that is written only on request."""
     if path is None:
         refuse("--overwrite", reason="when no file is written")
-    check_output(path, kind, *inputs, overwrite=overwrite)
+    check_output(path, kind, overwrite=overwrite)
 
 
-def check_image(path: StrPath | None, *inputs: object, overwrite: bool) -> None:
+def check_image(path: StrPath | None, *, overwrite: bool) -> None:
     """`check_file` for a plot, whose extension must name a kind of image."""
     if path is not None:
         from textbits.report.images import image_format
 
         image_format(path)
-    check_file(path, IMAGE, *inputs, overwrite=overwrite)
+    check_file(path, IMAGE, overwrite=overwrite)
+
+
+def refuse_empty_pipe(documents: Texts) -> None:
+    """Before an update. What feeds such a pipe has failed, and it would count as one document."""
+    for source in documents.sources if isinstance(documents, Corpus) else ():
+        if source.spool and not source.spool.read(0, 1):
+            raise TextbitsError("The piped input was empty. Check the command before the pipe.")
 
 
 def _checked(corpora: list[Corpus]) -> list[Corpus]:

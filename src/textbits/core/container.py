@@ -98,11 +98,13 @@ def save(
     arrays: Mapping[str, Array],
     *,
     overwrite: bool = False,
+    empty: bool = False,
     version: int = 1,
 ) -> None:
     """Write JSON settings and numeric arrays atomically. `kind` is the class's public name.
 
-    `version` is the oldest format whose readers understand all of the file.
+    `version` is the oldest format whose readers understand all of the file. For `empty`, see
+    `write_output`.
     """
     blocks: list[bytes | memoryview] = []
     layout, size = {}, 0
@@ -118,7 +120,7 @@ def save(
     for block in blocks:
         checksum.update(block)
     size += _HEADER.size + 8 + len(index)
-    with write_output(path, kind, overwrite=overwrite) as stream:
+    with write_output(path, kind, overwrite=overwrite, empty=empty) as stream:
         stream.write(_HEADER.pack(MAGIC, version, size, checksum.intdigest()))
         stream.writelines(blocks)
 

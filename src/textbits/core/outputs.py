@@ -1,6 +1,7 @@
 """The one place that decides whether a path may be written, and who may read the result.
 
-- An output replaces only a file of its own kind, unless `overwrite` is given, and never an input.
+- Without `overwrite`, an output replaces only a file of its own kind, and only if it was made from
+  some text. A command's output never replaces a file that the command reads.
 - It replaces that file only once it is whole and on disk, and keeps its owner and mode.
 - It is no more readable than the files that this process has read: see `Readers`.
 - Whoever reads, changes and saves a file holds `locked` meanwhile.
@@ -14,12 +15,12 @@ import re
 import stat
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, Protocol, runtime_checkable
+from typing import BinaryIO
 
 from textbits.core.atomic import StrPath, atomic_write
 from textbits.core.errors import TextbitsError, UsageError
@@ -37,21 +38,8 @@ _SIGNATURES = {
 _SAMPLE_BYTES = 1024
 
 
-@runtime_checkable
-class Files(Protocol):
-    """An input of many files: a Corpus."""
-
-    @property
-    def locations(self) -> Sequence[str]:
-        """Each file's path or URL, or `-` for standard input."""
-
-
-def check_output(path: StrPath | None, kind: str, *inputs: object, overwrite: bool = False) -> None:
-    """Raise unless a file of this kind may be written at `path`. Call it before the work starts.
-
-    An input is a path, a Corpus or a list of Paths. Texts in memory, a list of `str` included,
-    and None are passed over.
-    """
+def check_output(path: StrPath | None, kind: str, *_: object, overwrite: bool = False) -> None:
+    """Raise unless a file of this kind may be written at `path`. Call it before the work starts."""
     if path is None:
         return
     if re.match(r"[\w+.-]{2,}(://|::)", os.fspath(path)):
@@ -64,20 +52,13 @@ def check_output(path: StrPath | None, kind: str, *inputs: object, overwrite: bo
         raise TextbitsError(f"Cannot write {path}: {fault}. Choose another output.")
     if (status := _regular_file(target)) is None:
         return
-    if any(_is_same(file, target, status) for given in inputs for file in _files(given)):
+    is_update = target in _held.versions
+    if not is_update and any(_is_same(file, target, status) for file in list(_inputs or ())):
         raise UsageError(
             f"{path} is also an input, and would be overwritten. Choose another output."
         )
-    if _had_empty_pipe.is_set() and status.st_size and not overwrite:
-        raise TextbitsError(
-            f"The piped input was empty, so {path} was left as it is. Check the command before the "
-            "pipe, or pass `overwrite=True`."
-        )
     if not status.st_mode & 0o222 and not overwrite:  # renaming over it would heed no mode
-        raise UsageError(
-            f"{path} is write-protected. "
-            "Choose another output, or replace it with `overwrite=True`."
-        )
+        raise UsageError(f"{path} is write-protected. To change it, make it writable first.")
     if status.st_size and not overwrite and (kind == TABLE or not _is_of_kind(target, kind)):
         raise UsageError(
             f"{path} exists{'' if kind == TABLE else f', and is not a textbits {kind}'}. "
@@ -86,8 +67,13 @@ def check_output(path: StrPath | None, kind: str, *inputs: object, overwrite: bo
 
 
 @contextmanager
-def write_output(path: StrPath, kind: str, *, overwrite: bool = False) -> Iterator[BinaryIO]:
-    """A stream that becomes the file at `path`, if the block succeeds and `check_output` agrees."""
+def write_output(
+    path: StrPath, kind: str, *, overwrite: bool = False, empty: bool = False
+) -> Iterator[BinaryIO]:
+    """A stream that becomes the file at `path`, if the block succeeds and `check_output` agrees.
+
+    `empty` says that the result was made from no text, as when the source of a pipe has failed.
+    """
     given, target = Path(os.path.expanduser(path)), _target(path)  # noqa: PTH111
     try:
         if given.exists() and not given.is_file():  # a device or a pipe stays one
@@ -103,6 +89,11 @@ def write_output(path: StrPath, kind: str, *, overwrite: bool = False) -> Iterat
             yield stream
             check_output(path, kind, overwrite=overwrite)  # a long write leaves time for a change
             _refuse_lost_update(target, path)
+            if empty and not overwrite and _would_lose(target, stream):
+                raise TextbitsError(
+                    f"The input was empty, so {path} is left as it is. Check the input, or "
+                    "replace the file with `overwrite=True`."
+                )
             allowed = readers(target.parent)
             if previous and sys.platform != "win32":
                 inherit(stream.fileno(), previous, allowed, path)
@@ -166,6 +157,15 @@ def _refuse_lost_update(target: Path, path: StrPath) -> None:
         raise TextbitsError(f"{path} was replaced while it was being updated. Run again.")
 
 
+def _would_lose(target: Path, draft: BinaryIO) -> bool:
+    """Does the file hold anything, other than just what the draft does?"""
+    import filecmp
+
+    draft.flush()
+    status = _regular_file(target)
+    return bool(status and status.st_size) and not filecmp.cmp(draft.name, target, shallow=False)
+
+
 def _set_mode(descriptor: int, mode: int) -> None:
     if sys.platform != "win32":
         with suppress(OSError):  # some file systems have no modes
@@ -204,12 +204,46 @@ class Readers:
         return mode & ~stat.S_IRWXO & ~(0 if group == self.group else stat.S_IRWXG)
 
 
-# Text cannot be followed through a program, so this is kept for the process as a whole. The two
-# doors by which files come in, `Source` and `open_saved`, narrow it, and no command has to.
+# Text cannot be followed through a program, so this is kept for the process as a whole. The doors
+# by which files come in, `Source` and `open_saved`, narrow it, and no command has to.
 _readers = Readers()
 _closed: dict[Path, Readers] = {}  # the folders above an input that not everybody may enter
 _narrowing = threading.Lock()
-_had_empty_pipe = threading.Event()
+_scratch: set[str] = set()  # folders that are closed by our own choice, not the user's
+_inputs: set[StrPath] | None = None  # those of the running command
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Let no output replace a file that is named or read in this block, unless it is `locked`.
+
+    This is for a command. A program may well load a file, and later save to it.
+    """
+    global _inputs
+    _inputs = set()
+    try:
+        yield
+    finally:
+        _inputs = None
+
+
+def name_inputs(paths: Iterable[StrPath]) -> None:
+    """Say that these files are to be read, perhaps by another process. `-` is standard input."""
+    if _inputs is not None:
+        _inputs.update(paths)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that only this user can enter. Its files do not count as inputs."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        _scratch.add(name)
+        try:
+            yield Path(name)
+        finally:
+            _scratch.discard(name)
 
 
 def readers(folder: StrPath) -> Readers:
@@ -225,18 +259,16 @@ def readers(folder: StrPath) -> Readers:
     return allowed
 
 
-def record_input(status: os.stat_result, path: StrPath | None = None) -> None:
-    """Make whatever this process writes from now on no more readable than this file."""
+def record_input(status: os.stat_result, path: StrPath) -> None:
+    """Protect a file that is being read, and make all that is written from now on as private."""
+    if os.path.dirname(path) in _scratch:  # noqa: PTH120 - far quicker than a Path
+        return
+    name_inputs([path])
     if not status.st_mode & stat.S_IROTH:
         narrow(Readers.of(status))
-    if path is not None and stat.S_ISREG(status.st_mode) and sys.platform != "win32":
+    if stat.S_ISREG(status.st_mode) and sys.platform != "win32":
         place = os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
         _record_folder(os.path.dirname(os.path.abspath(place)))  # noqa: PTH100, PTH120
-
-
-def record_empty_pipe() -> None:
-    """What feeds such a pipe has most likely failed, so no output may replace a good file."""
-    _had_empty_pipe.set()
 
 
 def narrow(allowed: Readers) -> None:
@@ -281,16 +313,6 @@ def _target(path: StrPath) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - Path needs a home
 
 
-def _files(given: object) -> Sequence[StrPath]:
-    if isinstance(given, Files):
-        return given.locations
-    if isinstance(given, str | os.PathLike):
-        return [given]
-    if isinstance(given, list | tuple) and given and isinstance(given[0], os.PathLike):
-        return given
-    return []
-
-
 def _regular_file(path: StrPath) -> os.stat_result | None:
     with suppress(OSError, ValueError, AttributeError):  # there may be no standard input
         status = os.stat(sys.stdin.fileno() if path == "-" else path)  # noqa: PTH116
@@ -299,7 +321,7 @@ def _regular_file(path: StrPath) -> os.stat_result | None:
 
 
 def _is_same(file: StrPath, target: Path, status: os.stat_result) -> bool:
-    path = os.path.expanduser(os.fspath(file).removeprefix("file://"))  # noqa: PTH111
+    path = os.path.expanduser(file)  # noqa: PTH111
     if (other := _regular_file(path)) is None:
         return False
     if status.st_ino:

@@ -12,6 +12,7 @@ from typing import Any
 from textbits.core.atomic import StrPath
 from textbits.core.errors import UsageError, check_choice, check_whole
 from textbits.core.executor import imap
+from textbits.core.outputs import name_inputs
 from textbits.core.progress import note, reported
 from textbits.corpus import formats
 from textbits.corpus.batch import SHARD_BYTES, Batch
@@ -60,9 +61,7 @@ class Corpus:
 
         :meta private:
         """
-        tables = {s.selection.metadata for s in self.sources if s.selection}
-        files = [(s.url and s.url.local_file) or s.location for s in self.sources]
-        return [*files, *{table.location for table in tables if table and table.location}]
+        return [(s.url and s.url.local_file) or s.location for s in self.sources]
 
     @property
     def ids(self) -> list[Any]:
@@ -227,6 +226,7 @@ def read(
         )
         for f in found
     ]
+    name_inputs(Corpus(sources).locations)
     return Corpus(_with_metadata(sources, metadata, metadata_key))
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from textbits.core.errors import TextbitsError
-from textbits.core.outputs import record_empty_pipe, record_input
+from textbits.core.outputs import record_input
 
 STANDARD_INPUT = "-"
 
@@ -77,8 +77,6 @@ class Spool:
                 record_input(os.fstat(descriptor := self._pipe.fileno()), f"/dev/fd/{descriptor}")
         data: bytes = self._pipe.read1(size)
         self._ended = not data
-        if self._ended and not self._consumed:
-            record_empty_pipe()
         return data
 
     def _keep(self, data: bytes) -> None:

@@ -280,7 +280,8 @@ class Counts(Result):
         settings = {"tokenizer": self.tokenizer.settings(), "order": self.order}
         if self.gaps:
             settings["gaps"] = self.gaps
-        container.save(path, "Counts", settings, self.to_arrays(), overwrite=overwrite)
+        arrays = self.to_arrays()
+        container.save(path, "Counts", settings, arrays, overwrite=overwrite, empty=not self.total)
 
     def to_arrays(self) -> dict[str, Array]:
         """The arrays to save.

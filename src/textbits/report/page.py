@@ -56,9 +56,16 @@ def report(
     heading = page.title if title is None else printable(title)
     text = template.render(page=page, title=heading, version=__version__)
     if path is not None:
-        with write_output(path, REPORT, overwrite=overwrite) as stream:
+        with write_output(path, REPORT, overwrite=overwrite, empty=_is_empty(result)) as stream:
             stream.write(text.encode())
     return text
+
+
+def _is_empty(result: Profile | Comparison | Summary) -> bool:
+    """Was there no text? A comparison is never made of none."""
+    if isinstance(result, Summary):
+        return not result.bytes
+    return isinstance(result, Profile) and not result.words
 
 
 def _svg(panel: Panel) -> Markup:

@@ -18,11 +18,12 @@ from textbits.core.errors import TextbitsError, UsageError, check_choice, check_
 from textbits.core.table import Table
 from textbits.corpus.batch import Batch, Origin
 from textbits.corpus.files import Corpus
-from textbits.corpus.texts import Texts
+from textbits.corpus.texts import Texts, as_corpus
 from textbits.query.matcher import KeepsTexts, Matcher, Tokenised
 from textbits.search.documents import AUTO, Documents, checked_language, languages_in, main_language
 from textbits.search.fields import Names, Schema
 from textbits.search.hits import EVERYTHING, Hit, Hits, Options
+from textbits.search.homes import homes_of, refuse_namesakes
 from textbits.search.ids import (
     Id,
     checked_id,
@@ -69,6 +70,8 @@ class Index(Result, KeepsTexts):
         self._searches = 0  # since the last change
         self._tokenised: Tokenised | None = None
         self._named: dict[str, str] = {}  # see `_named_fields`
+        self._homes: set[str] = set()  # see `textbits.search.homes`
+        self._has_had_text = True
 
     @classmethod
     def build(
@@ -106,6 +109,7 @@ class Index(Result, KeepsTexts):
             language = None
         tokenizer = Tokenizer.of("words" if tokenizer is None else tokenizer)
         analyzer = Analyzer(tokenizer, bool(literal) or tokenizer.preset != "words")
+        texts = as_corpus(texts) or texts
         documents = Documents.read(
             texts,
             ordered_ids(ids),
@@ -123,7 +127,8 @@ class Index(Result, KeepsTexts):
         segments = Segments([Segment.of(documents, threads)])
         searcher = Searcher(analyzer, parameters, schema, segments)
         index = cls(searcher, language, ranking, len(segments))
-        index._named = _named_fields(texts) or {}
+        index._named, index._homes = _named_fields(texts) or {}, homes_of(texts)
+        index._has_had_text = bool(len(segments.each[0].lexicon))
         return index
 
     @property
@@ -292,7 +297,7 @@ class Index(Result, KeepsTexts):
 
         The texts must have ids. The id 7 replaces "7" if the index has no 7, and the reverse.
         """
-        named = _named_fields(texts)
+        named = _named_fields(texts := as_corpus(texts) or texts)
         for argument, fields in self._named.items():
             is_replaced = argument == "id_field" and ids is not None
             if named is not None and named.get(argument) != fields and not is_replaced:
@@ -312,7 +317,10 @@ class Index(Result, KeepsTexts):
         """Write one file, which `textbits.load` opens. Only an index is replaced unasked."""
         settings, arrays = self._state()
         version = 2 if "schema" in settings else 1
-        container.save(path, "Index", settings, arrays, overwrite=overwrite, version=version)
+        empty = not self._has_had_text
+        container.save(
+            path, "Index", settings, arrays, overwrite=overwrite, empty=empty, version=version
+        )
 
     def tokenised(self, tokenizer: Tokenizer) -> Tokenised:
         """The kept texts as tokens, which stay in memory until the index changes.
@@ -349,6 +357,7 @@ class Index(Result, KeepsTexts):
         rows = check_whole("rows", settings["rows"], 0, 1 << 62)
         index = cls(searcher, settings["language"], settings["ranking"], rows)
         index._named = {str(key): str(name) for key, name in settings.get("named", {}).items()}
+        index._homes = set(map(str, settings.get("homes", ())))
         return index
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -380,12 +389,17 @@ class Index(Result, KeepsTexts):
             settings |= {"schema": asdict(schema)}
         if self._named:
             settings["named"] = self._named
+        if self._homes:
+            settings["homes"] = sorted(self._homes)
         return settings, searcher.segments.each[0].to_arrays()
 
     def _add(
         self, texts: Texts, ids: list[Any] | None, threads: int | None, replacing: bool
     ) -> None:
+        texts = as_corpus(texts) or texts
         with self._lock:
+            if replacing and ids is None:
+                refuse_namesakes(texts, self, self._homes)
             schema, keep = self._searcher.schema, self.keeps_texts
             documents = Documents.read(
                 texts,
@@ -407,6 +421,8 @@ class Index(Result, KeepsTexts):
             self._added_numbers |= {id: number for number, id in enumerate(fresh, first)}
             self._added.append(documents)
             self._removed |= set(taken)
+            self._homes |= homes_of(texts)
+            self._has_had_text |= bool(documents.tokens)
             self._threads = threads
             self._analyzer, self._rows = analyzer, self._rows + len(fresh)
 

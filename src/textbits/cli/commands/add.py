@@ -4,7 +4,7 @@ from typing import Annotated
 
 from textbits.cli.command import Command, Option
 from textbits.cli.indexes import IndexPath, updating
-from textbits.cli.options import Paths, Reading
+from textbits.cli.options import Paths, Reading, refuse_empty_pipe
 from textbits.core.errors import TextbitsError
 from textbits.core.progress import note
 
@@ -27,6 +27,7 @@ def add(
     Example: textbits add help.tb changed.jsonl --upsert
     """
     documents = reading.documents(paths, once=True)
+    refuse_empty_pipe(documents)
     with updating(path) as index:
         before = len(index)
         (index.upsert if upsert else index.add)(documents, threads=reading.threads)

@@ -56,7 +56,7 @@ def run(
         with reading.groups(documents) as groups:
             _print_profiles(((name, work(texts)) for name, texts in groups.items()), output)
         return
-    check_file(html, REPORT, documents, overwrite=overwrite)
+    check_file(html, REPORT, overwrite=overwrite)
     profile = work(documents)
     if html is not None:
         from textbits.report.page import report  # Matplotlib is slow to import

@@ -75,7 +75,7 @@ def run(
     corpora = (
         [reading.corpus(*paths, beside=beside)] if reading.by else reading.corpora(paths, beside)
     )
-    check_image(plot, texts, *corpora, overwrite=overwrite)
+    check_image(plot, overwrite=overwrite)
     if isinstance(texts, Corpus):
         _refuse_overlap(texts, corpora)
     with _known(reading, paths, corpora) as groups:

@@ -21,6 +21,7 @@ from textbits.cli.options import (
     Reading,
     Scheduler,
     Tokenizing,
+    refuse_empty_pipe,
 )
 from textbits.cli.output import print_batches, print_report, print_table
 from textbits.cli.terminal import write
@@ -65,10 +66,10 @@ class LabelSource:
         self,
         reading: Reading,
         paths: list[str] | None,
-        check: Callable[..., None] | None = None,
+        check: Callable[[], None] | None = None,
         kept: Sequence[str] = (),
     ) -> tuple[Batched, list[Any]]:
-        """The texts and their labels. `check` sees the corpora before they are read."""
+        """The texts and their labels. `check` is called once the files are found."""
         from textbits.cli.labelled import read_labelled
 
         if not paths:
@@ -77,7 +78,7 @@ class LabelSource:
             raise UsageError("Labels come from one place. Give --label-field or --label-by-path.")
         corpora = [cast("Corpus", with_clues(corpus)) for corpus in reading.corpora(paths)]
         if check:
-            check(*corpora)
+            check()
         return read_labelled(paths, corpora, self.label_field, self.by_path, reading.threads, kept)
 
 
@@ -384,7 +385,8 @@ def _update(
 ) -> None:
     """The texts are read first, so that a slow pipe keeps nobody else waiting for the lock."""
     documents = with_clues(reading.documents(paths, once=True))
-    check_output(model, "Classifier", documents, overwrite=True)  # loading checks its kind
+    check_output(model, "Classifier", overwrite=True)  # loading checks its kind
+    refuse_empty_pipe(documents)
     texts = list(map_batches(lambda batch: batch, documents, reading.threads))
     with locked(model):
         classifier = _load(model)

@@ -67,7 +67,7 @@ def run(
     Example: textbits compare may/ june/ --html drift.html
     """
     names, sides = _sides(reading, paths or [], [where_a or [], where_b or []], unit is None)
-    check_file(html, REPORT, *sides, overwrite=overwrite)
+    check_file(html, REPORT, overwrite=overwrite)
     result = compare(
         sides[0],
         sides[1],

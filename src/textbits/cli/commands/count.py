@@ -47,7 +47,7 @@ def run(
     if reading.by is not None:
         refuse("--output", reason="with --by")
     documents, tokenizer = reading.documents(paths, once=True), tokenizing.chosen()
-    check_file(save, "Counts", documents, overwrite=overwrite)
+    check_file(save, "Counts", overwrite=overwrite)
 
     def commonest(texts: Texts) -> Table:
         counts = count(texts, tokenizer, order, threads=reading.threads, client=scheduler)

@@ -83,11 +83,10 @@ def run(
             raise UsageError(f"{max(paths, key=paths.count)} is given twice. Give each path once.")
     else:
         texts = reading.documents(paths, once=not (color_by or label_by or reading.by))
-    inputs = list(texts.values()) if isinstance(texts, dict) else [texts]
     if not images:
         refuse("--overwrite", reason="when no file is written")
     for path in images:
-        check_image(path, *inputs, overwrite=overwrite)
+        check_image(path, overwrite=overwrite)
     with ExitStack() as stack:
         if reading.by is not None:
             texts = stack.enter_context(reading.groups(texts))

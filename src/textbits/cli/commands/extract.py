@@ -50,7 +50,7 @@ def extract(
     Example: textbits extract plays/ --per speech -o speeches.parquet
     """
     documents = reading.documents(paths, once=True)
-    check_file(path, TABLE, documents, overwrite=overwrite)
+    check_file(path, TABLE, overwrite=overwrite)
     fields: list[str] = []
     if field:
         documents, fields = with_fields(documents, "field"), field

@@ -62,7 +62,7 @@ def index(
         if not tokenizer.by_character:
             note(f"{undetected} For its stems and stop words, give --language a code.")
     documents = reading.documents(paths, once=True)
-    check_output(output, "Index", documents, overwrite=overwrite)
+    check_output(output, "Index", overwrite=overwrite)
     built = Index.build(
         documents,
         language=language,

@@ -96,7 +96,7 @@ def train(
         if not paths:
             raise UsageError("--counts takes the paths of saved counts.")
     documents = None if counts else reading.by_line().documents(paths, once=True)
-    check_output(save, _kind(save), documents, *paths or (), overwrite=overwrite)
+    check_output(save, _kind(save), overwrite=overwrite)
     saved = (open_saved(path, "Counts").restore(Counts) for path in paths or ())
     model = LanguageModel.train(
         merged(saved) if documents is None else documents,
@@ -205,7 +205,6 @@ def export(
     Example: textbits lm export novels.tb -o novels.arpa.gz
     """
     if save is not None and save != "-":
-        check_output(save, ARPA, path, overwrite=overwrite)
         open_model(path).to_arpa(save, overwrite=overwrite)
         return
     refuse("--overwrite", reason="on standard output")
@@ -225,7 +224,7 @@ def import_arpa(
     """
     if has_arpa_name(save):
         refuse(*TOKEN_FLAGS[1:], reason="on an ARPA file, which has no tokenizer")
-    check_output(save, _kind(save), path, overwrite=overwrite)
+    check_output(save, _kind(save), overwrite=overwrite)
     chosen = tokenizing.chosen("kenlm")
     _save(LanguageModel.from_arpa(path, chosen), save, overwrite)
 

@@ -24,7 +24,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from textbits.core.errors import TextbitsError
-from textbits.core.outputs import readers, record_input
+from textbits.core.outputs import Readers, readers, record_input
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
 from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY
@@ -128,6 +128,7 @@ class Ledger:
         self.strangers: set[str] = set()  # files that are not as we wrote them
         self._folder = folder
         self._inputs, self._layout = inputs, layout
+        self._is_in_memory = not any(each.stamp or each.source.spool for each in inputs)
         self._outdated: set[Receipt] = set()
         self._superseded: list[Receipt] = []  # those of them whose input has changed since
         self._amended: set[Receipt] = set()  # whose pages must be written again
@@ -181,7 +182,9 @@ class Ledger:
         """Take the folder, and leave no drafts in it but those that are staged."""
         for name in (DRAFTS, *self._layout.folders):
             self._folder.make(name)
-        self._folder.restrict(readers(self._folder.root))
+        # Nothing tells who may read texts that were in memory.
+        own = Readers(everyone=not self._is_in_memory)
+        self._folder.restrict(readers(self._folder.root) & own)
         self._clear_drafts()  # they may be what fills the disk
         self._folder.write(_RUN_TOKEN, self.hold.token.encode())
         self._clear_drafts()  # so that a task already past its last check has nothing to rename
@@ -440,7 +443,8 @@ class Ledger:
             self._page_statuses = statuses
             for name, page in self._pages.items():
                 # Examples are text, and may outlive the private input that they came from.
-                if any(r.examples for r in page) and (access := self._folder.access(name)):
+                has_text = not self._is_in_memory and any(r.examples for r in page)
+                if has_text and (access := self._folder.access(name)):
                     record_input(access, self._folder.path(name))
             self._follow_move()
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from textbits.core.container import is_saved, open_saved
 from textbits.core.errors import TextbitsError, UsageError
+from textbits.core.outputs import scratch_folder
 from textbits.corpus.shards import unseen
 from textbits.corpus.source import Source
 from textbits.corpus.urls import file_part
@@ -104,9 +104,9 @@ def _on_disk(source: Source) -> Iterator[Path]:
     if source.url is None:
         yield Path(source.location)
         return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
         name = file_part(source.path).rpartition("/")[2]
-        file = Path(scratch, name.removesuffix(source.compression))
+        file = scratch / name.removesuffix(source.compression)
         with source.open() as stream, file.open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         yield file
@@ -114,6 +114,6 @@ def _on_disk(source: Source) -> Iterator[Path]:
 
 @contextmanager
 def _saved(model: AnyModel) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as scratch:
-        model.save(file := Path(scratch, "model.tb"))
+    with scratch_folder() as scratch:
+        model.save(file := scratch / "model.tb")
         yield file

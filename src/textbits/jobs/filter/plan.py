@@ -7,7 +7,6 @@ A task is one large shard, or several small ones.
 import os
 import secrets
 import shutil
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
@@ -26,6 +25,7 @@ from textbits.core.cluster import Client
 from textbits.core.columns import as_list, is_table
 from textbits.core.errors import UsageError
 from textbits.core.formatting import json_lines
+from textbits.core.outputs import scratch_folder
 from textbits.core.progress import note
 from textbits.core.table import Coded
 from textbits.corpus import shards
@@ -279,8 +279,8 @@ def _paths_listed(texts: Texts) -> Texts:
 @contextmanager
 def _as_file(texts: Texts, fields: Sequence[str]) -> Iterator[Path]:
     """Texts in memory as JSON Lines, in a folder that only this user can enter."""
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, _TEXTS)
+    with scratch_folder() as scratch:
+        file = scratch / _TEXTS
         with file.open("wb") as lines:
             for batch in filter(len, map_on_threads(lambda batch: batch, texts, 1, fields)):
                 own = {"id": batch.id_column, "text": batch.texts}

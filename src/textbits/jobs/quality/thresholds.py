@@ -13,6 +13,7 @@ from typing import Any
 
 from textbits.core.atomic import StrPath
 from textbits.core.errors import TextbitsError, UsageError, check_number
+from textbits.core.outputs import record_input
 
 Thresholds = dict[str, Any]
 
@@ -160,6 +161,7 @@ def _read(path: Path) -> Any:
     import yaml  # type: ignore[import-untyped]
 
     try:
+        record_input(path.stat(), path)
         content = path.read_text("utf-8-sig")
         if path.suffix.lower() == ".toml":
             return tomllib.loads(content)
