@@ -261,6 +261,8 @@ def test_repeated_lines_are_counted_and_removed(texts, least):
     assert dict(table.rows()) == common
     assert table.documents.tolist() == sorted(common.values(), reverse=True)
 
+    distinct = {frozenset(line.strip() for line in text.split("\n")) - {""} for text in texts}
+    common = {line for line in common if sum(line in own for own in distinct) >= least}
     hashes = (line_hashes(Strings.of([text])) for text in texts)
     edited, removed = without_lines(Strings.of(texts), common_lines(hashes, least))
     for text, left, lost in zip(texts, edited.tolist(), removed, strict=True):

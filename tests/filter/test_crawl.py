@@ -1,6 +1,7 @@
 """The steps of cleaning a crawl: rules, duplicates, the top, edits and the outputs."""
 
 import csv
+import gzip
 import json
 import math
 import random
@@ -219,6 +220,19 @@ def test_a_general_model_may_be_trained_on_the_pool():
     assert table.kept.tolist() == [True] * 20 + [False] * 200
 
 
+def test_what_is_only_nearer_the_target_than_the_pool_is_not_selected():
+    chance = random.Random(0)
+
+    def about(kinds, documents):
+        words = [f"{kind}{n}" for kind in kinds.split() for n in range(100)]
+        return [" ".join(chance.choices(words, k=200)) for _ in range(documents)]
+
+    pool = about("en en law", 20) + about("en art", 40) + about("de", 300)
+    target, general = (tb.LanguageModel.train(own) for own in (about("en en law", 50), pool))
+    table = tb.filter(pool, target=target, general=general, min_entropy=0)
+    assert table.kept.tolist() == [True] * 20 + [False] * 340
+
+
 def test_a_mere_guess_is_no_language(out):
     guess = tb.detect(text := "radio")
     assert guess.confidence < 0.2
@@ -266,6 +280,64 @@ def test_common_lines(out):
         table.text[:2],
         ["Home"],
     )
+
+
+@pytest.mark.parametrize("shard_size", [3_000, 10**6])
+def test_common_lines_are_counted_once_per_group_of_duplicates(out, shard_size):
+    pages = [page(1), page(2), page(3)]
+    near = [f"Home\n{pages[0]}\nSeen {n} times" for n in range(5)]
+    texts = [*near, f"Home\n{pages[1]}", f"Home\n{pages[2]}"]
+    expected = [f"{pages[0]}\nSeen 0 times", *pages[1:]]
+    tb.filter(texts, out, dedup=True, common_lines=3, shard_size=shard_size)
+    assert list(tb.read(out / "kept")) == expected
+    table = tb.filter(texts, dedup=True, common_lines=3)
+    assert [text for text, kept in zip(table.text, table.kept, strict=True) if kept] == expected
+    assert tb.filter(near[:1] * 5, common_lines=3).text == near[:1] * 5
+
+
+@pytest.mark.parametrize("ids", [["x", "y", 'a "z"\n', "w"], [7, 8, 9, 10]])
+def test_a_duplicate_names_the_id_and_file_of_its_original(tmp_path, out, scores, ids):
+    first = write(tmp_path / "raw/a.jsonl", [page(1), page(2), page(3)], id=ids)
+    write(tmp_path / "raw/b.jsonl", [page(3), page(1), page(4)], id=ids[::-1])
+    none = -1 if isinstance(ids[0], int) else ""
+    tb.filter(tmp_path / "raw", out, dedup=True)
+    assert [row["duplicate_of"] for row in scores(out)] == [none] * 3 + [ids[2], ids[0], none]
+    first.unlink()
+    write(tmp_path / "raw/c.jsonl", [page(2)], id=ids[3:])
+    tb.filter(tmp_path / "raw", out, dedup=True)
+    assert (scores(out)[-1]["duplicate_of"], scores(out)[-1]["duplicate_in"]) == (
+        ids[1],
+        str(first),
+    )
+
+
+@pytest.mark.parametrize("name", ["in.warc", "in.warc.gz"])
+def test_edited_pages_of_a_crawl_are_written_as_wet(tmp_path, out, name):
+    def record(number, kind, content_type, content):
+        head = (
+            f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <urn:{number}>\r\n"
+            f"WARC-Target-URI: http://site.test/{number}\r\nWARC-Payload-Digest: sha1:OLD\r\n"
+            f"Content-Type: {content_type}\r\nContent-Length: {len(content.encode())}\r\n\r\n"
+        )
+        return f"{head}{content}\r\n\r\n".encode()
+
+    http = 'HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<a href="mailto:me@here.org">Hi</a>'
+    records = [
+        record(1, "response", "application/http; msgtype=response", http),
+        record(2, "conversion", "text/plain", "Écrire à me@here.org\r\n\r\nMerci"),
+        record(3, "conversion", "text/plain", "No address"),
+    ]
+    with (gzip.open if name.endswith("gz") else open)(tmp_path / name, "wb") as file:
+        file.writelines(records)
+    tb.filter(tb.read(tmp_path / name, main_text=False), out, edit="mail")
+    kept = tb.read(out / "kept")
+    assert list(kept) == ["Hi", "Écrire à name@example.com\r\n\r\nMerci", "No address"]
+    assert kept.field("url") == [f"http://site.test/{n}" for n in (1, 2, 3)]
+    written = (out / "kept" / name).read_bytes()
+    written = gzip.decompress(written) if name.endswith("gz") else written
+    assert b"here.org" not in written
+    assert written.endswith(records[2])
+    assert written.count(b"sha1:OLD") == 1
 
 
 def test_splitting_overwrites_nothing(tmp_path, out, results):

@@ -425,6 +425,6 @@ def test_examples_stay_private_once_their_input_is_gone(raw, out, tmp_path, monk
 def test_nothing_is_dropped_as_a_copy_of_what_was_only_scored(raw, out, results, caplog):
     tb.filter(raw, out, min_length=5, dedup=True, scores_only=True)
     (raw / "a.txt").rename(raw / "c.txt")
-    tb.filter(raw, out, min_length=5, dedup=True, dropped=False)
+    assert tb.filter(raw, out, min_length=5, dedup=True, dropped=False).kept == 2
     assert results(out / "kept") == {"b.txt": b"b" * 9 + b"\n", "c.txt": b"a" * 9 + b"\n"}
     assert "only scored" in caplog.text

@@ -1,6 +1,8 @@
 """`textbits filter`."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from textbits.cli.command import Command, Option, refuse
@@ -129,7 +131,7 @@ def filter_corpus(
         ),
     ] = None,
     common_lines: Annotated[
-        int | None, Option(help="Remove from what is kept each line that so many documents have.")
+        int | None, Option(help="Remove each line that so many of the kept documents have.")
     ] = None,
     split_by: Annotated[
         str | None, Option(choices=GROUPS, help="Make a folder in kept/ for each language.")
@@ -161,7 +163,8 @@ def filter_corpus(
     if not exclude:
         refuse("--exclude-field", reason="without --exclude")
     documents = reading.by_line().documents(paths)
-    check_output(html, REPORT, documents, overwrite=overwrite)
+    if html is None or not _is_in_new_folder(html, folder):
+        check_output(html, REPORT, documents, overwrite=overwrite)
     summary = filter(
         documents,
         folder,
@@ -211,6 +214,12 @@ def filter_corpus(
 
         report(summary, html, overwrite=overwrite)
     print_report(summary, output)
+
+
+def _is_in_new_folder(page: str | Path, folder: str) -> bool:
+    """Is the page to lie in the output folder, which this run will make?"""
+    parent, made = (Path(os.path.expanduser(p)).resolve() for p in (Path(page).parent, folder))  # noqa: PTH111
+    return parent == made and not made.exists()
 
 
 def _probabilities(given: list[str]) -> float | dict[str, float]:

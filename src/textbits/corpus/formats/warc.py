@@ -1,11 +1,13 @@
 """WARC and WET, the archives of web crawls: a document per page."""
 
+import base64
+import hashlib
 import io
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,9 @@ _HEADERS = {
 _WITH_CONTENT = (WarcRecordType.conversion, WarcRecordType.response, WarcRecordType.resource)
 _PAGES = ("text/html", "application/xhtml+xml")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';]+)""", re.IGNORECASE)
+_BLANK_LINE, _NEXT_HEADER = re.compile(rb"\r?\n\r?\n"), re.compile(rb"\r?\n(?![ \t])")
+_CONVERSION = re.compile(rb"(?i)\nWARC-Type:\s*conversion")
+_ABOUT_CONTENT = re.compile(rb"(?i)(Content-\w+|WARC-(Type|\w+-Digest|Identified-Payload-Type)):")
 _CHUNK_BYTES = 1 << 16
 _REMEDY = "Check that it is a WARC file."
 
@@ -68,6 +73,24 @@ def writer(source: Source, stream: Any) -> AbstractContextManager[Write]:
         if parsed and parsed.record_type == WarcRecordType.warcinfo:
             stream.write(stored)
     return nullcontext(write)
+
+
+def as_text(stored: bytes, text: bytes) -> bytes:
+    """A page's record as a WET file has it, with this text. It keeps its id, address and date."""
+    head, *rest = _BLANK_LINE.split(stored, 1)
+    if _CONVERSION.search(head) and rest in ([text + b"\r\n\r\n"], [text + b"\n\n"]):
+        return stored
+    version, *headers = _NEXT_HEADER.split(head)
+    digest = base64.b32encode(hashlib.sha1(text, usedforsecurity=False).digest())
+    lines = [
+        version,
+        b"WARC-Type: conversion",
+        *filterfalse(_ABOUT_CONTENT.match, headers),
+        b"WARC-Block-Digest: sha1:%b" % digest,
+        b"Content-Type: text/plain",
+        b"Content-Length: %d" % len(text),
+    ]
+    return b"\r\n".join([*lines, b"", text, b"", b""])
 
 
 def _take(source: Source, buffer: Buffer) -> list[_Record]:

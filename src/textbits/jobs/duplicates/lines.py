@@ -81,15 +81,23 @@ def commonest(
     return [spelled[row] for row in rows.tolist()], counts[rows]
 
 
-def line_hashes(texts: Strings) -> U64:
-    """A hash of each line, once for each document that has it."""
-    return Lines.of(texts).once_per_document().hashes
+def line_hashes(texts: Strings) -> tuple[U64, I64]:
+    """A hash of each line, once for each document that has it; and how many each document has."""
+    lines = Lines.of(texts).once_per_document()
+    return lines.hashes, np.bincount(lines.documents, minlength=len(texts))
 
 
-def common_lines(hashes: Iterable[U64], documents: int) -> HashSet:
-    """Of a corpus's `line_hashes`, those of the lines that stand in at least so many documents."""
-    counter = HashCounter()
-    return HashSet.of([part[counter.add(part) == documents] for part in hashes])
+def common_lines(parts: Iterable[tuple[U64, I64]], least: int) -> HashSet:
+    """Of a corpus's `line_hashes`, those that stand in at least so many documents.
+
+    Documents with all the same lines count as one, or nothing would be left of any of them.
+    """
+    lines, documents, common = HashCounter(), HashCounter(), []
+    for hashes, sizes in parts:
+        sums = np.diff(np.append(np.uint64(0), hashes.cumsum())[offsets_of(sizes)])
+        fresh = hashes[np.repeat(documents.add(sums) == 1, sizes)]
+        common.append(fresh[lines.add(fresh) == least])
+    return HashSet.of(common)
 
 
 def without_lines(texts: Strings, common: HashSet) -> tuple[Strings, I64]:

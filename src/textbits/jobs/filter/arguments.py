@@ -93,7 +93,8 @@ _LOWEST_FIRST = {"perplexity", "unknown", "overlap"} | {
     if key[:4] == "max_" and f"min_{key[4:]}" not in own
 }
 _TAKEN = {"id", "kept", "reason", "text", "language", "script", "label", "overlap", "similarity"}
-_TAKEN |= {DUPLICATE, "duplicate_of", "edited", "emptied", "removed_lines", "masked", *MEASURES}
+_TAKEN |= {DUPLICATE, "duplicate_of", "duplicate_in", "edited", "emptied", "removed_lines"}
+_TAKEN |= {"masked", *MEASURES}
 
 
 def rules_of(arguments: Arguments, split_by: str | None, mmap: bool, threads: int) -> Rules:

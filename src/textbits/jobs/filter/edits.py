@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import xxhash
 
 from textbits.core.arrays import I64, U64, Array, Bools
-from textbits.core.cluster import Client
 from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
 from textbits.core.formatting import json_text
 from textbits.core.hashing import HashSet
@@ -18,12 +18,11 @@ from textbits.core.string_ops import gather, take
 from textbits.core.strings import Strings
 from textbits.corpus import formats
 from textbits.corpus.batch import Batch
-from textbits.corpus.shards import map_batches
 from textbits.corpus.source import Source
-from textbits.corpus.texts import Texts
 from textbits.jobs.duplicates import lines
 from textbits.jobs.filter.rules import Rules
-from textbits.jobs.filter.scorers import Quality
+from textbits.jobs.filter.scorers import Quality, Scores
+from textbits.jobs.filter.store import Duplicates
 from textbits.jobs.quality.rules import Languages, QualityRules
 from textbits.jobs.quality.thresholds import ANY
 
@@ -42,14 +41,14 @@ EDITS = ("c4", *_MASKS)
 _CITATION = r"\[(?:\d*|edit|citation needed)\]"
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _STRING_TYPES = ("string", "large_string", "string_view")
-_EDITABLE = ("jsonl", "json", "csv", "tsv", "text", "parquet")
+_EDITABLE = ("jsonl", "json", "csv", "tsv", "text", "parquet", "warc")
 
 
 @dataclass(frozen=True)
 class Edits:
     """Remove what `c4` does not take for prose, and `common` lines; then apply the `masks`.
 
-    Common lines are those that `least_documents` have. They are known once the corpus is read.
+    Common lines are those that `least_documents` have, of the documents that the rules keep.
     """
 
     c4: QualityRules | None
@@ -71,11 +70,9 @@ class Edits:
         masks = tuple(name for name in _MASKS if name in names)
         return cls(c4 if "c4" in names else None, masks, least) if names or least else None
 
-    def for_corpus(self, texts: Texts, threads: int, client: Client | None) -> "Edits":
-        """The same, with the common lines of these texts."""
-        if self.least_documents is None:
-            return self
-        hashes = map_batches(_line_hashes, texts, threads, client)
+    def among(self, hashes: Iterable[tuple[U64, I64]]) -> "Edits":
+        """The same, with the lines that are common among these `kept_lines`."""
+        assert self.least_documents is not None
         return replace(self, common=lines.common_lines(hashes, self.least_documents))
 
     @property
@@ -102,9 +99,7 @@ class Edits:
         columns = {name: np.zeros(len(texts), own.dtype) for name, own in counts.items()}
         for name, own in counts.items():
             columns[name][rows] = own
-        places = np.arange(len(texts))
-        places[rows] = len(texts) + np.arange(len(rows))
-        return take(Strings.concatenate([texts, new]), places), columns
+        return _replaced(texts, rows, new), columns
 
     def masked(self, texts: Strings) -> tuple[Strings, I64]:
         """The texts with their addresses replaced, and how many each had."""
@@ -115,6 +110,14 @@ class Edits:
         return texts, total
 
 
+def kept_lines(
+    texts: Strings, scores: Scores, duplicates: Duplicates | None, rules: Rules
+) -> tuple[U64, I64]:
+    """The `line_hashes` of the texts that the rules keep. So a group of duplicates counts once."""
+    reasons = rules.reasons(scores, duplicates.mask(len(texts)) if duplicates else None)
+    return lines.line_hashes(take(texts, np.flatnonzero(reasons.codes == 0)))
+
+
 def check_editable(source: Source) -> None:
     """Refuse a file whose records do not simply hold their text."""
     if (kind := formats.settled(source).format) not in _EDITABLE:
@@ -123,24 +126,41 @@ def check_editable(source: Source) -> None:
         )
 
 
-def with_texts(batch: Batch, source: Source, texts: Strings, edited: Bools) -> Batch:
-    """The batch, with other texts in the records that are `edited`. All else in them stays."""
-    kind = formats.settled(source).format
-    if kind == "parquet":
+def with_texts(batch: Batch, source: Source, texts: Strings, kept: Bools, edited: Bools) -> Batch:
+    """The batch, with other texts in the records that are `edited`. All else in them stays.
+
+    A web page's markup has all that its text had, and more. So each one `kept` becomes its text.
+    """
+    if (source := formats.settled(source)).format == "warc":
+        if source.text_field not in (None, "text"):
+            raise _not_found(source)
+        rows, as_text = np.flatnonzero(kept), formats.module(source).as_text
+        records = zip(_each(batch.records, rows), _each(texts, rows), strict=True)
+        return _with_records(batch, rows, Strings.of_bytes(starmap(as_text, records)))
+    if not len(rows := np.flatnonzero(edited)):
+        return batch
+    if source.format == "parquet":
         return replace(batch, records=_in_table(batch, source, texts, edited))
-    rows = np.flatnonzero(edited).tolist()
-    rewrite = {"text": _in_text, "csv": _in_csv, "tsv": _in_csv}.get(str(kind), _in_json)
-    old = [batch.records[row] for row in rows]
-    new = [
-        rewrite(record, batch.texts[row], texts[row]) for row, record in zip(rows, old, strict=True)
-    ]
+    rewrite = {"text": _in_text, "csv": _in_csv, "tsv": _in_csv}.get(str(source.format), _in_json)
+    old, before, after = (take(own, rows).tolist() for own in (batch.records, batch.texts, texts))
+    new = list(map(rewrite, old, before, after))
     if any(map(str.__eq__, old, new)):
         raise _not_found(source)
-    places = np.arange(len(batch))
-    places[rows] = len(batch) + np.arange(len(rows))
-    return replace(
-        batch, records=take(Strings.concatenate([batch.records, Strings.of(new)]), places)
-    )
+    return _with_records(batch, rows, Strings.of(new))
+
+
+def _each(strings: Strings, rows: I64) -> Iterator[bytes]:
+    return (strings.slice(row, row + 1).data.tobytes() for row in rows.tolist())
+
+
+def _with_records(batch: Batch, rows: I64, records: Strings) -> Batch:
+    return replace(batch, records=_replaced(batch.records, rows, records))
+
+
+def _replaced(old: Strings, rows: I64, new: Strings) -> Strings:
+    places = np.arange(len(old))
+    places[rows] = len(old) + np.arange(len(rows))
+    return take(Strings.concatenate([old, new]), places)
 
 
 def _in_text(record: str, old: str, new: str) -> str:
@@ -185,10 +205,6 @@ def _not_found(source: Source) -> TextbitsError:
         f"`edit` cannot change {source}, where the text is not one plain field. "
         "Extract it as JSON Lines first."
     )
-
-
-def _line_hashes(batch: Batch) -> U64:
-    return lines.line_hashes(batch.texts)
 
 
 def _prose(rules: QualityRules, texts: Strings) -> tuple[Strings, I64]:

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, groupby, pairwise
+from functools import partial
+from itertools import chain, groupby, pairwise, repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from textbits.core.arrays import U8, Array, Bools, offsets_of
+from textbits.core.arrays import I64, U8, U64, Array, Bools, offsets_of
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap
-from textbits.core.formatting import json_lines
+from textbits.core.formatting import Columns, json_lines
 from textbits.core.progress import advance
 from textbits.core.table import Coded
 from textbits.corpus import formats, shards
@@ -22,11 +23,12 @@ from textbits.corpus.request import Request
 from textbits.corpus.tasks import map_files
 from textbits.corpus.writing import record_writer
 from textbits.jobs.filter import store
-from textbits.jobs.filter.edits import Edits, with_texts
+from textbits.jobs.filter.edits import Edits, kept_lines, with_texts
 from textbits.jobs.filter.folder import Draft
 from textbits.jobs.filter.ledger import File, Hold, Key, Receipt, file_of
 from textbits.jobs.filter.plan import Layout, Shard, Task, hashed
 from textbits.jobs.filter.rules import Rules
+from textbits.jobs.filter.scorers import Sketches
 from textbits.jobs.filter.store import Duplicates
 from textbits.jobs.filter.summary import SKIPPED, Examples, count_verdicts
 from textbits.jobs.filter.verdicts import Verdicts
@@ -61,6 +63,11 @@ class Job:
     threads: int = 1
     stage: bool = False
 
+    @property
+    def needs_survey(self) -> bool:
+        """Does a result depend on other documents? Then all are scored before any is written."""
+        return self.rules.compares or bool(self.edits and self.edits.least_documents)
+
     def settings(self) -> str:
         """A hash of all that results depend on, besides the input and its duplicates."""
         return hashed(self.rules.digest(), self.edits and self.edits.identity, self.layout)
@@ -68,19 +75,31 @@ class Job:
     def score(self, task: Task) -> None:
         """Store the scores of each shard."""
 
-        def scored(batches: list[Batch]) -> list[tuple[str, Array]]:
-            rows = store.rows_of(self.rules.measure(joined(batches)))
-            ranges = pairwise(_edges(batches).tolist())
-            return [(_path(b), rows[slice(*own)]) for b, own in zip(batches, ranges, strict=True)]
+        def scored(batches: list[Batch]) -> list[tuple[str, Array, U8 | None]]:
+            whole, edges = joined(batches), _edges(batches)
+            rows = np.split(store.rows_of(self.rules.measure(whole)), edges[1:-1])
+            ids = _lines_of({"id": whole.id_column}, edges) if with_ids else repeat(None)
+            return list(zip(map(_path, batches), rows, ids, strict=False))
 
+        with_ids = bool(self.rules.of_kind(Sketches))
         keys = {shard.source.path: shard.key for shard in task}
         request = _Quiet(self.rules.fields, _are_several(task), len(task))
         self.hold.require()
         with store.writer(self.hold.folder, self.rules.measuring()) as writer:
-            for path, rows in self._map(scored, task, request):
-                writer.add(keys[path], rows)
+            for path, rows, ids in self._map(scored, task, request):
+                writer.add(keys[path], rows, ids)
             for key in keys.values():
                 writer.add(key)
+
+    def lines(self, task: Task) -> list[tuple[U64, I64]]:
+        """The `kept_lines` of shards whose scores are known."""
+
+        def kept(batches: list[Batch], rows: Array, duplicates: Duplicates | None) -> list[Any]:
+            return [
+                kept_lines(joined(batches).texts, store.scores_of(rows), duplicates, self.rules)
+            ]
+
+        return list(self._recalled(kept, task, _Quiet((), _are_several(task), len(task))))
 
     def filter(self, task: Task) -> list[Receipt]:
         """Write the records and scores of each shard. Doing it twice gives the same files."""
@@ -91,13 +110,11 @@ class Job:
         examples = Examples(self.edits.masked if self.edits else None)
         self.hold.require()
         with ExitStack() as stack:
-            writer = None
+            writer, judge = None, partial(self._judge, by_path)
             if task[0].known:
-                judged = self._recalled(
-                    task, request, stack.enter_context(store.Reader(self.hold.folder))
-                )
+                judged = self._recalled(judge, task, request)
             else:
-                judged = self._map(lambda batches: self._judge(batches, by_path), task, request)
+                judged = self._map(judge, task, request)
                 if self.rules.is_costly:
                     writer = stack.enter_context(
                         store.writer(self.hold.folder, self.rules.measuring())
@@ -142,8 +159,13 @@ class Job:
             items: Iterator[Any] = run
             yield from chain.from_iterable(map(function, _groups(items)) if are_batches else items)
 
-    def _recalled(self, task: Task, request: Request, reader: store.Reader) -> Iterator[_Judged]:
-        """Judge by the stored scores."""
+    def _recalled(
+        self,
+        function: Callable[[list[Batch], Array, Duplicates | None], list[Result]],
+        task: Task,
+        request: Request,
+    ) -> Iterator[Result]:
+        """The results for some batches at a time, given their stored scores and duplicates."""
         by_path = {shard.source.path: shard for shard in task}
         known = {path: shard.known for path, shard in by_path.items() if shard.known}
         done: Counter[str] = Counter()
@@ -158,56 +180,46 @@ class Job:
                     raise _changed(by_path[path])
                 rows.append(reader.read(stored, start, stop))
                 duplicates += [own.between(start, stop, place)] if own else []
-            return (
-                batches,
-                by_path,
-                store.joined(rows),
-                Duplicates.concatenate(duplicates) if duplicates else None,
-            )
+            found = Duplicates.concatenate(duplicates) if duplicates else None
+            return batches, store.joined(rows), found
 
         groups = map(with_scores, _groups(self._each(lambda batch: batch, task, request)))
-        yield from chain.from_iterable(
-            imap(lambda group: self._judge(*group), groups, self.threads)
-        )
+        with store.Reader(self.hold.folder) as reader:
+            yield from chain.from_iterable(imap(lambda own: function(*own), groups, self.threads))
         for path, shard in by_path.items():
             if done[path] != known[path].stored.rows:
                 raise _changed(shard)
 
     def _judge(
         self,
-        batches: list[Batch],
         by_path: Mapping[str, Shard],
+        batches: list[Batch],
         recalled: Array | None = None,
         duplicates: Duplicates | None = None,
     ) -> list[_Judged]:
         whole, edges = joined(batches), _edges(batches)
         scores = self.rules.measure(whole) if recalled is None else store.scores_of(recalled)
         rows = store.rows_of(scores) if recalled is None and self.rules.is_costly else None
-        verdicts = Verdicts.of(whole.texts, scores, duplicates, self.rules, self.edits)
-        lines = json_lines({"id": whole.id_column} | verdicts.columns)
-        ends = [0, len(lines)]  # of each batch's lines
-        if len(batches) > 1:
-            ends[1:] = (np.flatnonzero(lines == ord("\n"))[edges[1:] - 1] + 1).tolist()
+        numbered = isinstance(ids := whole.id_column, np.ndarray)
+        verdicts = Verdicts.of(whole.texts, scores, duplicates, self.rules, self.edits, numbered)
+        lines = _lines_of({"id": ids} | verdicts.columns, edges)
         languages, kept = self.rules.languages(scores), verdicts.reasons.codes == 0
         counts = count_verdicts(verdicts, whole.texts.lengths, languages, edges)
         judged = []
         for i, (start, stop) in enumerate(pairwise(edges.tolist())):
             batch, own = batches[i], slice(start, stop)
-            if (
-                self.edits
-                and self.layout.kept
-                and (edited := np.asarray(verdicts.columns["edited"])[own]).any()
-            ):
+            if self.edits and self.layout.kept:
+                texts, edited = verdicts.texts.slice(start, stop), verdicts.columns["edited"]
                 source = by_path[_path(batch)].source
-                batch = with_texts(batch, source, verdicts.texts.slice(start, stop), edited)
+                batch = with_texts(batch, source, texts, kept[own], np.asarray(edited)[own])
             split = (
-                Coded(languages.codes[own], languages.values)
-                if languages and self.layout.split
-                else None
+                languages and self.layout.split and Coded(languages.codes[own], languages.values)
             )
-            own_lines, own_rows = lines[ends[i] : ends[i + 1]], None if rows is None else rows[own]
+            own_rows = None if rows is None else rows[own]
             judged.append(
-                _Judged(batch, kept[own], split, own_lines, counts[i], own_rows, verdicts, start)
+                _Judged(
+                    batch, kept[own], split or None, lines[i], counts[i], own_rows, verdicts, start
+                )
             )
         return judged
 
@@ -290,6 +302,14 @@ def _groups(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
 
 def _edges(batches: Sequence[Batch]) -> Array:
     return offsets_of(np.array([len(batch) for batch in batches]))
+
+
+def _lines_of(columns: Columns, edges: I64) -> list[U8]:
+    """The rows as JSON Lines, cut at the edges of some batches."""
+    lines = json_lines(columns)
+    if len(edges) == 2:
+        return [lines]
+    return np.split(lines, np.flatnonzero(lines == ord("\n"))[edges[1:-1] - 1] + 1)
 
 
 def _changed(shard: Shard) -> TextbitsError:

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Unpack, overload
 
 import numpy as np
-import xxhash
 
 from textbits.core import cluster, executor
 from textbits.core.atomic import StrPath
@@ -23,12 +22,12 @@ from textbits.corpus.batch import SHARD_BYTES, Batch
 from textbits.corpus.files import Corpus
 from textbits.corpus.shards import map_batches
 from textbits.corpus.source import Source
-from textbits.corpus.texts import Batched, Texts
+from textbits.corpus.texts import Texts
 from textbits.corpus.writing import record_writer
 from textbits.jobs.filter import plan, store
 from textbits.jobs.filter.arguments import Arguments, rules_of
 from textbits.jobs.filter.crew import Crew
-from textbits.jobs.filter.edits import Edits, check_editable
+from textbits.jobs.filter.edits import Edits, check_editable, kept_lines
 from textbits.jobs.filter.folder import Folder
 from textbits.jobs.filter.job import Job
 from textbits.jobs.filter.ledger import Key, Ledger, Receipt
@@ -102,7 +101,7 @@ def filter(
 
     Language models read a document line by line, or else `whole`. `edit` changes the texts that
     are kept: "c4" removes what C4 takes for no prose, and "mail" and "ip" mask addresses. So does
-    `common_lines`, which removes each line that so many documents have. `split_by="language"` makes
+    `common_lines`, which removes each line that so many of them have. `split_by="language"` makes
     a folder in `kept` for each. `dropped=False` leaves those records out, and `scores_only` all.
 
     A text file given as a Path is cut into lines. A second run does only the shards that are
@@ -164,12 +163,9 @@ def _run(job: Job, inputs: list[Input], ledger: Ledger, crew: Crew, overwrite: b
             model.share(folder)
         if inputs and inputs[0].in_memory:
             inputs[0].source = plan.share(inputs[0].source, folder)
-    if job.edits:
-        corpus = Corpus([each.source for each in inputs])
-        job = replace(job, edits=job.edits.for_corpus(corpus, crew.threads, crew.client))
     cuts: dict[Input, list[Source]] = {}
     known: dict[str, Known] = {}
-    if job.rules.compares:
+    if job.needs_survey:
         cuts = crew.cut(inputs)
         orphans = [] if overwrite else ledger.besides({each.name for each in inputs})
         orphans = [r for r in orphans if not (job.layout.kept and r.only_scored)]
@@ -191,7 +187,9 @@ def _run(job: Job, inputs: list[Input], ledger: Ledger, crew: Crew, overwrite: b
     resumed = len(receipts)
     for more in crew.run(Job.filter, replace(job, stage=ledger.replaces), crew.tasks_of(to_do)):
         receipts += more
-    summary = _summary(receipts, inputs, job.rules, resumed)
+    unwritten = _unwritten(ledger, job.layout)
+    counted = [receipt for receipt in receipts if receipt.input not in unwritten]
+    summary = _summary(counted, inputs, job.rules, resumed - len(receipts) + len(counted))
     ledger.finish(receipts, json_text(summary.to_dict(), indented=True) + b"\n")
     if to_do:
         current, gone = (
@@ -206,7 +204,7 @@ def _key(each: Input, settings: str, parts: int, known: Mapping[str, Known]) -> 
     """An input's own duplicates are part of it, so other inputs matter only if those change."""
     found = (known[plan.key_of(each.content, part)].duplicates for part in range(parts))
     hashes = [
-        (part, xxhash.xxh3_128_hexdigest(b"".join(column.tobytes() for column in own[:3])))
+        (part, hashed(own.rows.tobytes(), own.originals.tolist(), own.similarity.tobytes()))
         for part, own in enumerate(found)
         if own and len(own.rows)
     ]
@@ -242,11 +240,17 @@ def _unfinished(
     return [shard for shard in shards if (shard.input.name, shard.part) not in done]
 
 
+def _unwritten(ledger: Ledger, layout: Layout) -> set[str]:
+    """The inputs that are gone and were only scored, in a folder that is to hold records."""
+    return {receipt.input for receipt in ledger.orphans if layout.kept and receipt.only_scored}
+
+
 def _explain(ledger: Ledger, layout: Layout, settings: str, to_do: int) -> None:
     """Say what becomes of what is in the folder."""
     if strangers := ledger.strangers:
         note(f"Files not written by filter stay: {len(strangers):,}, such as {min(strangers)}.")
-    if gone := {receipt.input for receipt in ledger.orphans}:
+    unwritten = _unwritten(ledger, layout)
+    if gone := {receipt.input for receipt in ledger.orphans} - unwritten:
         older = any(not receipt.key.settings.startswith(settings) for receipt in ledger.orphans)
         note(
             f"The results of inputs that are gone or not named stay, and are counted: "
@@ -254,10 +258,10 @@ def _explain(ledger: Ledger, layout: Layout, settings: str, to_do: int) -> None:
             + " Some were made under other rules." * older
             + " If one was only renamed, its records are here twice." * bool(to_do)
         )
-    if layout.kept and (unwritten := {r.input for r in ledger.orphans if r.only_scored}):
+    if unwritten:
         note(
-            "Some of those were only scored, so their records are not in this folder: "
-            f"{len(unwritten):,}, such as {min(unwritten)}."
+            "Inputs that are gone or not named were only scored, so they have no records here and "
+            f"are not counted: {len(unwritten):,}, such as {min(unwritten)}."
         )
     if done := len(ledger.finished):
         note(f"Resuming. Shards finished already: {done:,} of {done + to_do:,}.")
@@ -279,7 +283,7 @@ def _try_out(sources: list[Source], job: Job) -> None:
             pass
         for source in sources if job.edits else ():
             check_editable(source)
-    if not job.rules.compares and not (job.edits and job.edits.least_documents):
+    if not job.needs_survey:
         Corpus([s for s in sources if s.spool and formats.settled(s).format != "parquet"]).once()
 
 
@@ -302,7 +306,8 @@ def verdict_table(
         mask[duplicates.rows] = True
     if rules.top:
         rules = replace(rules, cutoffs=cutoffs(rules.top, rules, [part], map))
-    edits = edits and edits.for_corpus(Batched([batch for batch, _ in scored]), threads, None)
+    if edits and edits.least_documents:
+        edits = edits.among([kept_lines(batch.texts, scores, duplicates, rules)])
     verdicts = Verdicts.of(batch.texts, scores, duplicates, rules, edits)
     edited = {"text": verdicts.texts.tolist()} if edits else {}
     return table_of(batch, {"id": None} | verdicts.columns | edited)

@@ -1,45 +1,51 @@
 """Scores, kept in the output folder for a second pass and for later runs under other limits.
 
-A task writes one file: a row of fixed width for each document, then an index of its shards as JSON,
-then the size of that. The file's name starts with the hash of what was measured.
+A task writes one file: a row of fixed width for each document; where duplicates are sought, a line
+of JSON with each one's id; an index of its shards as JSON; and the size of that. The file's name
+starts with the hash of what was measured.
 """
 
 import json
 import secrets
+import shutil
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import xxhash
 
-from textbits.core.arrays import F64, I64, Array, Bools
+from textbits.core.arrays import F64, I64, U8, Array, Bools
 from textbits.core.errors import TextbitsError
 from textbits.core.table import Coded
 from textbits.corpus.paths import FILTER_STATE
 from textbits.jobs.filter.folder import Draft, Folder
 
 _STORE = f"{FILTER_STATE}/scores"
+_IDS_IN_MEMORY = 1 << 24  # bytes
 
 
 class Stored(NamedTuple):
-    """Where the rows of one shard are, and their hash."""
+    """Where the rows of one shard are, their hash, and where its `ids` start."""
 
     file: str
     dtype: np.dtype[Any]
     offset: int
     rows: int
     digest: int
+    ids: int
 
 
 class Duplicates(NamedTuple):
     """Each of the `rows`, which ascend, repeats the row in `originals` with some `similarity`.
 
-    If there are `files`, the original is that record of that file instead, counted from 1.
+    If there are `files`, the originals are ids instead, of documents in those files.
     """
 
     rows: I64
-    originals: I64
+    originals: Array
     similarity: F64
     files: Array | None = None
 
@@ -62,16 +68,19 @@ class Duplicates(NamedTuple):
         mask[self.rows] = True
         return mask
 
-    def shown(self, documents: int) -> dict[str, Array | Coded]:
-        """The columns `duplicate_of` and `similarity`."""
+    def shown(self, documents: int, numbered: bool = True) -> dict[str, Array | Coded]:
+        """Their columns. A document that repeats none has -1 if ids are `numbered`, else ""."""
         places, similarity = np.full(documents, -1), np.zeros(documents)
         similarity[self.rows] = self.similarity
         if self.files is None:
             places[self.rows] = self.originals
             return {"duplicate_of": places, "similarity": similarity}
         places[self.rows] = np.arange(len(self.rows))
-        names = [f"{f}:{n}" for f, n in zip(self.files, self.originals.tolist(), strict=True)]
-        return {"duplicate_of": Coded(places, [*names, ""]), "similarity": similarity}
+        return {
+            "duplicate_of": Coded(places, [*self.originals, -1 if numbered else ""]),
+            "duplicate_in": Coded(places, [*self.files, ""]),
+            "similarity": similarity,
+        }
 
 
 class Known(NamedTuple):
@@ -107,30 +116,36 @@ def scores_of(rows: Array) -> dict[str, Array]:
 class Writer:
     """Takes the rows of each shard in turn, under its key."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, ids: IO[bytes]) -> None:
         self.dtype: np.dtype[Any] | None = None
         self.index: dict[str, list[int]] = {}
-        self._draft, self._digest = draft, xxhash.xxh3_64()
+        self._draft, self._ids, self._digest = draft, ids, xxhash.xxh3_64()
 
-    def add(self, key: str, rows: Array | None = None) -> None:
+    def add(self, key: str, rows: Array | None = None, ids: U8 | None = None) -> None:
         """More rows of the latest shard, or the first of the next."""
         if key not in self.index:
             self._digest.reset()
-            self.index[key] = [self._draft.tell(), 0, self._digest.intdigest()]
+            self.index[key] = [self._draft.tell(), 0, self._digest.intdigest(), self._ids.tell()]
+        if ids is not None:
+            self._ids.write(ids.data)
         if rows is not None:
             if self.dtype is not None and self.dtype is not rows.dtype and self.dtype != rows.dtype:
                 raise TextbitsError("A rule gave bools for some texts and numbers for others.")
             self.dtype, data = rows.dtype, rows.view(np.uint8).data
             self._draft.write(data)
             self._digest.update(data)
-            self.index[key][1:] = self.index[key][1] + len(rows), self._digest.intdigest()
+            self.index[key][1:3] = self.index[key][1] + len(rows), self._digest.intdigest()
 
 
 @contextmanager
 def writer(folder: Folder, measuring: str) -> Iterator[Writer]:
     """A new file, which appears once it is whole."""
-    with folder.draft() as draft:
-        yield (own := Writer(draft))
+    with folder.draft() as draft, tempfile.SpooledTemporaryFile(_IDS_IN_MEMORY) as ids:
+        yield (own := Writer(draft, ids))
+        for place in own.index.values():
+            place[-1] += draft.tell()
+        ids.seek(0)
+        shutil.copyfileobj(ids, draft)
         index = json.dumps([own.dtype.descr if own.dtype else [], own.index]).encode()
         draft.write(index + len(index).to_bytes(8, "little"))
     folder.sync([draft.name])
@@ -165,23 +180,37 @@ class Reader(ExitStack):
 
     def read(self, stored: Stored, start: int, stop: int) -> Array:
         """A shard's rows must be read in order."""
-        if stored.file != self._file:
-            self.close()
-            self._file, self._stream = (
-                stored.file,
-                self.enter_context(self._folder.open(stored.file)),
-            )
-        assert self._stream is not None
+        stream = self._opened(stored)
         if start == 0:
             self._digest.reset()
-        self._stream.seek(stored.offset + start * stored.dtype.itemsize)
-        self._digest.update(data := self._stream.read((stop - start) * stored.dtype.itemsize))
+        stream.seek(stored.offset + start * stored.dtype.itemsize)
+        self._digest.update(data := stream.read((stop - start) * stored.dtype.itemsize))
         if stop == stored.rows and self._digest.intdigest() != stored.digest:
-            self._folder.remove(stored.file)
-            raise TextbitsError(
-                f"The scores stored in {self._folder.root} were damaged. Run again to redo them."
-            )
+            raise self._damaged(stored)
         return np.frombuffer(data, stored.dtype)
+
+    def ids(self, stored: Stored, rows: I64) -> list[Any]:
+        """The ids of some of a shard's rows, which ascend."""
+        chosen, stream = np.zeros(rows[-1] + 1, bool), self._opened(stored)
+        chosen[rows] = True
+        stream.seek(stored.ids)
+        try:
+            return [json.loads(line)["id"] for line in compress(stream, chosen.tobytes())]
+        except (ValueError, KeyError, TypeError) as error:
+            raise self._damaged(stored) from error
+
+    def _opened(self, stored: Stored) -> Any:
+        if stored.file != self._file:
+            self.close()
+            self._file = stored.file
+            self._stream = self.enter_context(self._folder.open(stored.file))
+        return self._stream
+
+    def _damaged(self, stored: Stored) -> TextbitsError:
+        self._folder.remove(stored.file)
+        return TextbitsError(
+            f"The scores stored in {self._folder.root} were damaged. Run again to redo them."
+        )
 
 
 def _index(folder: Folder, name: str, size: int) -> dict[str, Stored]:

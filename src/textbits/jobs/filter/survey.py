@@ -1,14 +1,13 @@
-"""What must be known of the whole corpus before any record is written: duplicates, and the top.
+"""What depends on the whole corpus: duplicates, the top, and the lines that are common.
 
 Only documents that pass the other rules are compared, so a page is never dropped in favour of a
 copy that is dropped too, except by `keep_top`.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +43,7 @@ class _Earlier(NamedTuple):
 def survey(
     job: Job, shards: list[Shard], orphans: Sequence[Receipt], ledger: Ledger, crew: Crew
 ) -> tuple[Job, dict[str, Known]]:
-    """The job with its top as a limit, and what is known of each shard, by its key."""
+    """The job with its top as a limit and its common lines; and what is known of each shard."""
     folder, rules = job.hold.folder, job.rules
     stored = store.contents(folder, rules.measuring())
     if unscored := [shard for shard in shards if shard.key not in stored]:
@@ -65,13 +64,19 @@ def survey(
             crew.threads,
             crew.client,
         )
-        files = [(each.receipt.input, each.stored.rows) for each in earlier]
-        files += [(shard.input.label, stored[shard.key].rows) for shard in shards]
-        for shard, own in zip(shards, _by_shard(found, files)[len(earlier) :], strict=True):
+        files = [(each.receipt.input, each.stored) for each in earlier]
+        files += [(shard.input.label, stored[shard.key]) for shard in shards]
+        for shard, own in zip(shards, _by_shard(found, files, folder)[len(earlier) :], strict=True):
             known[shard.key] = Known(stored[shard.key], own)
     if rules.top:
         rules = replace(rules, cutoffs=cutoffs(rules.top, rules, parts(), crew.map))
-    return replace(job, rules=rules), known
+    job = replace(job, rules=rules)
+    if job.edits and job.edits.least_documents:
+        tasks = crew.tasks_of([shard._replace(known=known[shard.key]) for shard in shards])
+        job = replace(
+            job, edits=job.edits.among(chain.from_iterable(crew.run(Job.lines, job, tasks)))
+        )
+    return job, known
 
 
 def _chunks(folder: Folder, shards: Sequence[Known]) -> Iterator[tuple[Scores, Bools]]:
@@ -112,19 +117,19 @@ def _earlier(
     return found
 
 
-def _by_shard(found: Duplicates, shards: Sequence[tuple[str, int]]) -> list[Duplicates]:
-    """Given each shard's file and number of rows, its duplicates and their originals' files."""
-    edges = offsets_of(np.array([rows for _, rows in shards], np.int64))
-    before: Counter[str] = Counter()
-    first_records = np.empty(len(shards), np.int64)
-    for number, (file, rows) in enumerate(shards):
-        first_records[number] = before[file] + 1
-        before[file] += rows
-    homes = edges.searchsorted(found.originals, "right") - 1
-    named = found._replace(
-        originals=found.originals - edges[homes] + first_records[homes],
-        files=np.array([file for file, _ in shards], object)[homes],
-    )
+def _by_shard(
+    found: Duplicates, shards: Sequence[tuple[str, Stored]], folder: Folder
+) -> list[Duplicates]:
+    """Given each shard's file and scores, its duplicates, with their originals' ids and files."""
+    edges = offsets_of(np.array([stored.rows for _, stored in shards], np.int64))
+    originals, places = np.unique(found.originals, return_inverse=True)
+    ids, firsts = np.empty(len(originals), object), originals.searchsorted(edges)
+    with store.Reader(folder) as reader:
+        for i in np.flatnonzero(np.diff(firsts)).tolist():
+            own = slice(firsts[i], firsts[i + 1])
+            ids[own] = reader.ids(shards[i][1], originals[own] - edges[i])
+    files = np.array([file for file, _ in shards], object).repeat(np.diff(firsts))
+    named = found._replace(originals=ids[places], files=files[places])
     return [named.between(start, stop) for start, stop in pairwise(edges.tolist())]
 
 

@@ -29,10 +29,12 @@ class Verdicts(NamedTuple):
         duplicates: Duplicates | None,
         rules: Rules,
         edits: Edits | None,
+        numbered: bool = True,
     ) -> "Verdicts":
         """Rules judge a text as it came. One of which the edits leave nothing is dropped too."""
         reasons = rules.reasons(scores, duplicates.mask(len(texts)) if duplicates else None)
-        columns = rules.shown(scores) | (duplicates.shown(len(texts)) if duplicates else {})
+        columns = rules.shown(scores)
+        columns |= duplicates.shown(len(texts), numbered) if duplicates else {}
         if edits:
             texts, record = edits.apply(texts, reasons.codes == 0)
             emptied = record["edited"] & (texts.lengths == 0)
