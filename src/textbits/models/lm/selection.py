@@ -17,8 +17,10 @@ from textbits.models.lm.scoring import score_documents
 from textbits.models.lm.trie import ROOT, UNIGRAMS, Trie, child
 from textbits.tokens.vocabulary import ABSENT
 
+_SHARE_TO_GAIN = 2 / 3  # over a half, since most of a pool is not wanted
 _ROUNDS = 3  # each brings the frequencies closer to those that the model settles into
 _FREQUENCIES: "WeakKeyDictionary[LanguageModel, F64]" = WeakKeyDictionary()
+_GAINS: "WeakKeyDictionary[LanguageModel, tuple[F64, float]]" = WeakKeyDictionary()
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 
 
@@ -96,6 +98,7 @@ class Scored:
         A model of words predicts what it was trained on better than any other can. So where
         `general` has seen every n-gram of a document, only word frequencies are compared. P is
         then mixed in equal parts with P_general, so that a word that it lacks costs one bit.
+        Mere prose gains on a pool of all sorts, so a share of the `_expected_gain` is taken off.
         """
         gains = np.where(np.isinf(self.bits), 0, general.bits) - self.bits
         if general._can_memorise and (seen := general._seen()).any():
@@ -103,7 +106,8 @@ class Scored:
             own = np.empty(len(self._stretches.texts))
             p, q = _frequencies(self._model), _frequencies(general._model)
             _unigram_gains(p, ours.ids, q, theirs.ids, ours.offsets, own)
-            gains = np.where(seen, self._stretches.totals(own), gains)
+            bar = _SHARE_TO_GAIN * _expected_gain(self._model, general._model) * self.tokens
+            gains = np.where(seen, self._stretches.totals(own) - bar, gains)
         return gains / self.tokens
 
     def _seen(self) -> Bools:
@@ -111,6 +115,24 @@ class Scored:
         _find_unseen(self._trie, self._encoded.ids, self._encoded.offsets, unseen)
         seen: Bools = self._stretches.totals(unseen) == 0
         return seen
+
+
+def _expected_gain(target: LanguageModel, general: LanguageModel) -> float:
+    """The mean of log2 ((p + q) / 2q) that new text of the target's kind would have in the pool.
+
+    This is leave-one-out: each word of the target's sample is taken out of it, and put in the pool.
+    One occurrence is worth the frequency of a model's rarest word.
+    """
+    pool = _frequencies(general)
+    if (known := _GAINS.get(target)) is None or known[0] is not pool:
+        p, q = (_frequencies(m)[RESERVED:][: len(m._symbols)] for m in (target, general))
+        found = general._lookup.encode(target._symbols)
+        ids = np.append(found.ids, ABSENT)[found.offsets[:-1]]
+        theirs = np.where((found.lengths == 1) & (ids != ABSENT), np.append(q, 0)[ids], 0)
+        one_of_ours, one_of_theirs = (own.min(initial=1, where=own > 0) for own in (p, q))
+        gains = np.log2(1 + np.maximum(p - one_of_ours, 0) / (theirs + one_of_theirs))
+        _GAINS[target] = known = pool, max(float((p * gains).sum()) - 1, 0)
+    return known[1]
 
 
 def _frequencies(model: LanguageModel) -> F64:
