@@ -32,7 +32,7 @@ class Benchmark:
         self.data: Path = arguments.data
         self.only: str = arguments.only
         self._rounds: int = arguments.rounds
-        self._clock = time.process_time if arguments.cpu else time.perf_counter
+        self.clock = time.process_time if arguments.cpu else time.perf_counter
         if header:
             print("| work | textbits | beside | theirs | ratio | target |")
             print("| --- | --: | --- | --: | --: | --- |")
@@ -94,9 +94,9 @@ class Benchmark:
         renew(texts)
         gc.collect()
         gc.freeze()  # or a peer's collections would pay for all that the script holds
-        start = self._clock()
+        start = self.clock()
         result = work()  # held, so that freeing it is not timed
-        elapsed = self._clock() - start
+        elapsed = self.clock() - start
         gc.unfreeze()
         del result
         return elapsed
