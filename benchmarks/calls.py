@@ -33,6 +33,7 @@ class Case:
         self.others = self.b = others
         self.labels, self.other_labels = halves(texts), halves(others)
         self.language, self.tokenizer = "fr", tb.Tokenizer()
+        self.name, self.field, self.document, self.size = "label", "part", 0, 10**5
         self.folder, self._serial = folder, count()
 
     @property
@@ -70,6 +71,7 @@ class Case:
     file = cached_property(lambda self: self.written("texts.jsonl", self.texts))
     other_file = cached_property(lambda self: self.written("others.jsonl", self.others))
     corpus = cached_property(lambda self: tb.read(self.file))
+    memorycorpus = cached_property(lambda self: tb.MemoryCorpus(self.corpus))
     table = cached_property(lambda self: tb.describe(self.texts))
     counts = cached_property(lambda self: tb.count(self.texts, order=2))
     p = m = property(lambda self: self.counts)
@@ -143,9 +145,11 @@ SPECIAL: dict[str, Callable[[Case], Work]] = {
     "Table.concatenate": lambda c: partial(tb.Table.concatenate, [c.table, c.table]),
     "Table.take": lambda c: partial(c.table.take, c.table.words > 10),
     "Table.sort": lambda c: partial(c.table.sort, "words"),
-    "Corpus.field": lambda c: partial(c.corpus.field, "label"),
     "Corpus.where": lambda c: partial(list, c.corpus.where("part < 10")),
-    "Corpus.by": lambda c: partial(c.corpus.by, "part"),
+    "MemoryCorpus": lambda c: partial(tb.MemoryCorpus, c.corpus),
+    "MemoryCorpus.where": lambda c: partial(c.memorycorpus.where, "part < 10"),
+    "MemoryCorpus.take": lambda c: partial(c.memorycorpus.take, range(0, len(c.texts), 2)),
+    "MemoryCorpus.without": lambda c: partial(c.memorycorpus.without, c.memorycorpus.take([0])),
     "Counts.frequency": lambda c: partial(c.counts.frequency, c.term),
     "Counts.information": lambda c: partial(c.counts.information, c.term),
     "Counts.conditional": lambda c: partial(c.counts.conditional, c.term, c.terms[0]),
@@ -210,10 +214,10 @@ COMMAND_LINES = {
 def public_calls() -> Iterator[str]:
     """Each function, method and property of the reference, each plot and each estimator."""
     for name in tb.__all__:
-        if not inspect.isclass(value := getattr(tb, name)):
+        value = getattr(tb, name)
+        if not inspect.isclass(value) or name in SPECIAL:
             yield name
-            continue
-        for member, found in vars(value).items():
+        for member, found in vars(value).items() if inspect.isclass(value) else ():
             is_call = isinstance(found, property | cached_property | classmethod | FunctionType)
             is_private = ":meta private:" in (inspect.getdoc(getattr(value, member, None)) or "")
             if is_call and not is_private and not member.startswith("_"):
