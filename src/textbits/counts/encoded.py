@@ -144,7 +144,7 @@ class KeepsSequences(ABC):
 
     @abstractmethod
     def sequences(
-        self, corpora: Sequence[Texts], tokenizer: Tokenizer, order: int
+        self, corpora: Sequence[object], tokenizer: Tokenizer, order: int
     ) -> Sequences | None:
         """`read_sequences`, if the corpora are all its subsets and it holds those n-grams."""
 

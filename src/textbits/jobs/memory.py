@@ -245,7 +245,7 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
         return self._memo(tokenizer, make)
 
     def sequences(
-        self, corpora: Sequence[Texts], tokenizer: Tokenizer, order: int
+        self, corpora: Sequence[object], tokenizer: Tokenizer, order: int
     ) -> Sequences | None:
         """See `KeepsSequences`.
 
