@@ -1,16 +1,38 @@
 """URLs are opened with their secrets, and shown without."""
 
 import gzip
+import socket
 import traceback
 import zipfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import fsspec
 import pytest
 from http_server import SECRETS, Server
+from hypothesis import given
+from hypothesis import strategies as st
 
 import textbits as tb
-from textbits.core.redaction import has_secret, public_url, redact
+from textbits.core.redaction import has_secret, is_ambiguous, public_url, redact
+
+ANN = "user-49915e0d"
+
+
+@pytest.fixture(autouse=True)
+def _no_look_ups(monkeypatch):
+    """Only loopback can be reached, and the test fails if anything else is asked for."""
+    others, resolve = [], socket.getaddrinfo
+
+    def only_loopback(host, *arguments, **options):
+        if host != "127.0.0.1":
+            others.append(host)
+            raise socket.gaierror
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    yield
+    assert not others
 
 
 @pytest.fixture
@@ -27,12 +49,16 @@ def leaked(*outputs):
 @pytest.mark.parametrize(
     ("url", "public"),
     [
-        ("https://token@example.org/a", "https://example.org/a"),
-        ("https://a@b.org:p@ss@example.org/a", "https://example.org/a"),
-        ("ftp://ann:p/a?s#s@example.org/a", "ftp://example.org/a"),
-        ("https://example.org:8080/@ann/a?download=true", "https://example.org:8080/@ann/a"),
-        ("zip://a?.txt::sftp://ann:pw@[::1]:22/b.zip", "zip://a?.txt::sftp://[::1]:22/b.zip"),
-        ("https://ann:a::b@example.org/a;jsessionid=F00", "https://example.org/a"),
+        ("https://ann@example.org/a", f"https://{ANN}@example.org/a"),
+        ("https://ann:p@s s@example.org/a", f"https://{ANN}@example.org/a"),
+        ("ftp://ann:p/a?s#s@example.org/a", "ftp://..."),
+        ("https://example.org/@ann/a?download=true", "https://example.org/@ann/a"),
+        (
+            "zip://a?.txt::sftp://ann:pw@[::1]:22/b.zip",
+            f"zip://a?.txt::sftp://{ANN}@[::1]:22/b.zip",
+        ),
+        ("zip://a@b.txt::me@home.zip", "zip://a@b.txt::me@home.zip"),
+        ("https://example.org/a;jsessionid=F00", "https://example.org/a"),
         ("az://box/a.txt?sv=1&se=2&sp=r&sig=abc", "az://box/a.txt"),
         ("abfs://box@account.example.org/a", "abfs://box@account.example.org/a"),
         ("hf://datasets/a/b@main/c.csv", "hf://datasets/a/b@main/c.csv"),
@@ -53,7 +79,7 @@ def test_ids_and_formats_ignore_the_secrets(server, withheld):
     server.withheld = withheld
     corpus = tb.read(server.url("/a.csv.gz"))
     assert list(corpus) == ["le chat", "le loup"]
-    assert corpus.ids == [f"{server.public}/a.csv.gz:{row}" for row in (1, 2)]
+    assert corpus.ids == [f"{public_url(server.url('/a.csv.gz'))}:{row}" for row in (1, 2)]
     assert not leaked(corpus, corpus.sources, corpus.locations)
 
 
@@ -132,8 +158,56 @@ def test_an_archive_is_known_by_its_place(cli, put, monkeypatch):
     assert cli("index", "zip://a.jsonl::d.zip", "-o", "d.zip", "--overwrite").returncode == 2
 
 
-def test_a_password_with_a_space_is_hidden_and_a_key_makes_private():
-    assert redact("Cannot open http://ann:my word@example.org/a.") == (
-        "Cannot open http://example.org/a."
-    )
-    assert [has_secret(f"https://example.org/a?{name}=1") for name in ("key", "page")] == [1, 0]
+def test_any_login_or_query_may_be_a_secret():
+    ends = {"ann@h/a": True, "h/a?key=1": True, "h/a?x=1": True, "h/a?dl=1": False, "h/@a": False}
+    assert {end: has_secret(f"https://{end}") for end in ends} == ends
+
+
+@given(st.lists(st.sampled_from([*"/?#@:[]\\ %&=.'", "::", "12", "é"]), max_size=4), st.booleans())
+def test_a_password_is_never_shown_nor_taken_for_a_host(marks, starts_with_mark):
+    password = "QQ" * (not starts_with_mark) + "QQ".join(marks) + "QQ"
+    url = f"http://ann:{password}@127.0.0.1:8000/a.txt"
+    assert "QQ" not in public_url(url) + redact(f"No {url!r}, nor {url}.", [url])
+    assert " " in password or "QQ" not in redact(f"Cannot open {url}.")
+    assert is_ambiguous(url) or urlsplit(url).hostname == "127.0.0.1"
+
+
+@pytest.mark.parametrize("password", ["12/QQ", "a@b/QQ", "12#QQ", "1?QQ", "a::QQ", "12 [QQ]"])
+def test_an_ambiguous_url_is_refused_unseen(cli, put, monkeypatch, password):
+    monkeypatch.setattr("fsspec.core.url_to_fs", lambda *_: pytest.fail("a client was given it"))
+    url, text = f"http://ann:{password}@127.0.0.1:1/a.txt", put("a.txt", "le chat")
+    refused = [
+        cli("count", url),
+        cli("count", text, "--metadata", url),
+        cli("count", text, "--stop-words", url),
+        cli("filter", text, "-o", url, "--min-length", 1),
+        cli("filter", text, "-o", "out", "--model", url),
+        cli("lm", "import", url, "-o", "out"),
+    ]
+    assert ["Percent-encode" in result.stderr for result in refused] == [True] * len(refused)
+    misplaced = [cli("search", url, "a"), cli("remove", url, "a"), cli("count", "--order", url)]
+    assert "QQ" not in "".join(result.stderr for result in refused + misplaced)
+
+
+def test_a_percent_encoded_password_is_decoded(server):
+    url = server.url("/a.csv.gz").replace("hunter2", "%68unter2")
+    assert list(tb.read(url)) == ["le chat", "le loup"]
+
+
+def test_two_users_files_are_two_inputs_and_two_keys_are_refused(tmp_path):
+    urls = [f"memory://{login}@{tmp_path.name}/me.txt" for login in ("ann:a", "bob:b", "ann:c")]
+    fsspec.filesystem("memory").pipe({url: b"text %d" % n for n, url in enumerate(urls)})
+    assert list(tb.read(urls[:2])) == ["text 0", "text 1"]
+    tb.filter(tb.read(urls[0]), tmp_path / "out", min_length=1)
+    with pytest.raises(tb.TextbitsError, match="other inputs"):
+        tb.filter(tb.read(urls[1]), tmp_path / "out", min_length=1)
+    with pytest.raises(tb.TextbitsError, match="two passwords"):
+        tb.read(urls[0], urls[2])
+
+
+def test_a_file_with_an_at_sign_is_found_behind_a_login(tmp_path):
+    top = f"memory://ann:secret@{tmp_path.name}"
+    fsspec.filesystem("memory").pipe({f"{top}/in/{name}@b.txt": b"le chat" for name in "xy"})
+    corpus = tb.read(f"{top}/in")
+    assert corpus.ids == [f"memory://{ANN}@{tmp_path.name}/in/{name}@b.txt" for name in "xy"]
+    assert tb.filter(corpus, f"{top}/out", min_length=1).kept == 2

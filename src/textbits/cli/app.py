@@ -95,7 +95,7 @@ def main() -> None:
         sys.exit(stop.exit_code)
     except click.ClickException as error:
         error.show(shown := io.StringIO())  # it may quote any argument
-        sys.stderr.write(redact(shown.getvalue()))
+        sys.stderr.write(redact(shown.getvalue(), sys.argv[1:]))
         sys.exit(error.exit_code)
     except BrokenPipeError:  # the reader has had all that it wanted
         _exit(0)

@@ -30,6 +30,7 @@ from textbits.core.arrays import I64, U8, Array
 from textbits.core.atomic import StrPath
 from textbits.core.errors import TextbitsError
 from textbits.core.outputs import MAGIC, record_input, write_output
+from textbits.core.redaction import public_url
 
 FORMAT_VERSION = 2  # the newest that can be read
 
@@ -178,7 +179,8 @@ def _opened(path: StrPath) -> Iterator[BinaryIO]:
             yield stream
     except OSError as error:
         # The error is not chained, since it would repeat the path, which may be a URL with secrets.
-        raise TextbitsError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
+        shown = public_url(os.fspath(path))
+        raise TextbitsError(f"Cannot open {shown}: {error.strerror}. Check the path.") from None
 
 
 def _read_header(stream: BinaryIO, path: StrPath) -> tuple[int, int]:

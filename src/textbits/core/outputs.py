@@ -25,6 +25,7 @@ from typing import BinaryIO
 from textbits.core.atomic import StrPath, atomic_write
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
+from textbits.core.redaction import public_url
 
 ARPA, IMAGE, REPORT, TABLE = "ARPA file", "image", "report", "table"
 MAGIC = b"\x89TXTBITS"  # how a saved object starts
@@ -125,7 +126,7 @@ def locked(path: StrPath) -> Iterator[None]:
         lock.acquire()
     except OSError as error:
         raise TextbitsError(
-            f"Cannot update {path}: {error.strerror or error}. "
+            f"Cannot update {public_url(os.fspath(path))}: {error.strerror or error}. "
             "Check the path, and that its folder is writable."
         ) from error
     try:

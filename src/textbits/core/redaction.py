@@ -1,14 +1,20 @@
-"""URLs without their secrets: no user name, password or query."""
+"""URLs without their secrets.
+
+A secret can be in the login, which comes before the host, or in the query. Neither is ever shown.
+If it is not certain where the login ends, nothing but the protocol is shown, and nothing is opened.
+"""
 
 import re
+from collections.abc import Iterable
 
-# A password may hold `/`, `?` or `@` unescaped. Digits after the colon are a port instead.
-_CREDENTIALS = re.compile(r"(?<=://)(?:[^/?@:\[]*:(?!\d*(?:[/?]|$))[^@]*@)?(?:[^/?]*@)?")
-_NAME_BEFORE_AT = ("abfs://", "abfss://", "wasb://", "wasbs://", "github://")
+# In these, there is no host, or what comes before an `@` is the name of a container or repository.
+_NO_LOGIN = ("file", "local", "zip", "tar", "abfs", "abfss", "wasb", "wasbs", "github")
+_LINK_BREAK = re.compile(r"::(?![^\[/]*\])")  # not in an IPv6 address
+_END_OF_LOGIN = re.compile(r"[/?#\[\]\\]|::|$")  # at the latest, for one client or another
 _QUERY = re.compile(r"\?(?=[\w.%-]+=|[0-9a-f]{8}$)")  # elsewhere than in HTTP, `?` is a wildcard
-_DIGEST = re.compile(r"[0-9a-f]{8}")
-# Parameters that give access to a file, as opposed to saying which file it is. One that might do
-# either is not listed: to take two files for one would lose data, and its hash gives nothing away.
+
+# These parameters give access to a file and do not say which it is, so they are left out of the
+# hash. In doubt, a parameter is not listed: to take two files for one would lose data.
 _ACCESS = re.compile(
     r"(?i)(x-(amz|goog)-[\w-]+|(access|auth|api|private|security)[_-]?(token|key)|\w*secret"
     r"|password|signature|sig)(=|$)|(download|dl)(=(true|1))?$"
@@ -16,14 +22,11 @@ _ACCESS = re.compile(
 _WITH_SIGNATURE = re.compile(  # the other parts of one: Azure's short names, then CloudFront's
     r"(?i)(s[eprstv]|s[ip][pr]|srt|sk(oid|tid|[tesv])|expires|policy|\w*access(key)?id|key-pair-id)="
 )
-_KEY = re.compile(r"(?i)[\w-]*(token|key|auth|code)=")  # may give access, or may name the file
-_SPACED_PASSWORD = re.compile(r"(?<=://)[^\s/:@]+:(?!\d+\b)[^/@\n]{1,200}@")
-_SIGNED = re.compile(r"(?i)[?&](sig|signature)=")
-_SESSION = re.compile(r"(?i);jsessionid=[^/;]*")
-# Between the links of a chain: not in an IPv6 address, nor in a password.
-_LINK_BREAK = re.compile(r"::(?![^\[/]*\])(?![^/]*@)")
-_AS_PATH = re.compile(r"\b(https?|s?ftp|s3|gs):/(?!/)")  # a Path keeps one slash of the two
-_URL_IN_TEXT = re.compile(r"""(?<![\w+.-])[\w+.-]+://\S*[^\s.,:;'")>]""")
+
+# To the next space, or on to the line's last `@` if what follows a colon is no port.
+_URL_IN_TEXT = re.compile(
+    r"""(?<![\w+.-])[\w+.-]+://([^\s/:]+:(?!\d+\b|\s)((?!://).)*@)?\S*[^\s.,:;'")>]"""
+)
 
 
 def links(url: str) -> list[str]:
@@ -33,40 +36,59 @@ def links(url: str) -> list[str]:
 
 def split_query(link: str) -> tuple[str, str]:
     """What comes before the query, and the query with its `?`."""
-    start = found.end() if (found := _CREDENTIALS.search(link)) else 0
     mark = re.compile("[?#]") if link.lower().startswith(("http://", "https://")) else _QUERY
-    cut = found.start() if (found := mark.search(link, start)) else len(link)
+    cut = found.start() if (found := mark.search(link)) else len(link)
     return link[:cut], link[cut:]
+
+
+def is_ambiguous(url: str) -> bool:
+    """Could a password run on past the place where a client would take the host to end?
+
+    >>> is_ambiguous("https://ann:12/x@example.org/a"), is_ambiguous("https://example.org/@ann")
+    (True, False)
+    """
+    for link in re.split(r"::(?=[\w+.-]+://)", url):
+        protocol, _, rest = link.partition("://")
+        may_log_in = protocol.lower() not in _NO_LOGIN and re.match(r"[^/]*[:@]", rest)
+        if may_log_in and "@" in _END_OF_LOGIN.split(rest, maxsplit=1)[-1]:
+            return True
+    return False
 
 
 def public_url(url: str) -> str:
     """The URL as it may be shown and stored. It stays the same when it is signed afresh.
 
-    What else a query holds becomes a short hash, so that two files keep two names.
+    A user's name, and the rest of a query, become short hashes, so that two files keep two names.
 
     >>> public_url("https://ann:secret@example.org/a.csv?X-Amz-Signature=f00")
-    'https://example.org/a.csv'
+    'https://user-49915e0d@example.org/a.csv'
     >>> public_url("https://example.org/get?id=1") == public_url("https://example.org/get?id=2")
     False
     """
+    if "://" not in url:
+        return url
+    if is_ambiguous(url):
+        return f"{url.partition('://')[0]}://..."
     return "::".join(map(_public_link, links(url)))
 
 
-def redact(text: str) -> str:
-    """The text, with `public_url` in place of each URL."""
+def has_secret(url: str) -> bool:
+    """Might the URL hold one? Any login might, and any query but a request to download."""
+    return public_url(url) != re.sub(r"\?(download|dl)(=(true|1))?$", "", url)
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    """A message, with `public_url` in place of each of the `known` URLs, and of any other.
+
+    The search for others is a last defence, since only a space shows where one ends.
+    """
+    for url in known:
+        for spelled in (url, repr(url)[1:-1]):
+            text = text.replace(spelled, public_url(url))
     if ":/" not in text:
         return text
-    text = _SPACED_PASSWORD.sub("", _AS_PATH.sub(r"\1://", text))
+    text = re.sub(r"\b(https?|s?ftp|s3|gs):/(?!/)", r"\1://", text)  # a Path keeps only one slash
     return _URL_IN_TEXT.sub(lambda found: public_url(found[0]), text)
-
-
-def has_secret(url: str) -> bool:
-    """Does the URL hold a password, a key or a signature?"""
-    for base, query in map(split_query, links(url)):
-        keys = [part for part in query[1:].split("&") if not part.startswith(("download", "dl"))]
-        if _public_link(base) != base or any(_ACCESS.match(k) or _KEY.match(k) for k in keys):
-            return True
-    return False
 
 
 class Concealed(str):
@@ -88,14 +110,26 @@ def _public_link(link: str) -> str:
     if "://" not in link or link.startswith("file://"):
         return link
     base, query = split_query(link)
-    if not base.startswith(_NAME_BEFORE_AT):
-        base = _CREDENTIALS.sub("", base, count=1)
-    base, parts = _SESSION.sub("", base), query[1:].split("&")
-    if _SIGNED.search(query):
+    protocol, _, rest = re.sub(r"(?i);jsessionid=[^/;]*", "", base).partition("://")
+    login = rest.partition("/")[0].rpartition("@")[0]
+    if login and protocol.lower() not in _NO_LOGIN:
+        shown = login if _is_hash(login, "user-") else f"user-{_hash(login.partition(':')[0])}"
+        rest = shown + rest[len(login) :]
+    parts = query[1:].split("&")
+    if any(part.lower().startswith(("sig=", "signature=")) for part in parts):
         parts = [part for part in parts if not _WITH_SIGNATURE.match(part)]
-    rest = "&".join(part for part in parts if not _ACCESS.match(part))
-    if rest and not _DIGEST.fullmatch(rest):
-        from hashlib import sha256
+    naming = "&".join(part for part in parts if not _ACCESS.match(part))
+    if naming:
+        rest += f"?{naming if _is_hash(naming) else _hash(naming)}"
+    return f"{protocol}://{rest}"
 
-        rest = sha256(rest.encode(errors="replace")).hexdigest()[:8]
-    return f"{base}?{rest}" if rest else base
+
+def _hash(text: str) -> str:
+    from hashlib import sha256
+
+    return sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _is_hash(text: str, prefix: str = "") -> bool:
+    """One is not hashed again, so that a public URL is its own public form."""
+    return bool(re.fullmatch(prefix + "[0-9a-f]{8}", text))

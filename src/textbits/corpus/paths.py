@@ -10,14 +10,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from textbits.core.errors import TextbitsError
+from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
 from textbits.core.redaction import links
 from textbits.corpus import foreign
 from textbits.corpus.formats import MAILDIR, format_by_name
 from textbits.corpus.source import extension
 from textbits.corpus.spool import STANDARD_INPUT
-from textbits.corpus.urls import Url, file_part, is_url
+from textbits.corpus.urls import Url, file_part, is_url, local_file
 
 # The layout of a folder that `filter` wrote. Its state is hidden, and so is never read as text.
 KEPT, DROPPED, SCORES, SUMMARY = "kept", "dropped", "scores", "summary.json"
@@ -175,7 +175,7 @@ def slashed(path: str) -> str:
 def resolver() -> Callable[[str], str]:
     """A function that gives one spelling for each place: absolute, with no link and `slashed`.
 
-    It remembers folders, so that it is quick on many files.
+    It takes a URL in its public form. It remembers folders, so that it is quick on many files.
     """
     real_folder = cache(os.path.realpath)
 
@@ -184,8 +184,8 @@ def resolver() -> Callable[[str], str]:
             with Url(path).located() as (_, local):
                 path = local
         if is_url(path):
-            *inner, outer = links(str(Url(path)).rstrip("/"))
-            archive = Url(path).local_file if inner else None
+            *inner, outer = links(path.rstrip("/"))
+            archive = local_file(path) if inner else None
             return "::".join([*inner, resolve(archive) if archive else outer])
         folder, name = os.path.split(path)
         if name in ("", ".", "..") or os.path.islink(path):  # noqa: PTH114
@@ -200,11 +200,15 @@ def each_once(found: list[Found]) -> list[Found]:
     resolve = resolver()
     firsts: dict[str, Found] = {}
     places = (file.path if file.pipe else os.path.normcase(resolve(file.path)) for file in found)
-    repeats = [
-        file.path
-        for file, place in zip(found, places, strict=True)
-        if firsts.setdefault(place, file) is not file
-    ]
+    repeats = []
+    for file, place in zip(found, places, strict=True):
+        if (first := firsts.setdefault(place, file)) is not file:
+            if file.url and file.url.has_secret and file.url != first.url:
+                raise UsageError(
+                    f"{file.path} is named with two passwords or keys, which may lead to two "
+                    "files. Name it once, or download each under a name of its own."
+                )
+            repeats.append(file.path)
     if repeats:
         note(f"Files named more than once are read once: {len(repeats):,}, such as {repeats[0]}.")
     return list(firsts.values())

@@ -10,11 +10,19 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from textbits.core.errors import TextbitsError, UsageError
-from textbits.core.redaction import Concealed, has_secret, links, public_url, redact, split_query
+from textbits.core.redaction import (
+    Concealed,
+    has_secret,
+    is_ambiguous,
+    links,
+    public_url,
+    redact,
+    split_query,
+)
 
 _URL = re.compile(r"(\w[\w+.-]*::)*\w[\w+.-]+://")
 # Not Last-Modified, which counts whole seconds, nor a weak ETag.
@@ -41,42 +49,59 @@ def file_part(path: str) -> str:
     return split_query(next(link for link in links(path) if "://" in link))[0]
 
 
+def local_file(url: str) -> str | None:
+    """The file on this machine that a URL leads to or into, if there is one."""
+    last = links(url)[-1]
+    protocol, _, path = last.partition("://")
+    return (path if protocol in ("file", "local") else None) if is_url(last) else last
+
+
 @dataclass(frozen=True, repr=False)
 class Url:
     """A URL that prints without its secrets. It keeps them when pickled, for a cluster's workers.
 
     >>> Url("sftp://ann:secret@example.org/a.txt")
-    sftp://example.org/a.txt
+    sftp://user-49915e0d@example.org/a.txt
     """
 
     _whole: str
+    _public: str = field(default="", compare=False)  # given only by `beside`
 
     def __post_init__(self) -> None:
         if isinstance(self._whole, Concealed):
             object.__setattr__(self, "_whole", self._whole.whole)
+        if self._public:
+            return
+        if is_ambiguous(self._whole):
+            raise UsageError(
+                "A URL has an @ that may end a password or belong to the path, so it is neither "
+                "opened nor shown. Percent-encode the password, as %2F for /, or that @ as %40."
+            )
+        object.__setattr__(self, "_public", public_url(self._whole))
 
     def __repr__(self) -> str:
-        return public_url(self._whole)
+        return self._public
 
     @property
     def local_file(self) -> str | None:
         """The file on this machine that the URL leads to or into, if there is one."""
-        last = links(self._whole)[-1]
-        protocol, _, path = last.partition("://")
-        return (path if protocol in ("file", "local") else None) if is_url(last) else last
+        return local_file(self._whole)
 
     @property
     def has_secret(self) -> bool:
-        """Does it take a password, a key or a signature to open it?"""
+        """Might it take a password, a key or a signature to open it?"""
         return has_secret(self._whole)
 
     def beside(self, steps_up: int, name: str) -> "Url":
         """The URL of `name`, so many steps above this one's path, with the same means of access."""
-        own = file_part(self._whole)
-        protocol, _, path = own.partition("://")
-        steps = path.rstrip("/").split("/")
-        moved = "/".join([*steps[: len(steps) - steps_up], name]) if path else name
-        return Url(self._whole.replace(own, f"{protocol}://{moved}", 1))
+
+        def moved(url: str) -> str:
+            protocol, _, path = (own := file_part(url)).partition("://")
+            steps = path.rstrip("/").split("/")
+            new = "/".join([*steps[: len(steps) - steps_up], name]) if path else name
+            return url.replace(own, f"{protocol}://{new}", 1)
+
+        return Url(moved(self._whole), moved(self._public))
 
     @contextmanager
     def located(self) -> Iterator[tuple[Any, str]]:
@@ -126,9 +151,9 @@ class Url:
         text = str(getattr(error, "strerror", None) or error) or type(error).__name__
         for link in links(self._whole):
             base, query = split_query(link)
-            credentials = base.partition("://")[2].rpartition("@")[0]
-            text = redact(text.replace(link, public_url(link)))
-            for secret in filter(None, (query[1:], credentials, credentials.partition(":")[2])):
+            login = base.partition("://")[2].partition("/")[0].rpartition("@")[0]
+            text = redact(text, [link])
+            for secret in filter(None, (query[1:], login, login.partition(":")[2])):
                 text = text.replace(secret, "...")
         return text.rstrip(".")
 

@@ -78,8 +78,9 @@ class Folder(ABC):
         path = os.fspath(output) if isinstance(output, os.PathLike) else output
         if not isinstance(path, str) or path in ("", "-"):
             raise UsageError(f"The output is {output!r}. Give the path or URL of a folder.")
-        root = resolver()(os.path.expanduser(path))  # noqa: PTH111 - Path raises with no home
-        folder = RemoteFolder(root, Url(path)) if is_url(root) else LocalFolder(root)
+        url = Url(path) if is_url(path) else None
+        root = resolver()(str(url) if url else os.path.expanduser(path))  # noqa: PTH111
+        folder = RemoteFolder(root, url) if url and is_url(root) else LocalFolder(root)
         with folder.failures():
             if folder.is_file():
                 raise UsageError(f"{output} is a file. Give a folder as the output.")

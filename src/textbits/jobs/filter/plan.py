@@ -27,6 +27,7 @@ from textbits.core.errors import UsageError
 from textbits.core.formatting import json_lines
 from textbits.core.outputs import scratch_folder
 from textbits.core.progress import note
+from textbits.core.redaction import public_url
 from textbits.core.table import Coded
 from textbits.corpus import shards
 from textbits.corpus.batch import Batch
@@ -272,7 +273,9 @@ def _paths_listed(texts: Texts) -> Texts:
         paths = head and isinstance(head[0], os.PathLike)
         return [*head, *stream] if paths else chain(head, stream)
     if isinstance(texts, str) and (is_url(texts) or os.path.exists(texts)):  # noqa: PTH110
-        raise UsageError(f"A str is a document, not a path. Pass textbits.read({texts!r}).")
+        raise UsageError(
+            f"A str is a document, not a path. Pass textbits.read({public_url(texts)!r})."
+        )
     return texts
 
 
