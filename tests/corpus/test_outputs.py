@@ -1,6 +1,7 @@
 """What an output may replace, who may read it, and updates from several processes."""
 
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -276,3 +277,21 @@ def test_overwrite_spares_a_side_input(cli, put, call):
     before = (side := Path(call.split()[-1])).read_bytes()
     assert "is also an input" in cli(*call.split(), "--overwrite").stderr
     assert side.read_bytes() == before
+
+
+def test_filter_replaces_no_result_that_it_reads_as_a_side_input(cli, put):
+    put("raw/a.txt", TEXT), put("new.txt", "le loup\n")
+    for least in (1, 2):  # results below the input folder are not read, so they may be replaced
+        assert cli("filter", "raw", "-o", "raw/clean", "--min-length", least).returncode == 0
+    call = "filter new.txt -o raw/clean --exclude raw/clean/kept --exclude-words 2 --overwrite"
+    assert "is also an input" in cli(*call.split()).stderr
+    assert Path("raw/clean/kept/a.txt").read_text() == TEXT
+
+
+@pytest.mark.parametrize("more", ["", ', "year_": 0'])
+def test_extract_keeps_a_field_that_the_metadata_also_has(cli, put, more):
+    lines = f'{{"id": "a", "text": "x", "year": 1}}\n{{"id": "b", "text": "y", "year": 2{more}}}\n'
+    found = cli("extract", put("a.jsonl", lines), "--metadata", put("m.csv", "id,year\na,1900\n"))
+    first, second = map(json.loads, found.stdout.splitlines())
+    assert (first["year"], first["year_"]) == (1900, 1)
+    assert (second["year"], second["year__" if more else "year_"]) == (None, 2)

@@ -15,7 +15,7 @@ import re
 import stat
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,7 +39,7 @@ _SIGNATURES = {
 _SAMPLE_BYTES = 1024
 
 
-def check_output(path: StrPath | None, kind: str, *_: object, overwrite: bool = False) -> None:
+def check_output(path: StrPath | None, kind: str, *, overwrite: bool = False) -> None:
     """Raise unless a file of this kind may be written at `path`. Call it before the work starts."""
     if path is None:
         return
@@ -53,11 +53,8 @@ def check_output(path: StrPath | None, kind: str, *_: object, overwrite: bool = 
         raise TextbitsError(f"Cannot write {path}: {fault}. Choose another output.")
     if (status := _regular_file(target)) is None:
         return
-    is_update = target in _held.versions
-    if not is_update and any(_is_same(file, target, status) for file in list(_inputs or ())):
-        raise UsageError(
-            f"{path} is also an input, and would be overwritten. Choose another output."
-        )
+    if target not in _held.versions:
+        refuse_inputs([path])
     if not status.st_mode & 0o222 and not overwrite:  # renaming over it would heed no mode
         raise UsageError(f"{path} is write-protected. To change it, make it writable first.")
     if status.st_size and not overwrite and (kind == TABLE or not _is_of_kind(target, kind)):
@@ -234,6 +231,22 @@ def name_inputs(paths: Iterable[StrPath]) -> None:
         _inputs.update(paths)
 
 
+def forget_inputs(paths: Iterable[StrPath]) -> None:
+    """Take back `name_inputs`, for files that are not to be read after all."""
+    if _inputs is not None:
+        _inputs.difference_update(paths)
+
+
+def refuse_inputs(replaced: Collection[StrPath]) -> None:
+    """Raise if one of the files that are about to be replaced or deleted is an input."""
+    if replaced and _inputs:
+        protected = set(map(_identity, list(_inputs))) - {None}
+        if found := [os.fspath(path) for path in replaced if _identity(path) in protected]:
+            raise UsageError(
+                f"{min(found)} is also an input, and would be overwritten. Choose another output."
+            )
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder that only this user can enter. Its files do not count as inputs."""
@@ -321,13 +334,10 @@ def _regular_file(path: StrPath) -> os.stat_result | None:
     return None
 
 
-def _is_same(file: StrPath, target: Path, status: os.stat_result) -> bool:
-    path = os.path.expanduser(file)  # noqa: PTH111
-    if (other := _regular_file(path)) is None:
-        return False
-    if status.st_ino:
-        return os.path.samestat(other, status)
-    return _target(path) == target  # some file systems number no files
+def _identity(path: StrPath) -> object:
+    """What a file has under all its names. Some file systems number no files."""
+    status = _regular_file(os.path.expanduser(path))  # noqa: PTH111
+    return status and ((status.st_dev, status.st_ino) if status.st_ino else _target(path))
 
 
 def _is_of_kind(file: Path, kind: str) -> bool:

@@ -84,10 +84,23 @@ def extract(
 
 def _columns(batch: Batch) -> Columns:
     fields = dict(batch.fields)
-    others = fields.pop(OTHER_FIELDS, [])
+    others = _own_fields(fields)
     names = dict.fromkeys(name for values in others for name in values)
     fields = {name: [values.get(name) for values in others] for name in names} | fields
     return _named(batch.id_column, batch.texts, fields)
+
+
+def _own_fields(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """Take out each record's own fields. One that the metadata also has gets `_` after its name."""
+    others: list[dict[str, Any]] = fields.pop(OTHER_FIELDS, [])
+
+    def free(name: str, own: dict[str, Any]) -> str:
+        new = name
+        while new in fields or (new != name and new in own):
+            new += "_"
+        return new
+
+    return [{free(n, own): own[n] for n in own} for own in others] if fields else others
 
 
 def _named(ids: Any, texts: Any, fields: dict[str, Any]) -> dict[str, Any]:
@@ -108,10 +121,9 @@ def _same_columns(batch: Batch) -> Columns:
 
 def _lines(batch: Batch) -> memoryview:
     """A document has its own fields, and none of its neighbours'."""
-    others = batch.fields.get(OTHER_FIELDS, [])
-    if len(set(map(tuple, others))) < 2:
+    if len(set(map(tuple, batch.fields.get(OTHER_FIELDS, [])))) < 2:
         return json_lines(_columns(batch)).data
-    named = {name: values for name, values in batch.fields.items() if name != OTHER_FIELDS}
+    others = _own_fields(named := dict(batch.fields))
     rows = (
         _named(name, text, {**others[row], **{key: named[key][row] for key in named}})
         for row, (name, text) in enumerate(zip(batch.ids, batch.texts.tolist(), strict=True))

@@ -164,7 +164,7 @@ def filter_corpus(
         refuse("--exclude-field", reason="without --exclude")
     documents = reading.by_line().documents(paths)
     if html is None or not _is_in_new_folder(html, folder):
-        check_output(html, REPORT, documents, overwrite=overwrite)
+        check_output(html, REPORT, overwrite=overwrite)
     summary = filter(
         documents,
         folder,

@@ -24,7 +24,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from textbits.core.errors import TextbitsError
-from textbits.core.outputs import Readers, readers, record_input
+from textbits.core.outputs import Readers, readers, record_input, refuse_inputs
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
 from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY
@@ -280,6 +280,7 @@ class Ledger:
         needed = {*names, *staged, SUMMARY} if self.strangers else set()
         unsplit = self._layout.unsplit
         self._refuse_in_the_way([n for n in self.strangers if n in needed or unsplit(n) in needed])
+        refuse_inputs([self._folder.path(name) for name in self._obsolete])
         if self.replaces:
             obsolete = self._obsolete.keys()
             self._forget({r for r in self._outdated if obsolete.isdisjoint(self._published_by(r))})

@@ -25,7 +25,7 @@ from textbits.core.cluster import Client
 from textbits.core.columns import as_list, is_table
 from textbits.core.errors import UsageError
 from textbits.core.formatting import json_lines
-from textbits.core.outputs import scratch_folder
+from textbits.core.outputs import forget_inputs, scratch_folder
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
 from textbits.core.table import Coded
@@ -301,6 +301,8 @@ def _outside(folder: Folder, inputs: list[Input]) -> list[Input]:
             outside.append(each)
         elif not (used and each.source.name.endswith(name)):
             raise _inside(folder, each)
+        else:
+            forget_inputs([each.source.location])
     if not outside:
         raise _inside(folder, inputs[0])
     if results := len(inputs) - len(outside):
