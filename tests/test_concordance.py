@@ -1,6 +1,9 @@
 import json
 import math
+import pickle
+import random
 from collections import Counter
+from functools import partial
 
 import oracles
 import pytest
@@ -10,6 +13,7 @@ from scipy.stats import chi2_contingency
 
 import textbits as tb
 from textbits.core.errors import UsageError
+from textbits.search.store import CompressedTexts
 
 corpora = st.lists(st.lists(st.sampled_from("abcé日"), max_size=15), max_size=6)
 phrases = st.lists(st.sampled_from("ab日"), min_size=1, max_size=2)
@@ -185,6 +189,76 @@ def test_an_index_answers_as_its_texts_do(novels, where, tmp_path):
     assert tb.concordance(index, "ne").id == ["n0", "n0"]
     with pytest.raises(tb.TextbitsError, match="keep_texts"):
         tb.concordance(tb.Index.build(NOVEL), "ne")
+
+
+PIECES = [
+    "la",
+    "mer",
+    "Mers",
+    "l'été",
+    "e\u0301te\u0301",
+    "peut-être",
+    "C++",
+    "C#17",
+    "İ",
+    "ΟΔΟΣ",
+    "🙂",
+]
+PIECES += [". ", "! Il", "\n\n", " - ", "\x01", "x" * 300]
+
+
+@pytest.mark.parametrize("rare", ["de", "de 图书馆", "de。", "de 한국", "de c++'s"])
+@pytest.mark.parametrize("tokenizer", ["words", tb.Tokenizer(stem="fr", stop_words="fr"), "chars"])
+def test_an_index_answers_random_queries_as_its_texts_do(rare, tokenizer, monkeypatch):
+    monkeypatch.setattr("textbits.search.store._PAGE", 64)
+    monkeypatch.setattr("textbits.search.store._PASSAGE", 20)
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(PIECES, k=rng.randrange(40))) for _ in range(30)] + ["", rare]
+    built = tb.Index.build(texts[:20], language="fr", keep_texts=True)
+    built.add([*texts[20:], "gone"])
+    built.remove(len(texts))
+    for term in ["mer", "la m*", "* être *", "c", "été|l été", "peutêtre", "*", "/m.r/ * la", rare]:
+        for call in [
+            partial(tb.concordance, width=rng.randrange(30)),
+            partial(tb.concordance, sort="left", limit=5),
+            partial(tb.concordance, sample=5),
+            partial(tb.collocations, min_count=1),
+            tb.trends,
+        ]:
+            index = pickle.loads(pickle.dumps(built))
+            assert call(index, term, tokenizer) == call(texts, term, tokenizer), term
+
+
+def test_a_first_call_on_an_index_reads_only_the_pages_that_it_shows(monkeypatch):
+    index = tb.Index.build(["Le chat dort. " * 20_000 + "Un phare."], keep_texts=True)
+    read, sizes = CompressedTexts.read, []
+    monkeypatch.setattr(
+        CompressedTexts, "read", lambda own, a, b: sizes.append(b - a) or read(own, a, b)
+    )
+    assert tb.concordance(index, "un phare").start.tolist() == [280_000]
+    assert tb.trends(index, "chat").count.sum() == 20_000
+    assert tb.collocations(index, "chat").count.tolist() == [20_000] * 2
+    assert 0 < sum(sizes) < 40_000
+
+
+@pytest.mark.parametrize("literal", [False, True])
+def test_nothing_runs_from_one_field_into_the_next(literal):
+    records = [{"a": "well-known new", "b": "york"}, {"a": "", "b": "New York"}]
+    index = tb.Index.build(records, fields=["a", "b"], keep_texts=True, literal=literal)
+    assert tb.concordance(index, "new york").id == tb.concordance(index, "new *").id == [1]
+    assert tb.concordance(index, "york").start.tolist() == [15, 5]
+    assert tb.trends(index, "new york").count.sum() == 1
+    assert tb.collocations(index, "york", min_count=1).count.tolist() == [1]
+    assert set(tb.collocations(index, min_count=1).count) == {1}
+
+
+@pytest.mark.parametrize("sort", ["left", "right", "match"])
+def test_a_limit_gives_the_head_of_the_sorted_rows(sort):
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(["a", "é", "E", "b"], k=rng.randrange(30))) for _ in range(40)]
+    whole = tb.concordance(texts, "a|b", sort=sort)
+    for limit in (0, 1, 7, 100, 10_000):
+        assert tb.concordance(texts, "a|b", sort=sort, limit=limit) == whole[:limit]
 
 
 def as_sentences(sentences):

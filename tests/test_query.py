@@ -50,8 +50,8 @@ def matches(texts, query, tokenizer=None):
     def find(some):
         starts, ends = some.find(phrase)
         documents = some.documents_of(starts)
-        firsts, ids = some.rows.offsets[documents], some.batch.ids
-        return list(zip([ids[d] for d in documents], starts - firsts, ends - firsts, strict=True))
+        firsts, ids = some.layout.documents[documents], some.labels(documents, [])[0]
+        return list(zip(ids, starts - firsts, ends - firsts, strict=True))
 
     return [match for found in map_tokenised(find, texts, tokenizer, 2) for match in found]
 

@@ -10,7 +10,6 @@ from textbits.core.conditions import Where
 from textbits.core.errors import UsageError, check_choice, check_whole
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
-from textbits.core.rows import add_occurrences
 from textbits.core.string_ops import sorted_union, take
 from textbits.core.table import Table
 from textbits.corpus.batch import Batch, Origin, in_batches
@@ -121,7 +120,7 @@ def _pairs(
     texts, conditions = narrowed(texts, where)
     if isinstance(texts, KeepsTexts):
         tokens = texts.tokenised(tokenizer)
-        kept = take(tokens.batch.texts, tokens.passing(conditions))
+        kept = tokens.fields_of(tokens.passing(conditions))
         texts = Batched(Batch(some, [Origin(None, range(len(some)))]) for some in in_batches(kept))
     if not tokenizer.by_character:
         texts = Batched(map_batches(sentences, texts, threads))
@@ -155,11 +154,11 @@ def _near(
         counts = by_token[tokens.matcher] = [
             grown(c, len(tokens.tokens)) for c in by_token[tokens.matcher]
         ]
-        if conditions:
-            add_occurrences(tokens.rows.keep(tokens.passing(conditions)).ids, counts[2])
-        else:
-            counts[2][: len(tokens.occurrences)] += tokens.occurrences
-        _count_windows(tokens.rows.ids, tokens.sentences, starts, ends, *sides, *counts[:2])
+        kept = tokens.passing(conditions)
+        anywhere = tokens.occurrences if kept.all() else tokens.occurrences_in(kept)
+        counts[2][: len(anywhere)] += anywhere
+        ids, sentences = tokens.encoded.ids, tokens.layout.sentences
+        _count_windows(ids, sentences, starts, ends, *sides, *counts[:2])
         return len(starts)
 
     matches = sum(map_tokenised(add, texts, tokenizer, threads, sentences=True))

@@ -35,6 +35,7 @@ SORTS = ("left", "right", "match")
 _SORTED_WORDS = 5
 _ROWS_AT_ONCE = 1 << 15
 _ROWS_SHOWN = 20
+_LONGEST_CHARACTER = 4  # bytes
 _OWN_COLUMNS = ("id", "left", "match", "right", "start", "end")
 _ODD_SPACES = re.compile(r"\s\s+|[^\S ]")
 _UNUSUAL = re.compile("[^ -~¡-¬®-˿‐-‧]")  # any other character takes one place, and is printable
@@ -193,20 +194,25 @@ class _Lines:
 
     def order(self) -> I64:
         """By their words, whatever the accents; ties stay in reading order."""
-        words = self.words.tolist()
-        spelled = [
-            f"{bare.lower()} {word}"
-            for bare, word in zip(folded([w.replace("\0", " ") for w in words]), words, strict=True)
-        ]
-        ranks = np.full(len(words) + 1, -1, np.int32)  # ABSENT indexes the last
-        ranks[sorted(range(len(words)), key=spelled.__getitem__)] = np.arange(len(words))
-        return np.lexsort(ranks[self.keys].T[::-1])
+        return np.lexsort(_ranks(self.words)[self.keys].T[::-1])
 
     def table(self) -> Table:
         labels = self.labels.take(self.documents).columns
         starts, ends = np.ascontiguousarray(self.spans.T)
         own = labels.pop("id"), *(part.tolist() for part in self.parts), starts, ends
         return beside_fields(dict(zip(_OWN_COLUMNS, own, strict=True)), labels)
+
+
+def _ranks(tokens: Strings) -> I32:
+    """Each token's place in the order of a dictionary, then -1, which ABSENT indexes."""
+    words = tokens.tolist()
+    spelled = [
+        f"{bare.lower()} {word}"
+        for bare, word in zip(folded([w.replace("\0", " ") for w in words]), words, strict=True)
+    ]
+    ranks = np.full(len(words) + 1, -1, np.int32)
+    ranks[sorted(range(len(words)), key=spelled.__getitem__)] = np.arange(len(words))
+    return ranks
 
 
 class Search:
@@ -287,13 +293,14 @@ class Search:
 
         def search(tokens: Tokenised) -> tuple[Table, Iterator[_Lines]]:
             starts, ends = tokens.find(self._phrase, conditions, None if is_one_batch else wanted)
-            hits = np.diff(starts.searchsorted(tokens.rows.offsets))
-            documents = np.flatnonzero(hits)
-            counted = self._counts(tokens, documents, hits[documents], per_document)
-            starts, ends = starts[:wanted], ends[:wanted]
+            documents = tokens.documents_of(starts)
+            firsts = np.flatnonzero(np.diff(documents, prepend=-1, append=-1))
+            counted = self._counts(tokens, documents[firsts[:-1]], np.diff(firsts), per_document)
+            shown = self._shown(tokens, starts, ends, is_one_batch) if in_context else slice(0)
+            starts, ends = starts[shown], ends[shown]
             blocks = (
                 self._in_context(tokens, starts[i : i + _ROWS_AT_ONCE], ends[i : i + _ROWS_AT_ONCE])
-                for i in range(0, len(starts) * in_context, _ROWS_AT_ONCE)
+                for i in range(0, len(starts), _ROWS_AT_ONCE)
             )
             # Only a block at a time of a document that matches throughout.
             return counted, blocks if len(starts) > 4 * _ROWS_AT_ONCE else iter(list(blocks))
@@ -311,7 +318,7 @@ class Search:
                 break
         if not self.counted:
             self.counted = [_counts(Table({name: [] for name in ["id", *self._names]}), none, none)]
-        if not found or wanted == 0:
+        if not found or 0 in (self._limit, self._sample):
             labels, empty = Table({name: [] for name in ["id", *self._names]}), Strings.of([])
             keys = np.zeros((0, _SORTED_WORDS if self._sort else 0), np.int32)
             yield _Lines([empty] * 3, none.reshape(0, 2), none, labels, empty, keys)
@@ -320,9 +327,27 @@ class Search:
     def _names(self) -> list[str]:
         return [f"field.{name}" if name == "id" else name for name in self._fields]
 
+    def _shown(self, tokens: Tokenised, starts: I64, ends: I64, is_all: bool) -> I64 | slice:
+        """The matches of a batch that can be among the rows, so that no others are spelled out."""
+        if self._sample is not None:
+            if not is_all or self._sample >= len(starts):
+                return slice(None)
+            draws = np.random.default_rng(self._seed).random(len(starts))  # as `_sampled` would
+            return np.sort(draws.argpartition(self._sample)[: self._sample])
+        if not (self._sort and (room := self._limit) and room < len(starts)):
+            return slice(self._limit)
+        certain, tied = [], np.arange(len(starts))
+        for step in range(_SORTED_WORDS):
+            words, keys = self._keys(tokens, starts[tied], ends[tied], np.array([step]))
+            ranks = _ranks(words)[keys.ravel()]
+            last = np.partition(ranks, room - 1)[room - 1]
+            certain.append(tied[ranks < last])
+            tied, room = tied[ranks == last], room - len(certain[-1])
+        return np.sort(np.concatenate([*certain, tied[:room]]))
+
     def _labels(self, tokens: Tokenised, documents: I64) -> Table:
-        columns = [tokens.ids, *map(tokens.field, self._fields)]
-        return Table(dict(zip(["id", *self._names], columns, strict=True))).take(documents)
+        columns = tokens.labels(documents, self._fields)
+        return Table(dict(zip(["id", *self._names], columns, strict=True)))
 
     def _counts(self, tokens: Tokenised, documents: I64, hits: I64, in_full: bool) -> Table:
         if not in_full:
@@ -330,38 +355,31 @@ class Search:
         return _counts(self._labels(tokens, documents), hits, tokens.lengths[documents])
 
     def _in_context(self, tokens: Tokenised, starts: I64, ends: I64) -> _Lines:
-        texts, documents = tokens.batch.texts, tokens.documents_of(starts)
-        cuts, spans = np.empty((4, len(starts)), np.int64), np.empty((len(starts), 2), np.int64)
-        cuts[1], cuts[2] = tokens.bytes_of(starts, ends)
-        table = self._tokenizer.rules.table
+        documents, cuts = tokens.documents_of(starts), np.empty((4, len(starts)), np.int64)
+        matches, spans = tokens.locate(starts, ends, documents)
+        cuts[1:3], reach = matches.T, _LONGEST_CHARACTER * (self._width + 2)
+        texts, table = tokens.texts(cuts[1] - reach, cuts[2] + reach), self._tokenizer.rules.table
         _cut_contexts(texts.data, texts.offsets, documents, self._width, table, cuts)
-        spans[:] = (
-            tokens.characters_before(cuts[1:3]) - tokens.characters_before(texts.offsets[documents])
-        ).T
-        used, numbers = np.unique(documents, return_inverse=True)
         parts = [gather(texts.data, cuts[i], cuts[i + 1]) for i in range(3)]
-        return _Lines(
-            parts,
-            spans,
-            numbers,
-            self._labels(tokens, used),
-            *self._keys(tokens, starts, ends, documents),
-        )
+        is_new = np.diff(documents, prepend=-1) > 0
+        labels = self._labels(tokens, documents[is_new])
+        keys = self._keys(tokens, starts, ends, np.arange(_SORTED_WORDS))
+        return _Lines(parts, spans, is_new.cumsum() - 1, labels, *keys)
 
-    def _keys(
-        self, tokens: Tokenised, starts: I64, ends: I64, documents: I64
-    ) -> tuple[Strings, I32]:
-        """The tokens by which the rows are to be sorted, from the match outwards."""
+    def _keys(self, tokens: Tokenised, starts: I64, ends: I64, steps: I64) -> tuple[Strings, I32]:
+        """The tokens by which the rows are to be sorted, so many `steps` from the match."""
         if not self._sort:
             return Strings.of([]), np.zeros((len(starts), 0), np.int32)
-        steps, edges = np.arange(_SORTED_WORDS), tokens.rows.offsets
+        edges, documents = tokens.layout.documents, tokens.documents_of(starts)
         places = {"left": starts - 1, "right": ends, "match": starts}[self._sort][:, None]
         places = places - steps if self._sort == "left" else places + steps
-        inside = (places >= edges[documents, None]) & (places < edges[documents + 1, None])
-        used, numbers = np.unique(tokens.rows.ids[places[inside]], return_inverse=True)
-        keys = np.full(places.shape, ABSENT, np.int32)
-        keys[inside] = numbers
-        return take(tokens.tokens, used), keys
+        keys = tokens.encoded.ids.take(places, mode="clip")
+        keys[(places < edges[documents, None]) | (places >= edges[documents + 1, None])] = ABSENT
+        numbers = np.full(len(tokens.tokens) + 1, ABSENT, np.int32)  # ABSENT indexes the last
+        numbers[keys] = 0
+        used = np.flatnonzero(numbers[:-1] == 0)
+        numbers[used], numbers[-1] = np.arange(len(used)), ABSENT
+        return take(tokens.tokens, used), numbers.take(keys)
 
 
 def _counts(labels: Table, hits: I64, words: I64) -> Table:

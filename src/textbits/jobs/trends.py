@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I64, grown
+from textbits.core.arrays import I64, grown, offsets_of
 from textbits.core.conditions import Condition, Where
 from textbits.core.errors import TextbitsError, UsageError, check_whole
 from textbits.core.grouping import GroupFinder, Grouping
@@ -16,7 +16,6 @@ from textbits.corpus.texts import Texts
 from textbits.query.matcher import KeepsTexts, Tokenised, checked_phrase, map_tokenised, narrowed
 from textbits.query.syntax import Phrase
 from textbits.tokens.tokenizer import Tokenizer
-from textbits.tokens.vocabulary import ABSENT
 
 PARTS = 10
 MOST_PARTS = 100_000
@@ -110,12 +109,12 @@ def _along(
 ) -> _Counted:
     def locate(texts: Tokenised) -> tuple[int, list[I64]]:
         """How many words count, and how many of those stand before each match."""
-        starts = [texts.find(phrase)[0] for phrase in phrases]
+        starts = [texts.find(phrase, conditions)[0] for phrase in phrases]
         if not conditions and not texts.matcher.tokenizer.stop_words:
-            return len(texts.rows.ids), starts
-        read = np.repeat(texts.passing(conditions), texts.rows.lengths)
-        counted = np.flatnonzero(read & (texts.matcher.symbol_of_token != ABSENT)[texts.rows.ids])
-        return len(counted), [counted.searchsorted(own[read[own]]) for own in starts]
+            return int(texts.layout.documents[-1]), starts
+        left_out = offsets_of(texts.lengths * ~texts.passing(conditions))
+        places = [texts.symbols_before(own) - left_out[texts.documents_of(own)] for own in starts]
+        return int(texts.lengths.sum() - left_out[-1]), places
 
     words, places = 0, [[np.zeros(0, np.int64)] for _ in phrases]
     for size, found in each(locate):
@@ -129,4 +128,4 @@ def _along(
 
 
 def _per_document(texts: Tokenised, phrase: Phrase) -> I64:
-    return np.bincount(texts.documents_of(texts.find(phrase)[0]), minlength=len(texts.rows))
+    return np.bincount(texts.documents_of(texts.find(phrase)[0]), minlength=len(texts))

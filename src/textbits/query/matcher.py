@@ -5,21 +5,20 @@ Each pattern is compared once with each distinct token. From there on it is a se
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Bools, Out, offsets_of
+from textbits.core.arrays import I32, I64, U8, Bools, Grid, Out, offsets_of
 from textbits.core.conditions import Condition, Where, parse_conditions
 from textbits.core.conditions import matching as meeting
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.executor import PerThread
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
-from textbits.core.rows import add_occurrences
-from textbits.core.string_ops import take
+from textbits.core.rows import Rows, add_occurrences
+from textbits.core.string_ops import gather, take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch
 from textbits.corpus.request import match
@@ -38,7 +37,6 @@ Result = TypeVar("Result")
 _SLOTS_REMEMBERED = 256
 _PASSAGE = 1 << 9  # bytes that are scanned again for the span of one match
 _TOKENS_AT_ONCE = 1 << 20
-_BLOCK = 1 << 8  # bytes between two counts of the characters so far
 
 
 def checked_phrase(query: object, tokenizer: Tokenizer, syntax: bool = True) -> Phrase:
@@ -53,6 +51,17 @@ def checked_phrase(query: object, tokenizer: Tokenizer, syntax: bool = True) -> 
     return phrase
 
 
+class Layout(NamedTuple):
+    """How some documents are cut. Each array has where each part starts among the tokens, then
+    where the last one ends."""
+
+    texts: Strings  # of the passages
+    passages: I64
+    sentences: I64
+    fields: I64  # no match leaves one
+    documents: I64
+
+
 class Matcher:
     """Numbers tokens as they are scanned, stop words included, and knows which fit a slot.
 
@@ -62,7 +71,7 @@ class Matcher:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
         self._encoder = Encoder(tokenizer.rules)
-        self._symbols = Vocabulary()
+        self._symbols = Vocabulary() if tokenizer.refines else None
         self.symbol_of_token: I32 = np.zeros(0, np.int32)  # ABSENT for a stop word
         self._fitting: dict[Slot, Bools] = {}
 
@@ -74,30 +83,42 @@ class Matcher:
     @property
     def symbols(self) -> Strings:
         """What the tokenizer makes of the tokens that it keeps."""
-        return self._symbols.strings
+        return self.tokens if self._symbols is None else self._symbols.strings
 
     def find_symbols(self, symbols: Strings) -> I32:
         """The id of each symbol, or ABSENT."""
-        return self._symbols.find(symbols)
+        return (self._encoder if self._symbols is None else self._symbols).find(symbols)
 
-    def read(self, batch: Batch, spans: bool = False, sentences: bool = False) -> "Tokenised":
-        """A batch's tokens. Without `spans`, those of the matches are worked out when asked for."""
-        texts, rules = batch.texts, self.tokenizer.rules
-        if not sentences:
-            cut = passages(texts, rules, _PASSAGE)
-        else:
-            cut = texts if rules.by_character else split_sentences(texts).texts
-        rows = self._encoder.encode(cut, spans)
-        pieces = rows.offsets
-        if cut is not texts:
-            rows.offsets = pieces[cut.offsets.searchsorted(texts.offsets)]
-        fresh = self.tokens.slice(len(self.symbol_of_token), len(self.tokens))
-        if self.tokenizer.refines:
-            fresh = Strings.of(self.tokenizer.refine(fresh.tolist()))
-        symbols, kept = np.full(len(fresh), ABSENT, np.int32), np.flatnonzero(fresh.lengths)
-        symbols[kept] = self._symbols.add(take(fresh, kept))
+    def encode(self, texts: Strings, spans: bool = False) -> Encoded:
+        """The ids of the texts' tokens."""
+        rows = self._encoder.encode(texts, spans)
+        known, size = len(self.symbol_of_token), len(self.tokens)
+        symbols = np.arange(known, size, dtype=np.int32)
+        if self._symbols is not None:
+            fresh = Strings.of(self.tokenizer.refine(self.tokens.slice(known, size).tolist()))
+            symbols[:], kept = ABSENT, np.flatnonzero(fresh.lengths)
+            symbols[kept] = self._symbols.add(take(fresh, kept))
         self.symbol_of_token = np.concatenate([self.symbol_of_token, symbols])
-        return Tokenised(batch, rows, self, self.tokens, cut, pieces)
+        return rows
+
+    def read(
+        self, texts: Strings, fields: Strings, sentences: bool, spans: bool = False
+    ) -> tuple[Layout, Encoded]:
+        """The tokens of texts. `fields` are the same bytes, cut wherever a field ends.
+
+        Without `sentences`, each field counts as one.
+        """
+        rules = self.tokenizer.rules
+        cut = split_sentences(fields).texts if sentences and not rules.by_character else fields
+        pieces = passages(cut, rules, _PASSAGE)
+        rows = self.encode(pieces, spans)
+        edges = (
+            rows.offsets[pieces.offsets.searchsorted(own.offsets)]
+            if len(own) < len(pieces)
+            else rows.offsets
+            for own in (cut, fields, texts)
+        )
+        return Layout(pieces, rows.offsets, *edges), rows
 
     def fitting(self, slot: Slot) -> Bools:
         """Which tokens fit. Only those that are new since the last call are looked at."""
@@ -111,7 +132,7 @@ class Matcher:
 
     def _fits(self, pattern: Pattern, first: int) -> Bools:
         if pattern.kind == WORD and (symbol := self.tokenizer.refine([pattern.text])[0]):
-            (wanted,) = self._symbols.find(Strings.of([symbol]))
+            (wanted,) = self.find_symbols(Strings.of([symbol]))
             fits: Bools = (self.symbol_of_token[first:] == wanted) & (wanted != ABSENT)
             return fits
         if pattern.kind == REGEX and self.tokenizer.lowercase:
@@ -119,30 +140,47 @@ class Matcher:
         return matching(pattern, self.tokens.slice(first, len(self.tokens)))
 
 
-@dataclass(eq=False)
-class Tokenised:
-    """Documents with a row of token ids for each. Stop words keep their places in the rows.
+class Tokenised(ABC):
+    """Documents as one run of token ids, in which stop words keep their places."""
 
-    >>> from textbits.corpus.texts import batches
-    >>> texts = Matcher(Tokenizer()).read(next(batches(["Ne dis pas", "ne pas, ne va pas"])))
-    >>> starts, ends = texts.find(checked_phrase("ne * pas", Tokenizer()))
-    >>> starts.tolist(), ends.tolist(), texts.documents_of(starts).tolist()
-    ([0, 5], [3, 8], [0, 1])
-    """
+    def __init__(self, matcher: Matcher, texts: Strings, layout: Layout) -> None:
+        self.matcher, self.layout, self._texts = matcher, layout, texts
+        self.tokens = matcher.tokens  # of each id
 
-    batch: Batch
-    rows: Encoded
-    matcher: Matcher
-    tokens: Strings  # of each id
-    pieces: Strings  # the texts, cut into passages or sentences
-    sentences: I64  # where each piece starts in `rows.ids`, then where the last one ends
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    @property
+    @abstractmethod
+    def encoded(self) -> Encoded:
+        """The id of each token, and perhaps its span."""
+
+    @abstractmethod
+    def labels(self, documents: I64, fields: Sequence[str]) -> list[Sequence[Any]]:
+        """The ids of some documents, then their values of each field."""
+
+    @abstractmethod
+    def field(self, name: str) -> Sequence[Any]:
+        """Each document's value."""
+
+    def passing(self, conditions: Sequence[Condition]) -> Bools:
+        """Which documents meet the conditions."""
+        return meeting(conditions, self.field, len(self))
+
+    def texts(self, starts: I64, ends: I64) -> Strings:
+        """The documents, of whose data only these ranges of bytes may be read."""
+        return self._texts
+
+    def fields_of(self, kept: Bools) -> Strings:
+        """The text of each field of the documents where the mask holds."""
+        return take(self._texts, kept)
 
     def find(
         self, phrase: Phrase, conditions: Sequence[Condition] = (), limit: int | None = None
     ) -> tuple[I64, I64]:
-        """Where each match starts and ends in `rows.ids`, in order, overlapping ones too.
+        """Where each match starts and ends among the tokens, in order, overlapping ones too.
 
-        None leaves its document. Of those that start at one token, the longest is given. Only
+        None leaves its field. Of those that start at one token, the longest is given. Only
         documents that meet the `conditions` count. With a `limit`, later matches may be left out.
         """
         found = [self._starts(reading, None if conditions else limit) for reading in phrase]
@@ -168,84 +206,148 @@ class Tokenised:
         return Tokenised(batch, own, self.matcher, self.tokens, pieces, sentences)
 
     def documents_of(self, positions: I64) -> I64:
-        """The document of the token at each position of `rows.ids`."""
-        return self.rows.offsets.searchsorted(positions, "right") - 1
+        """The document of the token at each position."""
+        return self.layout.documents.searchsorted(positions, "right") - 1
 
-    def bytes_of(self, starts: I64, ends: I64) -> tuple[I64, I64]:
-        """Where some matches start and end in the batch's data."""
-        if len(self.rows.starts):
-            return self.rows.starts[starts], self.rows.ends[ends - 1]
-        positions = np.concatenate([starts, ends - 1])
-        pieces = self.sentences.searchsorted(positions, "right") - 1
-        needed, own = np.unique(pieces, return_inverse=True)
-        texts = take(self.pieces, needed)
+    def spans_of(self, positions: I64) -> tuple[I64, I64, I64]:
+        """The bytes where the tokens at some positions start and end, and the passage of each."""
+        pieces, edges = self.layout[:2]
+        own = edges.searchsorted(positions, "right") - 1
+        is_new = np.diff(own, prepend=-1) != 0
+        needed, numbers = own[is_new], is_new.cumsum() - 1
+        starts, ends = pieces.offsets[needed], pieces.offsets[needed + 1]
+        texts = gather(self.texts(starts, ends).data, starts, ends)
         scanned = scan(texts, self.matcher.tokenizer.rules, spans=True)
-        firsts, lasts = np.split(scanned.offsets[own] + positions - self.sentences[pieces], 2)
-        before, after = np.split(self.pieces.offsets[pieces] - texts.offsets[own], 2)
-        return scanned.starts[firsts] + before, scanned.ends[lasts] + after
+        if (np.diff(scanned.offsets) != edges[needed + 1] - edges[needed]).any():
+            raise TextbitsError("The index's texts are damaged. Build it again.")
+        tokens = positions + (scanned.offsets[:-1] - edges[needed])[numbers]
+        shifts = (starts - texts.offsets[:-1])[numbers]
+        return scanned.starts[tokens] + shifts, scanned.ends[tokens] + shifts, own
 
-    def characters_before(self, places: I64) -> I64:
-        """From bytes of the batch's data to characters."""
-        counts = np.empty_like(places)
-        _count_characters(self.batch.texts.data, self._characters, places.ravel(), counts.ravel())
-        return counts
+    def locate(self, starts: I64, ends: I64, documents: I64) -> tuple[Grid[I64], Grid[I64]]:
+        """A row per match of where it starts and ends: in the bytes of `texts`, and in the
+        characters of its document."""
+        firsts, lasts, pieces = self.spans_of(np.column_stack([starts, ends - 1]).ravel())
+        firsts[1::2], edges = lasts[1::2], self.layout.texts.offsets
+        counts = np.empty_like(firsts)
+        _count_characters(self._texts.data, edges[pieces], firsts, counts)
+        openings = edges.searchsorted(self._texts.offsets[documents]).repeat(2)
+        counts += self._characters[pieces] - self._characters[openings]
+        return firsts.reshape(-1, 2), counts.reshape(-1, 2)
 
-    def field(self, name: str) -> Sequence[Any]:
-        """Each document's value. Only an index can lack the field, as a corpus was asked for it."""
-        if (found := match(name, self.batch.fields)) is None:
-            kept = ", ".join(map(repr, self.batch.fields)) or "none"
-            raise TextbitsError(
-                f"The index has no field {name!r}: it keeps {kept}. Build it again with that field."
-            )
-        return self.batch.fields[found]
-
-    def passing(self, conditions: Sequence[Condition]) -> Bools:
-        """Which documents meet the conditions."""
-        return meeting(conditions, self.field, len(self.rows))
-
-    @cached_property
-    def ids(self) -> list[Any]:
-        """Each document's id."""
-        return self.batch.ids
+    def symbols_before(self, positions: I64) -> I64:
+        """How many tokens that are no stop words stand before each position."""
+        return positions - self._stop_words.searchsorted(positions)
 
     @cached_property
     def lengths(self) -> I64:
-        """How many symbols each document has: its tokens, less the stop words."""
-        if not self.matcher.tokenizer.stop_words:
-            return self.rows.lengths
-        stopped = np.flatnonzero((self.matcher.symbol_of_token == ABSENT)[self.rows.ids])
-        return self.rows.lengths - np.diff(stopped.searchsorted(self.rows.offsets))
+        """How many symbols each document has."""
+        return np.diff(self.symbols_before(self.layout.documents))
 
     @cached_property
     def occurrences(self) -> I64:
         """How often each token occurs."""
+        return self.occurrences_in(np.ones(len(self), np.bool_))
+
+    def occurrences_in(self, kept: Bools) -> I64:
+        """How often each token occurs in the documents where the mask holds."""
         occurrences = np.zeros(len(self.tokens), np.int64)
-        add_occurrences(self.rows.ids, occurrences)
+        _add_kept(self.encoded.ids, self.layout.documents, kept, occurrences)
         return occurrences
 
     @cached_property
+    def _stop_words(self) -> I64:
+        """Their positions."""
+        if not self.matcher.tokenizer.stop_words:
+            return np.zeros(0, np.int64)
+        return np.flatnonzero((self.matcher.symbol_of_token == ABSENT)[self.encoded.ids])
+
+    @cached_property
     def _characters(self) -> I64:
-        before_block = np.zeros(len(self.batch.texts.data) // _BLOCK + 1, np.int64)
-        _count_by_block(self.batch.texts.data, before_block)
-        return before_block
+        """How many stand before each passage."""
+        return offsets_of(character_counts(self.layout.texts))
 
     def _starts(self, reading: Reading, limit: int | None) -> I64:
         """The rarest slot is looked for everywhere, and the others beside it."""
         fitting = [self.matcher.fitting(slot) for slot in reading]
         sizes = [int(self.occurrences.sum(where=fits[: len(self.tokens)])) for fits in fitting]
         rarest, *others = sorted(range(len(reading)), key=sizes.__getitem__)
-        ids, starts, n = self.rows.ids, np.empty(sizes[rarest] + 1, np.int64), 0
+        ids, starts, n = self.encoded.ids, np.empty(sizes[rarest] + 1, np.int64), 0
         for first in range(0, len(ids) if sizes[rarest] else 0, _TOKENS_AT_ONCE):
             some, own = ids[first : first + _TOKENS_AT_ONCE], starts[n:]
             found = _find_tokens(some, fitting[rarest], first, own)
             if others:
-                found = _keep_inside(self.rows.offsets, rarest, len(reading), own[:found])
+                found = _keep_inside(self.layout.fields, rarest, len(reading), own[:found])
             for slot in others:
                 found = _keep_fitting(ids, fitting[slot], slot, own[:found])
             n += found
             if limit is not None and n >= limit:
                 break
         return starts[:n]
+
+
+class TokenisedBatch(Tokenised):
+    """A batch of a corpus, which was asked for every field that is needed.
+
+    >>> from textbits.corpus.texts import batches
+    >>> batch = next(batches(["Ne dis pas", "ne pas, ne va pas"]))
+    >>> texts = TokenisedBatch.of(Matcher(Tokenizer()), batch, sentences=False)
+    >>> starts, ends = texts.find(checked_phrase("ne * pas", Tokenizer()))
+    >>> starts.tolist(), ends.tolist(), texts.documents_of(starts).tolist()
+    ([0, 5], [3, 8], [0, 1])
+    """
+
+    def __init__(self, matcher: Matcher, batch: Batch, layout: Layout, encoded: Encoded) -> None:
+        super().__init__(matcher, batch.texts, layout)
+        self._batch, self._encoded = batch, encoded
+
+    @classmethod
+    def of(cls, matcher: Matcher, batch: Batch, sentences: bool) -> "TokenisedBatch":
+        """Cut a batch into tokens."""
+        return cls(matcher, batch, *matcher.read(batch.texts, batch.texts, sentences))
+
+    def take(self, documents: I64, batch: Batch) -> "TokenisedBatch":
+        """Some documents, by rising number, which `batch` holds. Nothing is scanned again."""
+        pieces, edges, sentences, _, firsts = self.layout
+        is_kept = np.zeros(len(self), np.bool_)
+        is_kept[documents] = True
+        rows = Rows(self._encoded.ids, firsts).take(documents)
+
+        def kept(offsets: I64, by_document: I64) -> Bools:
+            opening = offsets.searchsorted(by_document[:-1])
+            return is_kept.repeat(np.diff(opening, append=len(offsets) - 1))
+
+        own = kept(pieces.offsets, self._texts.offsets)
+        texts = Strings(batch.texts.data, offsets_of(pieces.lengths[own]))
+        edges = offsets_of(np.diff(edges)[own])
+        sentences = offsets_of(np.diff(sentences)[kept(sentences, firsts)])
+        layout = Layout(texts, edges, sentences, rows.offsets, rows.offsets)
+        return TokenisedBatch(self.matcher, batch, layout, Encoded(rows.ids, edges))
+
+    @property
+    def encoded(self) -> Encoded:
+        """The id of each token."""
+        return self._encoded
+
+    def labels(self, documents: I64, fields: Sequence[str]) -> list[Sequence[Any]]:
+        """The ids of some documents, then their values of each field."""
+        columns, rows = [self._ids, *map(self.field, fields)], documents.tolist()
+        return [list(map(column.__getitem__, rows)) for column in columns]
+
+    def field(self, name: str) -> Sequence[Any]:
+        """Each document's value."""
+        return self._batch.fields[match(name, self._batch.fields) or name]
+
+    @cached_property
+    def _ids(self) -> list[Any]:
+        return self._batch.ids
+
+
+def character_counts(texts: Strings) -> I64:
+    """The length of each text, in characters."""
+    counts = np.empty(len(texts), np.int64)
+    _count_characters(texts.data, texts.offsets[:-1], texts.offsets[1:], counts)
+    return counts
 
 
 class KeepsTexts(ABC):
@@ -255,7 +357,7 @@ class KeepsTexts(ABC):
 
     @abstractmethod
     def tokenised(self, tokenizer: Tokenizer) -> Tokenised:
-        """All the documents, with spans, sentences, ids and fields."""
+        """All the documents, with their sentences."""
 
 
 def narrowed(
@@ -277,12 +379,12 @@ def map_tokenised(
     sentences: bool = False,
     fields: Sequence[str] = (),
 ) -> Iterator[Result]:
-    """`map_batches` over tokens. An index is one batch, which is cut into tokens only once."""
+    """`map_batches` over tokens. An index is one batch."""
     if isinstance(texts, KeepsTexts):
         return iter([function(texts.tokenised(tokenizer))])
     matchers = PerThread(lambda: Matcher(tokenizer))
     return map_batches(
-        lambda batch: function(matchers.mine().read(batch, sentences=sentences)),
+        lambda batch: function(TokenisedBatch.of(matchers.mine(), batch, sentences)),
         texts,
         threads,
         fields=fields,
@@ -290,18 +392,14 @@ def map_tokenised(
 
 
 @kernel
-def _count_characters(data: U8, before_block: I64, places: I64, counts: Out[I64]) -> None:
-    """The characters before each place, from those before its block."""
-    for p in range(len(places)):
-        block = places[p] // _BLOCK
-        counts[p] = before_block[block] + _characters_in(data[block * _BLOCK : places[p]])
-
-
-@kernel
-def _count_by_block(data: U8, before_block: Out[I64]) -> None:
-    for block in range(len(before_block) - 1):
-        own = _characters_in(data[block * _BLOCK : (block + 1) * _BLOCK])
-        before_block[block + 1] = before_block[block] + own
+def _count_characters(data: U8, starts: I64, ends: I64, counts: Out[I64]) -> None:
+    """The characters in each range of bytes. One that starts as the last did goes on from there."""
+    start = end = characters = 0
+    for r in range(len(counts)):
+        if starts[r] != start:
+            start, end, characters = starts[r], starts[r], 0
+        characters += _characters_in(data[end : ends[r]]) - _characters_in(data[ends[r] : end])
+        counts[r], end = characters, ends[r]
 
 
 @inline
@@ -310,6 +408,13 @@ def _characters_in(data: U8) -> int:
     for i in range(len(data)):
         characters += data[i] & 0xC0 != 0x80
     return characters
+
+
+@kernel
+def _add_kept(ids: I32, offsets: I64, kept: Bools, occurrences: Out[I64]) -> None:
+    for row in range(len(kept)):
+        if kept[row]:
+            add_occurrences(ids[offsets[row] : offsets[row + 1]], occurrences)
 
 
 @kernel
@@ -331,13 +436,13 @@ def _find_tokens(ids: I32, fits: Bools, first: int, positions: Out[I64]) -> int:
 
 @kernel
 def _keep_inside(offsets: I64, slot: int, length: int, starts: Out[I64]) -> int:
-    """From the positions of one slot's tokens to the starts of phrases that fit in a document."""
-    n = document = 0
+    """From the positions of one slot's tokens to the starts of phrases that fit in a field."""
+    n = field = 0
     for i in range(len(starts)):
-        while offsets[at(document + 1)] <= starts[i]:
-            document += 1
+        while offsets[at(field + 1)] <= starts[i]:
+            field += 1
         starts[at(n)] = start = starts[i] - slot
-        n += (start >= offsets[at(document)]) & (start + length <= offsets[at(document + 1)])
+        n += (start >= offsets[at(field)]) & (start + length <= offsets[at(field + 1)])
     return n
 
 

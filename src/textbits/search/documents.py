@@ -89,6 +89,11 @@ class Documents:
         given, fields = None if ids is None else Ids.of(ids), max(len(schema.weights), 1)
         held_names = list(dict.fromkeys([*schema.kept, *filter(None, [schema.language])]))
 
+        def stored(searched: Strings) -> Store:
+            return Store(
+                [CompressedTexts.of(schema.stored(searched), fields, not analyzer.literal)]
+            )
+
         def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, Details]:
             if needs_ids and given is None and any(map(_has_no_ids, batch.origins)):
                 raise UsageError(
@@ -103,7 +108,7 @@ class Documents:
             offsets = np.ascontiguousarray(tokens.offsets[::fields])
             return Rows(in_own_pages(tokens.ids), in_own_pages(offsets)), Details(
                 Ids(names, in_own_pages(own.name_ids), in_own_pages(own.numbers)),
-                Store([CompressedTexts.of(schema.stored(searched))]) if keep_texts else None,
+                stored(searched) if keep_texts else None,
                 {n: Column.of(batch.fields.get(n) or [None] * len(batch)) for n in held_names},
                 (starts[:, 1:] - starts[:, :1]).astype(np.int32),
             )

@@ -17,14 +17,16 @@ from textbits.core.table import Table
 from textbits.query.syntax import MUST, MUST_NOT
 from textbits.search.occurrences import (
     DocumentCounts,
+    Slots,
     count_by_document,
     fields_of,
     followed,
     most_occurrences,
     occurrences,
+    phrase_keys,
     union,
 )
-from textbits.search.plan import Operand, Plan, Slots
+from textbits.search.plan import Operand, Plan
 from textbits.search.queries import BIGRAM, STOP_WORD, TERM
 from textbits.search.ranking import (
     NEAR_REACH,
@@ -206,19 +208,11 @@ class Evaluation:
         return keys.compress(fields_of(self._segments, keys) == operand.field)
 
     def _keys_of_reading(self, slots: Slots) -> I64:
-        """Where a phrase is. Its rarest slot is read whole, and the others only beside that."""
-        segments, (rarest, *others) = self._segments, slots
-        if others:
-            rarest, *others = sorted(slots, key=lambda s: most_occurrences(segments, slots[s]))
-        keys = occurrences(segments, slots[rarest])
-        for s in others:
-            if not len(keys):
-                break
-            keys = followed(keys, occurrences(segments, slots[s], keys), s - rarest, s - rarest)
-        if others and len(self._weights):
-            starts, ends = keys - 2 * rarest, keys + 2 * (max(slots) - rarest)
-            keys = keys[fields_of(segments, starts) == fields_of(segments, ends)]
-        return keys - 2 * rarest if rarest else keys
+        keys = phrase_keys(self._segments, slots)
+        if len(slots) == 1 or not len(self._weights):
+            return keys
+        first, last = (fields_of(self._segments, keys + 2 * place) for place in (0, max(slots)))
+        return keys.compress(first == last)
 
 
 def _exact_in(found: DocumentCounts, among: DocumentCounts) -> Bools:

@@ -95,13 +95,13 @@ class Schema:
         return take(Strings.concatenate(columns), order)
 
     def stored(self, searched: Strings) -> Strings:
-        """Each document's searched fields as one text, with a line end after all but the last."""
+        """The searched fields, with a line end after each but a document's last."""
         if (fields := len(self.weights)) < 2:
             return searched
         inner = searched.offsets[:-1].reshape(-1, fields)[:, 1:].ravel()
-        offsets = searched.offsets[::fields]
+        numbers = np.arange(len(searched.offsets))
         data = np.insert(searched.data, inner, ord("\n"))
-        return Strings(data, offsets + (fields - 1) * np.arange(len(offsets)))
+        return Strings(data, searched.offsets + numbers - numbers // fields)
 
     def _batches(self, records: list[Mapping[str, Any]], text: str) -> Iterator[Batch]:
         row = 0
@@ -186,9 +186,9 @@ class Column:
     def __getitem__(self, document: int) -> Any:
         return _parsed(self.spelled[self.codes.item(document)])
 
-    def tolist(self) -> list[Any]:
-        """Each document's value."""
-        return list(map(self.values.__getitem__, self.codes.tolist()))
+    def tolist(self, documents: Array | slice = slice(None)) -> list[Any]:
+        """The values of these documents."""
+        return list(map(self.values.__getitem__, self.codes[documents].tolist()))
 
     def passing(self, condition: Condition) -> Bools:
         """Which documents meet a condition. Recent answers are remembered."""

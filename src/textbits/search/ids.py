@@ -105,7 +105,7 @@ class Ids:
         used, name_ids[named] = np.unique(name_ids[named], return_inverse=True)
         return Ids(take(self.names, used), name_ids, self.numbers[documents])
 
-    def tolist(self, documents: I32 | slice = slice(None)) -> list[Id]:
+    def tolist(self, documents: Array | slice = slice(None)) -> list[Id]:
         """The ids of these documents."""
         numbers: list[Id] = self.numbers[documents].tolist()
         if not len(self.names):

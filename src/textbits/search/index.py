@@ -16,10 +16,9 @@ from textbits.core.container import Saved
 from textbits.core.display import Part, Result
 from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
 from textbits.core.table import Table
-from textbits.corpus.batch import Batch, Origin
 from textbits.corpus.files import Corpus
 from textbits.corpus.texts import Texts, as_corpus
-from textbits.query.matcher import KeepsTexts, Matcher, Tokenised
+from textbits.query.matcher import KeepsTexts, Tokenised
 from textbits.search.documents import AUTO, Documents, checked_language, languages_in, main_language
 from textbits.search.fields import Names, Schema
 from textbits.search.hits import EVERYTHING, Hit, Hits, Options
@@ -32,6 +31,7 @@ from textbits.search.ids import (
     ordered_ids,
     other_spelling,
 )
+from textbits.search.kept_texts import tokenised
 from textbits.search.ranking import RANKINGS, Parameters
 from textbits.search.searcher import Searcher
 from textbits.search.segments import Segment, Segments
@@ -45,6 +45,7 @@ SomeIds = Id | Iterable[Any]
 
 # A search costs more while changes stand apart, so after this many it pays to merge them.
 _SEARCHES_BEFORE_MERGING = 2000
+_TOKENIZERS = 3  # for which the kept texts' tokens are held
 
 _parsed_condition = lru_cache(256)(parse_conditions)
 
@@ -68,7 +69,7 @@ class Index(Result, KeepsTexts):
         self._removed: set[int] = set()
         self._threads: int | None = None  # that the last of them was given
         self._searches = 0  # since the last change
-        self._tokenised: Tokenised | None = None
+        self._tokenised: dict[Tokenizer, Tokenised] = {}  # the last is the latest used
         self._named: dict[str, str] = {}  # see `_named_fields`
         self._homes: set[str] = set()  # see `textbits.search.homes`
         self._has_had_text = True
@@ -328,14 +329,11 @@ class Index(Result, KeepsTexts):
         :meta private:
         """
         with self._lock:
-            ids, store, columns, _ = self._current(whole=True).segments.each[0].details
-            if store is None:
-                raise TextbitsError("This index keeps no texts. Build it with `keep_texts=True`.")
-            if self._tokenised is None or self._tokenised.matcher.tokenizer != tokenizer:
-                fields = {name: column.tolist() for name, column in columns.items()}
-                batch = Batch(store.texts(), [Origin(None, range(len(ids)), ids.tolist())], fields)
-                self._tokenised = Matcher(tokenizer).read(batch, spans=True, sentences=True)
-            return self._tokenised
+            segments = self._current(whole=True).segments
+            if (found := self._tokenised.pop(tokenizer, None)) is None:
+                found = tokenised(segments, self._analyzer, tokenizer)
+            self._tokenised = dict([*self._tokenised.items(), (tokenizer, found)][-_TOKENIZERS:])
+            return found
 
     @classmethod
     def from_saved(cls, saved: Saved) -> "Index":
@@ -454,7 +452,7 @@ class Index(Result, KeepsTexts):
         searcher = Searcher(analyzer, self._searcher.parameters, self._searcher.schema, segments)
         self._searcher, self._analyzer, self._language = searcher, analyzer, language
         self._added, self._added_numbers, self._removed = [], {}, set()
-        self._searches, self._tokenised = 0, None
+        self._searches, self._tokenised = 0, {}
 
     def _ready(
         self,

@@ -122,15 +122,19 @@ class Lexicon:
     @cached_property
     def forms_of_term(self) -> Rows:
         """A row of forms per term. A form's place in its row is its variant."""
-        offsets = offsets_of(np.bincount(self.term_of_form, minlength=len(self)))
-        return Rows(self.term_of_form.argsort(kind="stable").astype(np.int32), offsets)
+        offsets, forms = self._variants[1], np.empty(len(self.term_of_form), np.int32)
+        forms[offsets[self.term_of_form] + self.variant_of_form] = np.arange(len(forms))
+        return Rows(forms, offsets)
 
-    @cached_property
+    @property
     def variant_of_form(self) -> I32:
         """Each form's number among those of its term."""
-        rows, variants = self.forms_of_term, np.empty(len(self.term_of_form), np.int32)
-        variants[rows.ids] = np.arange(len(variants)) - np.repeat(rows.offsets[:-1], rows.lengths)
-        return variants
+        return self._variants[0]
+
+    @cached_property
+    def most_variants(self) -> int:
+        """How many forms one term has at most."""
+        return int(self.variant_of_form.max(initial=-1)) + 1
 
     @cached_property
     def folded_forms(self) -> Strings:
@@ -167,6 +171,12 @@ class Lexicon:
         exact = _keys(tokens, "")
         found = self.forms_starting([key[: key.find(" ") + 1] for key in exact] + exact)
         return list(zip(found, found[len(tokens) :], strict=False))
+
+    @cached_property
+    def _variants(self) -> tuple[I32, I64]:
+        variants, sizes = np.empty(len(self.term_of_form), np.int32), np.zeros(len(self), np.int32)
+        _number_variants(self.term_of_form, variants, sizes)
+        return variants, offsets_of(sizes)
 
     @cached_property
     def _tables(self) -> tuple[dict[str, int], Vocabulary, I32]:
@@ -208,6 +218,13 @@ def _terms(stopped: Bools, stop_ranks: I32, other_ranks: I32, stop_words: int) -
     terms = np.empty(len(stopped), np.int32)
     terms[stopped], terms[~stopped] = stop_ranks, stop_words + other_ranks
     return terms
+
+
+@kernel
+def _number_variants(term_of_form: I32, variants: Out[I32], sizes: Out[I32]) -> None:
+    for form in range(len(variants)):
+        variants[form] = sizes[at(term_of_form[form])]
+        sizes[at(term_of_form[form])] += 1
 
 
 @kernel

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, Bools, Out
+from textbits.core.arrays import F64, I32, I64, Array, Bools, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
+from textbits.search.lexicon import Lexicon
 from textbits.search.postings import Postings, first_position, gallop, number_at, variant_bit
 from textbits.search.segments import Segments
 
@@ -23,6 +24,7 @@ _UNWEIGHTED = np.zeros(0)
 # Some forms of an index. Each segment has a run of triples: a term, the one variant of it that
 # counts or else ANY_VARIANT, and the variant that is exact.
 Choices = Sequence[I64]
+Slots = dict[int, Choices]  # by place in a phrase; a place that any word fills is left out
 
 
 class DocumentCounts(NamedTuple):
@@ -49,6 +51,26 @@ def occurrences(segments: Segments, choices: Choices, beside: I64 | None = None)
         n = _write_keys(segment.postings, own, first, segments.is_removed, wanted, keys, n)
         runs = max(runs, len(own) // 3)
     return keys[:n] if runs < 2 else _in_order(keys[:n])
+
+
+def phrase_keys(segments: Segments, slots: Slots) -> I64:
+    """Where a phrase starts. Its rarest slot is read whole, and the others only beside that."""
+    rarest, *others = slots
+    if others:
+        rarest, *others = sorted(slots, key=lambda s: most_occurrences(segments, slots[s]))
+    keys = occurrences(segments, slots[rarest])
+    for s in others:
+        keys = followed(keys, occurrences(segments, slots[s], keys), s - rarest, s - rarest)
+    return keys - 2 * rarest if rarest else keys
+
+
+def choices_of(lexicon: Lexicon, forms: Array) -> I64:
+    """The triples that choose these forms, each as exact."""
+    choices = np.empty(3 * len(forms), np.int64)
+    choices[::3] = lexicon.term_of_form[forms]
+    choices[2::3] = lexicon.variant_of_form[forms]
+    choices[1::3] = ANY_VARIANT if lexicon.keys is None else choices[2::3]
+    return choices
 
 
 def union(parts: Sequence[I64]) -> I64:

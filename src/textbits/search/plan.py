@@ -21,15 +21,13 @@ from textbits.query.syntax import (
     parse_search,
 )
 from textbits.search.compounds import JOINED
-from textbits.search.occurrences import ANY_VARIANT, Choices
+from textbits.search.occurrences import ANY_VARIANT, Choices, Slots
 from textbits.search.queries import CONTENT_WORD, STOP_WORD, Queries, code
 from textbits.search.ranking import emphasis
 from textbits.search.segments import Segment
 from textbits.search.terms import Analyzer
 from textbits.search.words import Word, Words
 from textbits.tokens.vocabulary import ABSENT
-
-Slots = dict[int, Choices]  # by place in a phrase; a place that any word fills is left out
 
 
 class Operand(NamedTuple):

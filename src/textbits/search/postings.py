@@ -176,7 +176,7 @@ def _width(largest: int) -> int:
 
 
 def _variant_width(lexicon: Lexicon) -> int:
-    return 0 if lexicon.keys is None else _width(int(lexicon.forms_of_term.lengths.max(initial=0)))
+    return 0 if lexicon.keys is None else _width(lexicon.most_variants)
 
 
 def _completed(inverted: Inverted, is_stop_word: Bools, size: int) -> tuple[Postings, bool]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U32, Array, Bools, Grid
+from textbits.core.arrays import I32, I64, U32, Array, Bools, Grid, offsets_of
 from textbits.core.conditions import Condition
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
@@ -79,6 +79,12 @@ class Segment:
         """How many it has: without stop words, and with them."""
         tokens: I64 = self.postings.lengths.sum(axis=1, dtype=np.int64)
         return tokens
+
+    @cached_property
+    def field_edges(self) -> I64:
+        """Where each searched field starts among all the tokens, then where the last one ends."""
+        edges, starts = offsets_of(self.postings.lengths[1]), self.details.field_starts
+        return np.append(np.column_stack([edges[:-1], edges[:-1, None] + starts]), edges[-1])
 
     @cached_property
     def numbers(self) -> dict[Id, int]:

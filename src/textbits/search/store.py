@@ -1,4 +1,4 @@
-"""The texts that an index keeps for its snippets, compressed a batch at a time."""
+"""The texts that an index keeps for its snippets and concordances, compressed a batch at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,58 +12,109 @@ from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
+from textbits.corpus.batch import in_batches
+from textbits.query.matcher import character_counts
+from textbits.tokens.encoder import passages
+from textbits.tokens.scanner import scan
+from textbits.tokens.sentences import split_sentences
+from textbits.tokens.tokenizer import Tokenizer
+
+BYTES, CHARACTERS, WORDS, OPENS_SENTENCE = range(4)  # the rows of an outline
+DAMAGED = "The index's texts are damaged. Build it again."
 
 _PAGE = 1 << 15  # bytes of text
+_PASSAGE = 192  # bytes, so that the numbers of an outline take one byte each as a rule
 _LARGEST_RATIO = 1 << 16  # more than Zstandard can compress by
-_DAMAGED = "The index's texts are damaged. Build it again."
 
 
 @dataclass(frozen=True, eq=False)
 class CompressedTexts:
-    """Consecutive texts, as a Zstandard frame per page, so that each can be read alone."""
+    """Consecutive texts, as a Zstandard frame per page, so that each can be read alone.
+
+    The `outline` has a column per passage: a sentence, or a part of a long one. It leads from a
+    word's position to its place in the text, which need not be read up to there.
+    """
 
     frames: U8
-    sizes: Array  # of the texts, in bytes
+    sizes: Array  # of the texts, in bytes; a row per text if it has several fields
     pages: I64 | None  # where each frame starts; None if one frame holds all, as in older files
+    outline: Array | None
 
     @classmethod
-    def of(cls, texts: Strings) -> "CompressedTexts":
-        """Compress texts."""
+    def of(cls, texts: Strings, fields: int, outlined: bool) -> "CompressedTexts":
+        """Compress documents, each of which is so many of the texts."""
         import pyarrow
 
         codec, starts = pyarrow.Codec("zstd", 1), range(0, len(texts.data), _PAGE)
         frames = Strings.of_bytes(codec.compress(texts.data[i : i + _PAGE]) for i in starts)
-        sizes = texts.lengths
-        narrow = sizes.astype(np.min_scalar_type(sizes.max(initial=0)))
-        return cls(frames.data, narrow, frames.offsets)
+        sizes = _narrow(texts.lengths.reshape(-1, fields) if fields > 1 else texts.lengths)
+        return cls(frames.data, sizes, frames.offsets, _outline(texts) if outlined else None)
 
-    def texts(self) -> Strings:
-        """Decompress them all."""
-        data = _decompressed(self.frames, int(self._offsets[-1]))
-        return Strings(np.frombuffer(data, np.uint8), self._offsets)
+    @classmethod
+    def from_saved(cls, saved: Saved, number: int) -> "CompressedTexts":
+        """Read and check what `to_arrays` wrote."""
+        frames, sizes = saved.array(f"texts.{number}", np.uint8), saved.arrays[f"sizes.{number}"]
+        saved.require(sizes.dtype.kind == "u" and sizes.ndim in (1, 2), "texts")
+        saved.require((size := sizes.sum(dtype=float)) <= len(frames) * _LARGEST_RATIO, "texts")
+        pages, outline = None, saved.arrays.get(f"outline.{number}")
+        if f"pages.{number}" in saved.arrays:
+            pages = saved.offsets(f"pages.{number}", len(frames), -(-int(size) // _PAGE))
+        if outline is not None:
+            saved.require(outline.dtype in (np.uint8, np.uint16, np.uint32), "outline")
+            saved.require(outline.ndim == 2 and len(outline) == 4, "outline")
+        return cls(frames, sizes, pages, outline)
 
-    def text(self, i: int) -> str:
-        """Decompress the pages that one text is on."""
-        if self.pages is None:
-            return self.texts()[i]
-        start, end = self._offsets[i : i + 2].tolist()
-        first, stop = start // _PAGE, -(-end // _PAGE)
-        skipped, size = first * _PAGE, min(stop * _PAGE, int(self._offsets[-1]))
-        data = _decompressed(self.frames[self.pages[first] : self.pages[stop]], size - skipped)
-        return str(memoryview(data)[start - skipped : end - skipped], "utf-8", "surrogatepass")
+    def to_arrays(self, number: int) -> dict[str, Array]:
+        """The arrays to save."""
+        names = "texts", "sizes", "pages", "outline"
+        each = zip(names, (self.frames, self.sizes, self.pages, self.outline), strict=True)
+        return {f"{name}.{number}": array for name, array in each if array is not None}
+
+    def read(self, start: int, end: int) -> U8:
+        """Some of the bytes, from the pages that they are on."""
+        import pyarrow
+
+        if start == end:
+            return np.zeros(0, np.uint8)
+        frames, skipped, size = self.frames, 0, int(self.offsets[-1])
+        if self.pages is not None:
+            first, stop = start // _PAGE, -(-end // _PAGE)
+            frames = frames[self.pages[first] : self.pages[stop]]
+            skipped, size = first * _PAGE, min(stop * _PAGE, size)
+        try:
+            data = pyarrow.decompress(frames, size - skipped, "zstd")
+        except OSError as error:
+            raise TextbitsError(DAMAGED) from error
+        return np.frombuffer(data, np.uint8)[start - skipped : end - skipped]
+
+    def keep(self, kept: Bools) -> "CompressedTexts":
+        """The documents where the mask holds."""
+        sizes, fields = self.sizes.ravel(), self.sizes.size // len(kept)
+        texts = Strings(self.read(0, int(self.offsets[-1])), offsets_of(sizes.astype(np.int64)))
+        return self.of(take(texts, kept.repeat(fields)), fields, self.outline is not None)
 
     @cached_property
-    def _offsets(self) -> I64:
-        return offsets_of(self.sizes.astype(np.int64))
+    def offsets(self) -> I64:
+        """Where each document starts."""
+        sizes = self.sizes.astype(np.int64)
+        return offsets_of(sizes.sum(axis=1) if sizes.ndim > 1 else sizes)
 
 
-def _decompressed(frames: U8, size: int) -> bytes:
-    import pyarrow
+def _outline(texts: Strings) -> Array:
+    rules, sentences = Tokenizer.of("words").rules, split_sentences(texts).texts
+    cut = passages(sentences, rules, _PASSAGE)
+    outline = np.zeros((4, len(cut)), np.int64)
+    outline[BYTES], outline[CHARACTERS] = cut.lengths, character_counts(cut)
+    outline[OPENS_SENTENCE, cut.offsets.searchsorted(sentences.offsets[:-1])] = 1
+    rules, done = Tokenizer(segment=False).rules, 0  # words that need segmenting are never used
+    for some in in_batches(cut):
+        outline[WORDS, done : done + len(some)] = np.diff(scan(some, rules).offsets)
+        done += len(some)
+    return _narrow(outline)
 
-    try:
-        return pyarrow.decompress(frames, size, "zstd", asbytes=True) if size else b""
-    except OSError as error:
-        raise TextbitsError(_DAMAGED) from error
+
+def _narrow(numbers: Array) -> Array:
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,46 +128,64 @@ class Store:
         """Read and check what `to_arrays` wrote."""
         blocks: list[CompressedTexts] = []
         while f"texts.{len(blocks)}" in saved.arrays:
-            frame = saved.array(f"texts.{len(blocks)}", np.uint8)
-            sizes = saved.arrays[f"sizes.{len(blocks)}"]
-            saved.require(sizes.dtype.kind == "u" and sizes.ndim == 1, "texts")
-            saved.require(sizes.sum(dtype=float) <= len(frame) * _LARGEST_RATIO, "texts")
-            pages, name = None, f"pages.{len(blocks)}"
-            if name in saved.arrays:
-                pages = saved.offsets(name, len(frame), -(-int(sizes.sum()) // _PAGE))
-            blocks.append(CompressedTexts(frame, sizes, pages))
+            blocks.append(CompressedTexts.from_saved(saved, len(blocks)))
         saved.require(sum(len(block.sizes) for block in blocks) == documents, "texts")
         return cls(blocks)
 
     def to_arrays(self) -> dict[str, Array]:
         """The arrays to save: some per block, as joining them would take as much memory again."""
-        blocks = list(enumerate(self.blocks))
-        frames = {f"texts.{i}": block.frames for i, block in blocks}
-        pages = {f"pages.{i}": block.pages for i, block in blocks if block.pages is not None}
-        return frames | {f"sizes.{i}": block.sizes for i, block in blocks} | pages
-
-    def texts(self) -> Strings:
-        """Every text."""
-        return Strings.concatenate([block.texts() for block in self.blocks])
+        arrays = (block.to_arrays(number) for number, block in enumerate(self.blocks))
+        return {name: array for own in arrays for name, array in own.items()}
 
     def __getitem__(self, document: int) -> str:
-        block = int(self._firsts.searchsorted(document, "right")) - 1
+        number = int(self._firsts.searchsorted(document, "right")) - 1
+        block, own = self.blocks[number], document - int(self._firsts[number])
         try:
-            return self.blocks[block].text(document - int(self._firsts[block]))
+            data = block.read(*block.offsets[own : own + 2].tolist())
+            return str(data.data, "utf-8", "surrogatepass")
         except UnicodeDecodeError as error:
-            raise TextbitsError(_DAMAGED) from error
+            raise TextbitsError(DAMAGED) from error
 
     def keep(self, kept: Bools) -> "Store":
         """The texts of the documents that are kept, and no trace of the others."""
         owns = (kept[start:stop] for start, stop in pairwise(self._firsts))
-        return Store(
-            [
-                block if own.all() else CompressedTexts.of(take(block.texts(), np.flatnonzero(own)))
-                for block, own in zip(self.blocks, owns, strict=True)
-                if own.any()
-            ]
-        )
+        each = zip(self.blocks, owns, strict=True)
+        return Store([block if own.all() else block.keep(own) for block, own in each if own.any()])
 
     @cached_property
     def _firsts(self) -> I64:
         return offsets_of(np.array([len(block.sizes) for block in self.blocks], np.int64))
+
+
+class Unpacked:
+    """A store's texts in one array, into which a page is decompressed when it is first asked for.
+
+    Threads can share one: at worst, two write the same bytes.
+    """
+
+    def __init__(self, store: Store) -> None:
+        blocks, none = store.blocks, np.zeros(0, np.int64)
+        self._blocks, sizes = blocks, np.array([b.offsets[-1] for b in blocks], np.int64)
+        self._firsts, data = offsets_of(sizes), np.empty(sizes.sum(), np.uint8)
+        by_field = np.concatenate([none, *(b.sizes.ravel().astype(np.int64) for b in blocks)])
+        by_document = np.concatenate([none, *(np.diff(b.offsets) for b in blocks)])
+        self.fields = Strings(data, offsets_of(by_field))
+        self.documents = Strings(data, offsets_of(by_document))
+        each = zip(blocks, pairwise(self._firsts), strict=True)
+        pages = [np.arange(a, b, b + 1 if own.pages is None else _PAGE) for own, (a, b) in each]
+        self._pages = np.concatenate([*pages, self._firsts[-1:]])
+        self._block_of_page = np.arange(len(blocks)).repeat(list(map(len, pages)))
+        self._is_missing = np.ones(len(self._block_of_page), np.bool_)
+
+    def load(self, starts: I64, ends: I64) -> None:
+        """Decompress the pages that these ranges of bytes touch."""
+        if not self._is_missing.any():
+            return
+        size = len(self._pages)
+        opening = np.bincount(self._pages[1:].searchsorted(starts, "right"), minlength=size)
+        closing = np.bincount(self._pages[:-1].searchsorted(ends), minlength=size)
+        for page in np.flatnonzero(((opening - closing).cumsum()[:-1] > 0) & self._is_missing):
+            (start, end), number = self._pages[page : page + 2], self._block_of_page[page]
+            first = self._firsts[number]
+            self.fields.data[start:end] = self._blocks[number].read(start - first, end - first)
+            self._is_missing[page] = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import I64, Array
+from textbits.core.arrays import I64
 from textbits.core.errors import UsageError
 from textbits.core.string_ops import take
 from textbits.query.patterns import ANY_CASE, edit_distances, matching, usual_edits
@@ -17,6 +17,7 @@ from textbits.search.occurrences import (
     ANY_VARIANT,
     NOWHERE,
     Choices,
+    choices_of,
     count_by_document,
     occurrences,
 )
@@ -225,7 +226,7 @@ class Words:
         if not self._segments.removed:
             return True
         choices = [NOWHERE] * len(self._lexicons)
-        choices[s] = _choices(self._lexicons[s], np.array([form]))
+        choices[s] = choices_of(self._lexicons[s], np.array([form]))
         return len(occurrences(self._segments, choices)) > 0
 
     def _may_be_a_typo(self, word: Word) -> bool:
@@ -287,13 +288,4 @@ def _expansion(pattern: Pattern, lexicon: Lexicon) -> I64:
             f"{pattern.text!r} stands for {len(forms):,} words, and the limit is {MOST_FORMS:,}. "
             "Give more of its letters."
         )
-    return _choices(lexicon, forms)
-
-
-def _choices(lexicon: Lexicon, forms: Array) -> I64:
-    """The triples that choose these forms, each as exact."""
-    choices = np.empty(3 * len(forms), np.int64)
-    choices[::3] = lexicon.term_of_form[forms]
-    choices[2::3] = lexicon.variant_of_form[forms]
-    choices[1::3] = ANY_VARIANT if lexicon.keys is None else choices[2::3]
-    return choices
+    return choices_of(lexicon, forms)

@@ -62,6 +62,10 @@ class Encoder:
         """The symbol of each id given out so far."""
         return self._symbols.strings
 
+    def find(self, symbols: Strings) -> I32:
+        """The id of each symbol, or ABSENT if it has none yet."""
+        return self._symbols.find(symbols)
+
     def encode(self, texts: Strings, spans: bool = False, gaps: bool = False) -> Encoded:
         """The ids of the texts' symbols. With `gaps`, each stop word leaves the id DROPPED."""
         return by_passage(partial(self._encode, gaps=gaps), texts, self._rules, spans)
