@@ -26,6 +26,7 @@ def words_of(text):
         "See https://a.org/b-c?d=e#f|, me@a.org or U.S. Dr. No|...",
         "l'|homme qu'|il a vu|…|là",
         "end|.|Next ★|★ 中文|分词|。",
+        "我们|今天|去|北京|，|コンピューター|を|使う ภาษา|ไทย|ง่าย",
     ],
 )
 def test_words_are_cut_as_in_the_treebank(cut):
@@ -37,6 +38,20 @@ def test_words_hold_all_but_the_white_space(text):
     words = words_of(text)
     assert all(words)
     assert "".join("".join(words).split()) == "".join(text.split())
+
+
+@given(st.lists(st.text("aZ9Mr.,%+#|-'\t\r\n é", max_size=40), max_size=9))
+def test_chunks_are_cut_alike_whatever_space_follows(chunks):
+    """Only a plain space or a line break lets a chunk take the quick way."""
+    text = " ".join(chunks) + " "
+    quick, slow = (cut_words(Strings.of([t])) for t in (text, re.sub("[ \n]", "\t", text)))
+    for column in ("starts", "ends", "characters", "hashes"):
+        assert getattr(quick, column).tolist() == getattr(slow, column).tolist()
+    assert quick.breaks.tolist() == [text.count("\n")]
+
+
+def test_there_is_room_for_a_word_per_byte():
+    assert len(cut_words(Strings.of(["!?" * 50] * 9)).starts) == 900
 
 
 def plain_repetition(text):

@@ -3,6 +3,9 @@
 A hash is the same in every process and on every machine, so workers can compare theirs.
 """
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 
 from textbits.core.arrays import I32, I64, U8, U64, Out
@@ -11,6 +14,8 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.tokens.encoder import Encoded, by_passage
+from textbits.tokens.normalise import normalise
+from textbits.tokens.rules import Rules
 from textbits.tokens.scanner import scan
 from textbits.tokens.tokenizer import Tokenizer
 
@@ -24,13 +29,22 @@ def hashed_words(texts: Strings, spans: bool = False) -> Encoded:
     rules = Tokenizer.of("words").rules
 
     def encode(passages: Strings, spans: bool) -> Encoded:
-        scanned = scan(passages, rules, spans)
+        if spans:
+            scanned = scan(passages, rules, spans)
+        else:  # most batches of web pages need normalising, which `scan` finds out by scanning
+            rewritten = normalise(passages, rules)
+            scanned = scan(rewritten.texts if rewritten else passages, _as_is(rules))
         assert isinstance(scanned.tokens, Strings)
         ids = np.empty(len(scanned.tokens), np.int32)
         _hash_words(scanned.tokens.data, scanned.tokens.offsets, ids)
         return Encoded.of(ids, scanned)
 
     return by_passage(encode, texts, rules, spans)
+
+
+@cache
+def _as_is(rules: Rules) -> Rules:
+    return replace(rules, rewrite=None)
 
 
 def shingles(words: Encoded, size: int) -> U64:

@@ -26,6 +26,7 @@ from textbits.core.hashing import hash_strings, scramble, short_hashes
 from textbits.core.intrinsics import at, load64, scratch, set_bits
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
+from textbits.corpus.batch import in_batches
 from textbits.counts.shingles import LONGEST_SHINGLE, hashed_words, shingles
 
 BANDS = simd.LANES
@@ -110,6 +111,9 @@ class Sketcher:
         """
         if self.exact:
             return np.column_stack([hash_strings(texts, 1), hash_strings(texts, 2)]).view(np.uint32)
+        return np.concatenate([*map(self._of_words, in_batches(texts))] or [self._of_words(texts)])
+
+    def _of_words(self, texts: Strings) -> U32:
         words = hashed_words(texts)
         hashes, offsets = shingles(words, self.words), words.offsets
         if len(wordless := np.flatnonzero(words.lengths == 0)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U16, U64, Bools, Out
-from textbits.core.intrinsics import at, load16
+from textbits.core.intrinsics import BLOCK, at, load64, set_bits
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, step_back
@@ -18,7 +18,9 @@ from textbits.jobs.quality.words import (
     OPENS_LINE,
     OPENS_PARAGRAPH,
     QUOTE,
+    THREE_DOTS,
     Words,
+    bytes_between,
     chained,
     classes_of_characters,
     leading,
@@ -36,11 +38,13 @@ _NOTICES = (
 )
 _PHRASES = Strings.of(["lorem ipsum", *_NOTICES])
 _PHRASE_BYTES, _PHRASE_OFFSETS = _PHRASES.data.copy(), _PHRASES.offsets
-_OPENS_PHRASE = np.zeros(1 << 16, np.uint8)  # by the first two bytes
-_OPENS_PHRASE[packed(" ".join(phrase[:2] for phrase in _PHRASES.tolist()))] = 1
+_OPENINGS, _OPENING_BITS, _FOUR_BYTES = 1021, np.uint64(0x20202020), np.uint64(0xFFFFFFFF)
+_OPENS_PHRASE = np.zeros(_OPENINGS, np.uint8)  # by a hash of the first four bytes
+_OPENS_PHRASE[
+    (packed(" ".join(p[:4] for p in _PHRASES.tolist())) | _OPENING_BITS) % np.uint64(_OPENINGS)
+] = 1
 _LONGEST_WORD = 1000  # characters between two spaces
 _LONGEST_CITATION = len("[citation needed]")
-_DOTS = packed("...")[0]
 _BULLET, _HYPHEN, _ELLIPSIS, _OPEN, _CLOSE = map(ord, "•-…[]")
 
 
@@ -80,21 +84,29 @@ def lines_of(words: Words) -> Lines:
     >>> lines.characters.tolist(), lines.sentences.tolist(), lines.having(BULLET).tolist()
     ([9, 7], [2, 1], [False, True])
     """
-    openers = np.flatnonzero(words.classes & OPENS_LINE != 0)
-    n = len(openers)
+    openers = np.empty(int(words.breaks.sum()) + len(words.firsts), np.int64)
+    n = _find_openers(words.classes, openers)
     columns = [np.empty(n, kind) for kind in (*[np.int64] * 6, np.uint16, np.uint64)]
-    lines = Lines._make([*columns, openers.searchsorted(words.firsts)])
-    _describe(words, np.append(openers, len(words.classes)), classes_of_characters(), lines)
+    lines = Lines._make([*columns, openers[:n].searchsorted(words.firsts)])
+    _describe(words, openers[: n + 1], classes_of_characters(), lines)
     return lines
 
 
 @inline
-def characters_between(data: U8, start: int, end: int) -> int:
-    """The number of characters in a range of UTF-8."""
-    count = 0
-    for i in range(start, end):
-        count += data[at(i)] & 0xC0 != 0x80
+def _characters_between(data: U8, start: int, end: int) -> int:
+    count = end - start
+    for i in range(start, end, BLOCK):
+        count -= set_bits(bytes_between(data, i, 0x80, 0xBF) << at(max(i + BLOCK - end, 0)))
     return count
+
+
+@inline
+def _has_endless_word(words: Words, first: int, stop: int) -> bool:
+    chunk, found = first, False
+    for word in range(first, stop):
+        chunk = max(chunk, word * (words.classes[at(word)] & AFTER_SPACE != 0))
+        found |= words.characters[at(word + 1)] - words.characters[at(chunk)] > _LONGEST_WORD
+    return found
 
 
 @inline
@@ -128,10 +140,21 @@ def _marks_at_ends(data: U8, table: U16, start: int, end: int) -> int:
     marks = BULLET * ((first == _BULLET) | (first == _HYPHEN))
     end = _before_citations(data, start, end)
     last = decode(data, step_back(data, start, end), end)[0]
-    if last == _ELLIPSIS or (end >= start + 3 and leading(data, end - 3, end) == _DOTS):
+    if last == _ELLIPSIS or (end >= start + 3 and leading(data, end - 3, end) == THREE_DOTS):
         marks |= ELLIPSIS
     classes = table[at(last)]
     return int(marks | STOPPED * (classes & FULL_STOP != 0) | QUOTED * (classes & QUOTE != 0))
+
+
+@kernel
+def _find_openers(classes: U16, openers: Out[I64]) -> int:
+    """List the first word of each line, and then the end of the last."""
+    n = 0
+    for word in range(len(classes)):
+        openers[at(n)] = word
+        n += classes[word] & OPENS_LINE != 0
+    openers[n] = len(classes)
+    return n
 
 
 @kernel
@@ -139,24 +162,25 @@ def _describe(words: Words, openers: I64, table: U16, lines: Lines) -> None:
     data = words.data
     for line in range(len(openers) - 1):
         first, stop = openers[line], openers[line + 1]
-        start, end = words.starts[first], words.ends[stop - 1]
+        start, end = words.starts[first] + 0, words.ends[stop - 1] + 0
         marks = _marks_at_ends(data, table, start, end)
-        digest, chunk, chunks, sentences, stopped, every = at(0), first, 0, 1, False, 0
+        if end - start > _LONGEST_WORD and _has_endless_word(words, first, stop):
+            marks |= ENDLESS_WORD
+        digest, chunks, sentences, stopped, every = at(0), 0, 1, False, 0
         for word in range(first, stop):
             classes, size = words.classes[at(word)] + 0, words.characters[at(word + 1)]
             digest, every = chained(digest, words.hashes[at(word)]), every | classes
-            opens_chunk, is_symbol = classes & AFTER_SPACE != 0, classes & (LETTER | DIGIT) == 0
-            chunks += opens_chunk
-            chunk = max(chunk, word * opens_chunk)
-            marks |= ENDLESS_WORD * (size - words.characters[at(chunk)] > _LONGEST_WORD)
+            is_symbol = classes & (LETTER | DIGIT) == 0
+            chunks += classes & AFTER_SPACE != 0
             # A sentence starts at the first real word after a full stop that stands alone.
             sentences += stopped & (not is_symbol)
             is_stop = (classes & FULL_STOP != 0) & (size - words.characters[at(word)] == 1)
             stopped = is_symbol & (stopped | is_stop)
-            if _OPENS_PHRASE[at(load16(data, words.starts[at(word)]) | 0x2020)]:
-                marks |= _phrase_at(data, words.starts[at(word)], end)
+            opening = load64(data, words.starts[at(word)] + 0) & _FOUR_BYTES | _OPENING_BITS
+            if _OPENS_PHRASE[opening % at(_OPENINGS)]:
+                marks |= _phrase_at(data, words.starts[at(word)] + 0, end)
         lines.starts[line], lines.ends[line], lines.hashes[line] = start, end, digest
-        lines.characters[line] = characters_between(data, start, end)
+        lines.characters[line] = _characters_between(data, start, end)
         lines.words[line], lines.chunks[line] = stop - first, chunks
         lines.sentences[line] = sentences
         marks |= BRACED * (every & BRACE != 0) | FIRST * (every & OPENS_PARAGRAPH != 0)

@@ -12,7 +12,7 @@ from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.jobs.quality import lines as marks
-from textbits.jobs.quality.lines import Lines, characters_between, lines_of
+from textbits.jobs.quality.lines import Lines, lines_of
 from textbits.jobs.quality.repeats import (
     LONGEST,
     LONGEST_TOP,
@@ -22,18 +22,15 @@ from textbits.jobs.quality.repeats import (
 )
 from textbits.jobs.quality.words import (
     DIGIT,
+    DOTS,
     HASH,
     LETTER,
     Words,
     cut_words,
     hashes_of,
-    leading,
-    packed,
 )
 
 Measures = dict[str, Array]
-
-_DOTS, _ELLIPSIS = packed("... …")
 
 
 class StopWords(NamedTuple):
@@ -180,7 +177,10 @@ def _share(chosen: Bools, firsts: I64) -> F64:
 @kernel
 def _count_characters(data: U8, offsets: I64, characters: Out[I64]) -> None:
     for document in range(len(characters)):
-        characters[document] = characters_between(data, offsets[document], offsets[document + 1])
+        count = 0
+        for i in range(offsets[document], offsets[document + 1]):
+            count += data[at(i)] & 0xC0 != 0x80
+        characters[document] = count
 
 
 @kernel
@@ -199,9 +199,8 @@ def _count_words(
             real, characters = real + is_real, characters + size * is_real
             hashes += classes & HASH != 0
             alphabetic += classes & LETTER != 0
-            start = words.starts[at(i)]
-            opening = leading(words.data, start, min(start + 3, words.ends[at(i)]))
-            ellipses += (opening == _ELLIPSIS) + (opening == _DOTS) * (size // 3)
+            if classes & DOTS:
+                ellipses += max(size // 3, 1)
             slot = digest & mask
             while (table[slot] != digest) & (table[slot] != 0):
                 slot = (slot + at(1)) & mask

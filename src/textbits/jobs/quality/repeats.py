@@ -98,7 +98,7 @@ def _join(hashes: U64, firsts: I64, joined: Out[U64]) -> None:
 
 
 @inline
-def _top_characters(characters: I64, order: int, n: int, scratch: _Scratch) -> int:
+def _top_characters(characters: I32, order: int, n: int, scratch: _Scratch) -> int:
     """Of equally common n-grams the first counts, even if none recurs."""
     place, most = 0, 1
     for i in range(n):
@@ -108,7 +108,7 @@ def _top_characters(characters: I64, order: int, n: int, scratch: _Scratch) -> i
 
 
 @inline
-def _duplicate_characters(characters: I64, order: int, n: int, scratch: _Scratch) -> int:
+def _duplicate_characters(characters: I32, order: int, n: int, scratch: _Scratch) -> int:
     """Reading goes on after each duplicate, and what it passes over does not count as seen."""
     total = resume = 0
     for i in range(n):

@@ -2,7 +2,8 @@
 
 The thresholds were tuned on such words, so no `Tokenizer` will do. Text is cut at white space into
 chunks. A chunk sheds punctuation from both ends, and English clitics; what is left is cut at inner
-hyphens, slashes and the like, unless it is an address.
+hyphens, slashes and the like, unless it is an address. Chinese, Japanese and Thai are cut as
+`tokenize` cuts them.
 """
 
 from functools import cache
@@ -10,12 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import I64, U8, U16, U64, Out
-from textbits.core.intrinsics import at, first_bit, load64, mix
+from textbits.core.arrays import I32, I64, U8, U16, U64, Out
+from textbits.core.errors import TextbitsError
+from textbits.core.intrinsics import BLOCK, at, at_least, first_bit, load64, mix
 from textbits.core.jit import inline, kernel
+from textbits.core.string_ops import gather, short_head
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, step_back
 from textbits.tokens import unicode
+from textbits.tokens.scanner import scan
+from textbits.tokens.tokenizer import Tokenizer
 
 # The classes of a character. A word has those of all its characters.
 LETTER, DIGIT, UPPER, SPACE, UNSPACED, FULL_STOP, HASH, BRACE, QUOTE = (1 << i for i in range(9))
@@ -24,8 +29,10 @@ _INNER = 1 << 10  # stands alone between a letter or digit and a letter
 _ALONE = 1 << 11  # stands alone anywhere
 # What comes before a word.
 AFTER_SPACE, OPENS_LINE, OPENS_PARAGRAPH = (1 << i for i in range(12, 15))
+DOTS = 1 << 15  # a word that starts with an ellipsis
 
-PADDING = 32  # zeros after the text, so that eight bytes can be read from anywhere
+PADDING = BLOCK  # zeros after the text, so that a block can be read from anywhere
+_MOST_BYTES = 2**31 - 1
 _EACH_BYTE = 0x0101010101010101
 LOWER_CASE = np.uint64(0x20 * _EACH_BYTE)
 _LOW_BITS, _HIGH_BITS = np.uint64(0x7F * _EACH_BYTE), np.uint64(0x80 * _EACH_BYTE)
@@ -34,7 +41,8 @@ _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _SEED, _ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1B54A32D192ED03)
 _DOT, _SLASH, _COLON, _AT, _COMMA, _MINUS, _PLUS, _PERCENT, _NEWLINE, _BLANK = b"./:@,-+%\n "
 _APOSTROPHE, _CURLY_APOSTROPHE, _N, _T = map(ord, "'\u2019nt")
-_IDEOGRAPHS = 0x2E80  # from here on, a word has about two characters; in Thai and its kin, four
+_NO_LEXICON = 0xE80, 0x1800  # Lao, Burmese and Khmer, where a word is taken to be four letters
+_ONE = np.uint64(1)
 
 
 def packed(words: str) -> U64:
@@ -42,6 +50,7 @@ def packed(words: str) -> U64:
     return np.array([int.from_bytes(word.encode(), "little") for word in words.split()], np.uint64)
 
 
+THREE_DOTS, _ELLIPSIS = packed("... …")
 _CLITICS = packed("s m d ll re ve")
 _ELIDED = packed("c d j l m n s t qu")
 _ABBREVIATIONS = packed(
@@ -57,9 +66,9 @@ class Words(NamedTuple):
     """
 
     data: U8
-    starts: Out[I64]
-    ends: Out[I64]
-    characters: Out[I64]
+    starts: Out[I32]
+    ends: Out[I32]
+    characters: Out[I32]
     classes: Out[U16]
     hashes: Out[U64]
     firsts: Out[I64]
@@ -73,18 +82,17 @@ def cut_words(texts: Strings) -> Words:
     >>> print(*(bytes(words.data[a:b]).decode() for a, b in zip(words.starts, words.ends)))
     Do n't ( re-)read www.a-b.org/c , Mr. X ...
     """
-    size, n = len(texts.data), len(texts)
-    words = Words(
-        np.concatenate([texts.data, np.zeros(PADDING, np.uint8)]),
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-        np.empty(size + 1, np.int64),
-        np.empty(size, np.uint16),
-        np.empty(size, np.uint64),
-        np.empty(n + 1, np.int64),
-        np.empty(n, np.int64),
-    )
-    count = _cut(texts.offsets, classes_of_characters(), np.zeros(size + 1, np.uint8), words)
+    if (size := len(texts.data)) > _MOST_BYTES:
+        raise TextbitsError("A text is longer than the limit of 2 GiB. Cut it into documents.")
+    data, table = np.concatenate([texts.data, np.zeros(PADDING, np.uint8)]), classes_of_characters()
+    cuts = _segmented(data, texts.offsets, table)
+    # Room for a word per byte is seldom needed, and so large that it is mapped anew each time.
+    for room in (size // 3 + int(texts.lengths.max(initial=0)), size):
+        columns = [np.empty(room + 1, kind) for kind in (*[np.int32] * 3, np.uint16, np.uint64)]
+        totals = np.empty(len(texts) + 1, np.int64), np.empty(len(texts), np.int64)
+        words = Words._make([data, *columns, *totals])
+        if (count := _cut(texts.offsets, table, cuts, words)) >= 0:
+            break
     return words._replace(
         starts=words.starts[:count],
         ends=words.ends[:count],
@@ -92,6 +100,16 @@ def cut_words(texts: Strings) -> Words:
         classes=words.classes[:count],
         hashes=words.hashes[:count],
     )
+
+
+def _segmented(data: U8, offsets: I64, table: U16) -> U8:
+    """A mark at each byte where a word of Chinese, Japanese or Thai starts."""
+    cuts, (starts, ends) = np.zeros(len(data), np.uint8), np.empty((2, len(data) // 3), np.int64)
+    if n := _find_unspaced(data, offsets, table, starts, ends):
+        runs = gather(data, starts[:n], ends[:n])
+        words = scan(runs, Tokenizer.of("words").rules, spans=True)
+        cuts[words.starts + (starts[:n] - runs.offsets[:-1]).repeat(np.diff(words.offsets))] = 1
+    return cuts
 
 
 def hashes_of(words: Strings) -> U64:
@@ -111,6 +129,7 @@ def classes_of_characters() -> U16:
     classes += _OUTER * (symbol & (runs >= 0x80)) + _ALONE * (symbol & (runs >= 0x2190))
     table = np.repeat(classes.astype(np.uint16), np.diff(runs, append=unicode.CODE_POINTS))
     table[list(unicode.mapping("lower"))] |= UPPER
+    table[0xE01:0xE4F] |= UNSPACED * (table[0xE01:0xE4F] & LETTER)  # Thai's marks too
     for flag, characters in (
         (_OUTER, "!\"#$&'()*,:;<>?[]_`{}"),
         (_INNER, "-~:<>=/\u2013\u2014"),
@@ -138,8 +157,9 @@ def leading(data: U8, start: int, end: int) -> np.uint64:
 
 @inline
 def _hash(data: U8, start: int, end: int) -> np.uint64:
-    value = chained(at(end - start), leading(data, start, end))
-    for i in range(start + 8, end, 8):
+    low, high = short_head(data, start, min(end - start, 15))
+    value = chained(low, high)
+    for i in range(start + 15, end, 8):
         value = chained(value, leading(data, i, end))
     return value
 
@@ -148,6 +168,30 @@ def _hash(data: U8, start: int, end: int) -> np.uint64:
 def _hash_each(data: U8, offsets: I64, hashes: Out[U64]) -> None:
     for i in range(len(hashes)):
         hashes[i] = _hash(data, offsets[i], offsets[i + 1])
+
+
+@inline
+def _has_lexicon(point: int, classes: int) -> bool:
+    return classes & UNSPACED != 0 and not _NO_LEXICON[0] <= point < _NO_LEXICON[1]
+
+
+@kernel
+def _find_unspaced(data: U8, offsets: I64, table: U16, starts: Out[I64], ends: Out[I64]) -> int:
+    """The runs of Chinese, Japanese and Thai. Each of their characters has three bytes or four."""
+    n = 0
+    for document in range(len(offsets) - 1):
+        i, end, after_run = offsets[document], offsets[document + 1], -1
+        while i < end:
+            if data[at(i)] < 0xE0:
+                i += first_bit(at_least(data, i, 0xE0))
+                continue
+            point, width = decode(data, i, end)
+            if _has_lexicon(point, table[at(point)]):
+                if i != after_run:
+                    starts[at(n)], n = i, n + 1
+                ends[at(n - 1)] = after_run = i + width
+            i += width
+    return n
 
 
 @inline
@@ -250,7 +294,7 @@ def _cut_within(data: U8, table: U16, start: int, end: int, cuts: U8) -> None:
         point, width = decode(data, i, end)
         own, after = table[at(point)] + 0, i + width
         if own & UNSPACED or before & UNSPACED:
-            if not own & before & UNSPACED or run >= (2 if point >= _IDEOGRAPHS else 4):
+            if not own & before & UNSPACED or (run >= 4 and not _has_lexicon(point, own)):
                 cuts[at(i)], run = 1, 0
             run += 1
         if not own & (LETTER | DIGIT):
@@ -302,28 +346,79 @@ def _add(words: Words, n: int, start: int, end: int, characters: int, classes: i
     words.hashes[at(n)] = _hash(words.data, start, end)
 
 
+@inline
+def bytes_between(data: U8, i: int, low: int, high: int) -> np.uint64:
+    """A bit for each of the BLOCK bytes from `i` on that lies from `low` to `high`."""
+    return np.uint64(at_least(data, i, low) & ~at_least(data, i, high + 1))
+
+
+@inline
+def _after_gap(place: int, is_break: bool) -> int:
+    return place | is_break * (OPENS_LINE | (place & OPENS_LINE != 0) * OPENS_PARAGRAPH)
+
+
+@inline
+def _add_plain(
+    words: Words, table: U16, i: int, end: int, n: int, place: int
+) -> tuple[int, int, int, int]:
+    """Most chunks are ASCII letters and digits, with at most one sign after them.
+
+    Add those that follow in the block from `i` on. Return the new `i`, `n` and `place`, and the
+    line breaks that were passed.
+    """
+    data, base, breaks = words.data, i, 0
+    letters = bytes_between(data, i, ord("a"), ord("z")) | bytes_between(
+        data, i, ord("A"), ord("Z")
+    )
+    digits = bytes_between(data, i, ord("0"), ord("9"))
+    gaps = bytes_between(data, i, _BLANK, _BLANK) | bytes_between(data, i, _NEWLINE, _NEWLINE)
+    signs = ~(letters | digits)
+    gaps &= ~at(0) >> at(max(i + BLOCK - end, 0))
+    while gaps:
+        stop = base + first_bit(gaps)
+        chunk = (_ONE << at(stop - base)) - (_ONE << at(i - base))
+        last = stop
+        if signs & chunk:
+            last = stop - 1
+            if signs & chunk != _ONE << at(last - base) or table[data[at(last)]] & SPACE:
+                break
+            if last > i and _before_suffix(data, table, i, stop) != last:
+                break
+        if last > i:
+            classes = LETTER * (letters & chunk != 0) | DIGIT * (digits & chunk != 0)
+            _add(words, n, i, last, last - i, classes | place)
+            n, place = n + 1, 0
+        if last < stop:
+            _add(words, n, last, stop, 1, table[data[at(last)]] | place)
+            n, place = n + 1, 0
+        is_break = data[at(stop)] == _NEWLINE
+        place, breaks = _after_gap(place | AFTER_SPACE, is_break), breaks + is_break
+        i, gaps = stop + 1, gaps & (gaps - _ONE)
+    return i, n, place, breaks
+
+
 @kernel
 def _cut(offsets: I64, table: U16, cuts: Out[U8], words: Words) -> int:
+    """The number of words, or -1 if there may be no room for them."""
     data, n = words.data, 0
     words.characters[0] = words.firsts[0] = 0
     for document in range(len(offsets) - 1):
         i, end = offsets[document], offsets[document + 1]
+        if n + end - i >= len(words.starts):
+            return -1
         breaks, place = 0, AFTER_SPACE | OPENS_LINE | OPENS_PARAGRAPH
         while i < end:
-            stop = _after_letters(data, i, end)
-            if stop > i and stop < end and data[at(stop)] == _BLANK:  # most words
-                _add(words, n, i, stop, stop - i, LETTER | place)
-                n, i, place = n + 1, stop + 1, AFTER_SPACE
+            stop, n, place, passed = _add_plain(words, table, i, end, n, place)
+            if stop > i:
+                i, breaks = stop, breaks + passed
                 continue
+            stop = _after_letters(data, i, end)
             while stop < end:
                 point, width = decode(data, stop, end)
                 if table[at(point)] & SPACE:
                     break
                 stop += width
             if stop == i:
-                if data[at(i)] == _NEWLINE:
-                    breaks += 1
-                    place |= OPENS_PARAGRAPH if place & OPENS_LINE else OPENS_LINE
                 i += decode(data, i, end)[1]
                 continue
             _cut_chunk(data, table, i, stop, cuts)
@@ -332,6 +427,8 @@ def _cut(offsets: I64, table: U16, cuts: Out[U8], words: Words) -> int:
                 while i == start or (i < stop and not cuts[at(i)]):
                     point, width = decode(data, i, stop)
                     i, characters, classes = i + width, characters + 1, classes | table[at(point)]
+                opening = leading(data, start, min(start + 3, i))
+                classes |= DOTS * ((opening == THREE_DOTS) | (opening == _ELLIPSIS))
                 _add(words, n, start, i, characters, classes)
                 n, place = n + 1, 0
             place = AFTER_SPACE
