@@ -101,7 +101,11 @@ class Matcher:
         self.symbol_of_token = np.concatenate([self.symbol_of_token, symbols])
         return rows
 
-    def read(
+    def read(self, batch: Batch, sentences: bool = False) -> "Tokenised":
+        """A batch's tokens. The spans of the matches are worked out when they are asked for."""
+        return _OfBatch(self, batch, *self.cut(batch.texts, batch.texts, sentences))
+
+    def cut(
         self, texts: Strings, fields: Strings, sentences: bool, spans: bool = False
     ) -> tuple[Layout, Encoded]:
         """The tokens of texts. `fields` are the same bytes, cut wherever a field ends.
@@ -197,13 +201,20 @@ class Tokenised(ABC):
 
     def take(self, documents: I64, batch: Batch) -> "Tokenised":
         """Some documents, by rising number, which `batch` holds. Nothing is scanned again."""
-        edges, rows = self.batch.texts.offsets, self.rows.take(documents)
-        owners = edges.searchsorted(self.pieces.offsets[:-1], "right") - 1
-        kept = np.isin(owners, documents) & (self.pieces.lengths > 0)
-        pieces = Strings(batch.texts.data, offsets_of(self.pieces.lengths[kept]))
-        sentences = offsets_of(np.diff(self.sentences)[kept])
-        own = Encoded(rows.ids, rows.offsets)
-        return Tokenised(batch, own, self.matcher, self.tokens, pieces, sentences)
+        pieces, edges, sentences, fields, firsts = self.layout
+        rows, is_kept = Rows(self.encoded.ids, firsts).take(documents), np.zeros(len(self), bool)
+        is_kept[documents] = True
+
+        def kept(parts: I64, by_document: I64) -> Bools:
+            opening = parts.searchsorted(by_document[:-1])
+            return is_kept.repeat(np.diff(opening, append=len(parts) - 1))
+
+        own = kept(pieces.offsets, self._texts.offsets)
+        texts = Strings(batch.texts.data, offsets_of(pieces.lengths[own]))
+        edges = offsets_of(np.diff(edges)[own])
+        sentences, fields = (offsets_of(np.diff(p)[kept(p, firsts)]) for p in (sentences, fields))
+        layout = Layout(texts, edges, sentences, fields, rows.offsets)
+        return _OfBatch(self.matcher, batch, layout, Encoded(rows.ids, edges))
 
     def documents_of(self, positions: I64) -> I64:
         """The document of the token at each position."""
@@ -286,12 +297,12 @@ class Tokenised(ABC):
         return starts[:n]
 
 
-class TokenisedBatch(Tokenised):
+class _OfBatch(Tokenised):
     """A batch of a corpus, which was asked for every field that is needed.
 
     >>> from textbits.corpus.texts import batches
     >>> batch = next(batches(["Ne dis pas", "ne pas, ne va pas"]))
-    >>> texts = TokenisedBatch.of(Matcher(Tokenizer()), batch, sentences=False)
+    >>> texts = Matcher(Tokenizer()).read(batch)
     >>> starts, ends = texts.find(checked_phrase("ne * pas", Tokenizer()))
     >>> starts.tolist(), ends.tolist(), texts.documents_of(starts).tolist()
     ([0, 5], [3, 8], [0, 1])
@@ -300,29 +311,6 @@ class TokenisedBatch(Tokenised):
     def __init__(self, matcher: Matcher, batch: Batch, layout: Layout, encoded: Encoded) -> None:
         super().__init__(matcher, batch.texts, layout)
         self._batch, self._encoded = batch, encoded
-
-    @classmethod
-    def of(cls, matcher: Matcher, batch: Batch, sentences: bool) -> "TokenisedBatch":
-        """Cut a batch into tokens."""
-        return cls(matcher, batch, *matcher.read(batch.texts, batch.texts, sentences))
-
-    def take(self, documents: I64, batch: Batch) -> "TokenisedBatch":
-        """Some documents, by rising number, which `batch` holds. Nothing is scanned again."""
-        pieces, edges, sentences, _, firsts = self.layout
-        is_kept = np.zeros(len(self), np.bool_)
-        is_kept[documents] = True
-        rows = Rows(self._encoded.ids, firsts).take(documents)
-
-        def kept(offsets: I64, by_document: I64) -> Bools:
-            opening = offsets.searchsorted(by_document[:-1])
-            return is_kept.repeat(np.diff(opening, append=len(offsets) - 1))
-
-        own = kept(pieces.offsets, self._texts.offsets)
-        texts = Strings(batch.texts.data, offsets_of(pieces.lengths[own]))
-        edges = offsets_of(np.diff(edges)[own])
-        sentences = offsets_of(np.diff(sentences)[kept(sentences, firsts)])
-        layout = Layout(texts, edges, sentences, rows.offsets, rows.offsets)
-        return TokenisedBatch(self.matcher, batch, layout, Encoded(rows.ids, edges))
 
     @property
     def encoded(self) -> Encoded:
@@ -384,7 +372,7 @@ def map_tokenised(
         return iter([function(texts.tokenised(tokenizer))])
     matchers = PerThread(lambda: Matcher(tokenizer))
     return map_batches(
-        lambda batch: function(TokenisedBatch.of(matchers.mine(), batch, sentences)),
+        lambda batch: function(matchers.mine().read(batch, sentences)),
         texts,
         threads,
         fields=fields,

@@ -106,7 +106,7 @@ class _Scanned(_Kept):
 
     def __init__(self, matcher: Matcher, texts: Unpacked, details: Details) -> None:
         texts.load(texts.documents.offsets[:1], texts.documents.offsets[-1:])
-        layout, self._encoded = matcher.read(texts.documents, texts.fields, True, spans=True)
+        layout, self._encoded = matcher.cut(texts.documents, texts.fields, True, spans=True)
         super().__init__(matcher, texts, layout, details)
 
     @property
