@@ -177,6 +177,8 @@ def test_upsert_replaces_no_document_by_another_s_id(cli, put):
     assert [tb.load("a.tb").search(word).ids for word in ("red", "pear")] == [["2"], ["1"]]
     cli("index", put("c.csv", "text\napple\npear\n"), "-o", "c.tb")
     assert "no ids" in cli("add", "c.tb", put("c.csv", "text\nripe pear\n"), "--upsert").stderr
+    cli("index", put("d.csv", "id,text\n,apple\n7,pear\n"), "-o", "d.tb")
+    assert "no ids" in cli("add", "d.tb", put("d.csv", "id,text\n,fig\n"), "--upsert").stderr
 
 
 @pytest.mark.parametrize("source", ["-", "empty.txt", "empty.jsonl"])
@@ -192,7 +194,11 @@ def test_an_empty_input_replaces_nothing(cli, put, monkeypatch, command, source)
     assert cli(*good).returncode == 0  # the process is not marked by it
 
 
-@pytest.mark.parametrize("make", [tb.count, tb.Index.build])
+def classifier_of(texts):
+    return tb.Classifier.train([*texts, "", ""][:2], ["a", "b"])
+
+
+@pytest.mark.parametrize("make", [tb.count, tb.Index.build, classifier_of])
 def test_a_result_of_no_text_replaces_only_its_like(put, make):
     make([]).save("a.tb")
     make([]).save("a.tb")
@@ -295,3 +301,10 @@ def test_extract_keeps_a_field_that_the_metadata_also_has(cli, put, more):
     first, second = map(json.loads, found.stdout.splitlines())
     assert (first["year"], first["year_"]) == (1900, 1)
     assert (second["year"], second["year__" if more else "year_"]) == (None, 2)
+
+
+def test_a_command_does_not_read_what_it_prints(cli, put, monkeypatch):
+    with Path(put("a.txt", TEXT)).open("a") as stream, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", stream)
+        assert "printed to" in cli("extract", "a.txt").stderr
+    assert Path("a.txt").read_text() == TEXT

@@ -288,13 +288,6 @@ def check_image(path: StrPath | None, *, overwrite: bool) -> None:
     check_file(path, IMAGE, overwrite=overwrite)
 
 
-def refuse_empty_pipe(documents: Texts) -> None:
-    """Before an update. What feeds such a pipe has failed, and it would count as one document."""
-    for source in documents.sources if isinstance(documents, Corpus) else ():
-        if source.spool and not source.spool.read(0, 1):
-            raise TextbitsError("The piped input was empty. Check the command before the pipe.")
-
-
 def _checked(corpora: list[Corpus]) -> list[Corpus]:
     """Refuse a reading flag that applies to none of the files."""
     sources = [source for corpus in corpora for source in corpus.sources]

@@ -209,20 +209,25 @@ _closed: dict[Path, Readers] = {}  # the folders above an input that not everybo
 _narrowing = threading.Lock()
 _scratch: set[str] = set()  # folders that are closed by our own choice, not the user's
 _inputs: set[StrPath] | None = None  # those of the running command
+_printed_to: os.stat_result | None = None  # its standard output, if that is a file
 
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
     """Let no output replace a file that is named or read in this block, unless it is `locked`.
 
+    Nor is a file read once it has been printed to, which could go on until the disk is full.
     This is for a command. A program may well load a file, and later save to it.
     """
-    global _inputs
+    global _inputs, _printed_to
     _inputs = set()
+    with suppress(OSError, ValueError):
+        status = os.fstat(sys.stdout.fileno())
+        _printed_to = status if stat.S_ISREG(status.st_mode) and status.st_ino else None
     try:
         yield
     finally:
-        _inputs = None
+        _inputs = _printed_to = None
 
 
 def name_inputs(paths: Iterable[StrPath]) -> None:
@@ -278,6 +283,8 @@ def record_input(status: os.stat_result, path: StrPath) -> None:
     if os.path.dirname(path) in _scratch:  # noqa: PTH120 - far quicker than a Path
         return
     name_inputs([path])
+    if status.st_size and _printed_to and os.path.samestat(status, _printed_to):
+        raise UsageError(f"{path} is an input, and is being printed to. Print to another file.")
     if not status.st_mode & stat.S_IROTH:
         narrow(Readers.of(status))
     if stat.S_ISREG(status.st_mode) and sys.platform != "win32":

@@ -73,7 +73,7 @@ def joined(sources: Sequence[Source], given: Any, key: str | None) -> list[Sourc
     keys = _index(table, by_id, [_spelled(value) for value in table.columns[by_id]])
     columns = table.typed()
     selection = Selection(
-        Metadata(table.name, _digest([by_id, columns]), table.location, columns, keys, len(sources))
+        Metadata(table.name, _digest([by_id, columns]), columns, keys, len(sources))
     )
     return [replace(s, selection=selection, id_names=(by_id, *s.id_names)) for s in sources]
 
@@ -192,7 +192,7 @@ def _by_file(sources: Sequence[Source], table: _Table, key: str, rows: list[int]
 
     def selection(row: int) -> Selection:
         own = {name: (values[row], None) for name, values in columns.items()}
-        return Selection(Metadata(table.name, _digest(own), table.location, own))
+        return Selection(Metadata(table.name, _digest(own), own))
 
     return [replace(s, selection=selection(row)) for s, row in zip(sources, rows, strict=True)]
 

@@ -53,7 +53,6 @@ class Metadata:
 
     name: str
     digest: str
-    location: str = field(repr=False)  # of its file, if it has one
     columns: Mapping[str, Sequence[Any]] = field(repr=False, compare=False)
     keys: Mapping[str, int] | None = field(default=None, repr=False, compare=False)
     files: int = field(default=1, repr=False, compare=False)

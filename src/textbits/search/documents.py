@@ -97,7 +97,7 @@ class Documents:
         def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, Details]:
             if needs_ids and given is None and any(map(_has_no_ids, batch.origins)):
                 raise UsageError(
-                    "These texts have no ids, so nothing says which documents they replace. "
+                    "Some texts have no ids, so nothing says which documents they replace. "
                     "Give each an id, or add them as new documents."
                 )
             searched = schema.searched(batch)
@@ -195,8 +195,11 @@ class Documents:
 
 def _has_no_ids(origin: Origin) -> bool:
     """A file's path names a document. A row's number does not: rows move between two versions."""
-    is_whole_file = origin.rows is None and origin.path not in (None, STANDARD_INPUT)
-    return origin.given_ids is None and not is_whole_file
+    if origin.given_ids is not None:
+        given = origin.given_ids
+        return any(map(is_blank, given if isinstance(given, list) else given.tolist()))
+    is_pipe = origin.path == STANDARD_INPUT or str(origin.path).startswith(("/dev/fd/", "/dev/std"))
+    return origin.rows is not None or origin.path is None or is_pipe
 
 
 def _no_details(names: list[str], fields: int, keep_texts: bool) -> Details:

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from textbits.cli.command import Command, Option
 from textbits.cli.indexes import IndexPath, updating
-from textbits.cli.options import Paths, Reading, refuse_empty_pipe
+from textbits.cli.options import Paths, Reading
 from textbits.core.errors import TextbitsError
 from textbits.core.progress import note
+from textbits.corpus.files import Corpus
 
 
 def build() -> Command:
@@ -27,7 +28,9 @@ def add(
     Example: textbits add help.tb changed.jsonl --upsert
     """
     documents = reading.documents(paths, once=True)
-    refuse_empty_pipe(documents)
+    for source in documents.sources if isinstance(documents, Corpus) else ():
+        if source.spool and not source.spool.read(0, 1):  # it would count as one document
+            raise TextbitsError("The piped input was empty. Check the command before the pipe.")
     with updating(path) as index:
         before = len(index)
         (index.upsert if upsert else index.add)(documents, threads=reading.threads)

@@ -21,7 +21,6 @@ from textbits.cli.options import (
     Reading,
     Scheduler,
     Tokenizing,
-    refuse_empty_pipe,
 )
 from textbits.cli.output import print_batches, print_report, print_table
 from textbits.cli.terminal import write
@@ -386,8 +385,9 @@ def _update(
     """The texts are read first, so that a slow pipe keeps nobody else waiting for the lock."""
     documents = with_clues(reading.documents(paths, once=True))
     check_output(model, "Classifier", overwrite=True)  # loading checks its kind
-    refuse_empty_pipe(documents)
     texts = list(map_batches(lambda batch: batch, documents, reading.threads))
+    if not any(batch.texts.lengths.any() for batch in texts):
+        raise TextbitsError(f"The input was empty, so {model} is left as it is. Check the input.")
     with locked(model):
         classifier = _load(model)
         given: Any = [label for label in labels if label]  # --label "" stands for none

@@ -245,7 +245,10 @@ class Classifier:
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write one file, which `textbits.load` opens. `overwrite` replaces any kind of file."""
         contents = self._state.to_saved()
-        container.save(path, "Classifier", *contents, overwrite=overwrite, version=FORMAT_VERSION)
+        empty = len(self._state.scorer.ngrams.levels[0]) == 1  # only the padding
+        container.save(
+            path, "Classifier", *contents, overwrite=overwrite, empty=empty, version=FORMAT_VERSION
+        )
 
     @classmethod
     def from_saved(cls, saved: container.Saved) -> Self:
