@@ -59,7 +59,6 @@ def contents(batch):
 @pytest.mark.parametrize("form", FORMS)
 def test_batches_and_progress_do_not_depend_on_threads(put, small_batches, monkeypatch, form):
     small_batches(20_000)
-    monkeypatch.setattr(json_format, "_WORTH_THE_IMPORT", 0)
     corpus = tb.read(*(put(*file) for file in FORMS[form]().items()))
     heard = []
     token = progress.listener.set(lambda documents, _: heard.append(documents))

@@ -240,7 +240,7 @@ def with_newlines(data: U8) -> U8:
 
 
 @inline
-def _matches(data: U8, i: int, byte: int) -> np.uint64:
+def matches(data: U8, i: int, byte: int) -> np.uint64:
     """Bit `j` says whether `data[i + j]` is the byte, which is below 255."""
     return np.uint64(at_least(data, i, byte) & ~at_least(data, i, byte + 1))
 
@@ -249,7 +249,7 @@ def _matches(data: U8, i: int, byte: int) -> np.uint64:
 def find(data: U8, i: int, a: int, b: int, c: int) -> int:
     """The index of the first of three bytes from `i` on, or `len(data)`."""
     while i + BLOCK <= len(data):
-        found = _matches(data, i, a) | _matches(data, i, b) | _matches(data, i, c)
+        found = matches(data, i, a) | matches(data, i, b) | matches(data, i, c)
         if found:
             return i + first_bit(found)  # type: ignore[no-any-return]
         i += BLOCK
@@ -269,7 +269,7 @@ def ends_line(data: U8, i: int) -> bool:
 def _line_end_mask(data: U8, i: int) -> np.uint64:
     """Bit `j` says whether `ends_line(data, i + j)`."""
     if i + BLOCK < len(data):
-        return _matches(data, i, LF) | (_matches(data, i, CR) & ~_matches(data, i + 1, LF))
+        return matches(data, i, LF) | (matches(data, i, CR) & ~matches(data, i + 1, LF))
     mask = np.uint64(0)
     for j in range(len(data) - i):
         mask |= np.uint64(ends_line(data, i + j)) << np.uint64(j)
@@ -290,7 +290,7 @@ def count_byte(data: U8, byte: int) -> int:
     """How often a byte below 255 occurs."""
     count, whole = 0, len(data) - len(data) % BLOCK
     for i in range(0, whole, BLOCK):
-        count += set_bits(_matches(data, i, byte))
+        count += set_bits(matches(data, i, byte))
     for i in range(whole, len(data)):
         count += data[i] == byte
     return count

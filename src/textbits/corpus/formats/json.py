@@ -1,7 +1,7 @@
 """JSON Lines and JSON: a document per line, per element of an array, or per record in an object.
 
-PyArrow parses a block of regular records with no Python object per record. It names no line and
-cannot tell null from absent, so any other block is parsed a record at a time.
+A kernel reads a block of regular records (`json_fields.py`). Any other block is parsed in Python, a
+record at a time.
 """
 
 import json
@@ -23,8 +23,21 @@ from textbits.core.jit import inline, kernel
 from textbits.core.string_ops import gather
 from textbits.core.strings import Strings
 from textbits.corpus import blocks
-from textbits.corpus.batch import Batch, Origin, Write, cuts, given_ids, row_array, row_sequence
-from textbits.corpus.blocks import LF, MAX_RECORD, Block, Buffer, buffers, find, is_utf8
+from textbits.corpus.batch import Batch, Origin, Write, cuts, row_array, row_sequence
+from textbits.corpus.blocks import LF, MAX_RECORD, Block, Buffer, buffers, find
+from textbits.corpus.formats.json_fields import (
+    ABSENT,
+    BACKSLASH,
+    CLOSE_ARRAY,
+    CLOSE_OBJECT,
+    COMMA,
+    OPEN_ARRAY,
+    OPEN_OBJECT,
+    QUOTE,
+    SPACE,
+    Picker,
+    Values,
+)
 from textbits.corpus.formats.text import chosen_records, copier, encoder
 from textbits.corpus.request import (
     OTHER_FIELDS,
@@ -40,12 +53,8 @@ from textbits.corpus.request import (
 )
 from textbits.corpus.source import Source, Span
 
-_QUOTE, _BACKSLASH, _COMMA, _SPACE, _OPEN_ARRAY, _CLOSE_ARRAY, _OPEN_OBJECT, _CLOSE_OBJECT = (
-    b'"\\, []{}'
-)
 _SEARCHED_DEPTH = 4
-_WORTH_A_CALL, _WORTH_THE_IMPORT = 1 << 13, 1 << 19  # bytes, for PyArrow
-_ARROW_TYPES = {str: "large_string", int: "int64", bool: "bool"}
+_WORTH_A_KERNEL = 1 << 12  # bytes
 _FAULTS: dict[type, str] = {
     ValueError: "a number with too many digits",
     RecursionError: "JSON nested too deeply",
@@ -157,7 +166,7 @@ def _values(source: Source, request: Request) -> Iterator[tuple[Source, _Frame]]
     row, in_array, closed = 1, None, False
     for buffer in buffers(source):
         if in_array is None and _skip_space(buffer):
-            in_array = bool(buffer.data[0] == _OPEN_ARRAY)
+            in_array = bool(buffer.data[0] == OPEN_ARRAY)
             buffer.take(int(in_array))
         if not closed:
             starts, ends = np.empty((2, len(buffer.data) // 2 + 1), np.int64)
@@ -177,16 +186,16 @@ def _values(source: Source, request: Request) -> Iterator[tuple[Source, _Frame]]
 
 def _skip_space(buffer: Buffer) -> bool:
     """Take the white space, and say whether anything follows it."""
-    filled = buffer.data > _SPACE
+    filled = buffer.data > SPACE
     buffer.take(int(filled.argmax()) if filled.any() else buffer.whole_lines())
     return bool(filled.any())
 
 
 @inline
 def _string_end(data: U8, i: int) -> int:
-    i = find(data, i, _QUOTE, _BACKSLASH, _BACKSLASH)
-    while i < len(data) and data[at(i)] == _BACKSLASH:
-        i = find(data, i + 2, _QUOTE, _BACKSLASH, _BACKSLASH)
+    i = find(data, i, QUOTE, BACKSLASH, BACKSLASH)
+    while i < len(data) and data[at(i)] == BACKSLASH:
+        i = find(data, i + 2, QUOTE, BACKSLASH, BACKSLASH)
     return min(i, len(data) - 1)
 
 
@@ -202,13 +211,13 @@ def _frame(
     start = end = -1
     while i < len(data):
         byte = data[at(i)]
-        closes = (byte == _CLOSE_ARRAY) | (byte == _CLOSE_OBJECT)
-        separates = (byte == _COMMA) | (byte == _CLOSE_ARRAY) if in_array else byte == LF
+        closes = (byte == CLOSE_ARRAY) | (byte == CLOSE_OBJECT)
+        separates = (byte == COMMA) | (byte == CLOSE_ARRAY) if in_array else byte == LF
         parts = depth == 0 and separates
-        if byte > _SPACE and not parts:
+        if byte > SPACE and not parts:
             start = i if start < 0 else start
-            i = _string_end(data, i + 1) if byte == _QUOTE else i
-            depth = max(depth + (byte == _OPEN_ARRAY) + (byte == _OPEN_OBJECT) - closes, 0)
+            i = _string_end(data, i + 1) if byte == QUOTE else i
+            depth = max(depth + (byte == OPEN_ARRAY) + (byte == OPEN_OBJECT) - closes, 0)
             end = i + 1
         i += 1
         if parts or (not in_array and ((closes and depth == 0) or (final and i == len(data)))):
@@ -297,11 +306,11 @@ def _refuse_two_readings(source: Source, record: Any, alone: bool) -> None:
 
 @dataclass(frozen=True)
 class _Layout:
-    """A file's fields, and Arrow's type for each if its first values hold one plain type there."""
+    """A file's fields, and the kernel's way to them if keys alone lead there."""
 
     fields: Fields
     optional: set[str | None]  # an id that was not asked for, and sparse fields
-    types: dict[tuple[str, ...], str] | None
+    picker: Picker | None
 
     @classmethod
     def of(cls, source: Source, request: Request, values: list[Any]) -> "_Layout":
@@ -320,14 +329,9 @@ class _Layout:
         needed = [fields.text, *fields.others.values()]
         optional = {fields.id} if source.id_field is None and fields.id not in needed else set()
         optional.update({*needed} - {fields.text, fields.id} if request.sparse else ())
-        types = {}
-        for name in fields.names:
-            kind, *others = {*map(type, columns[name])} - {type(None)} or {str}
-            allowed = [str] if name == fields.text else _ARROW_TYPES
-            if others or kind not in allowed or name not in paths:
-                return cls(fields, optional, None)
-            types[paths[name]] = _ARROW_TYPES[kind]
-        return cls(fields, optional, None if OTHER_FIELDS in request.fields else types)
+        if any(name not in paths for name in fields.names) or list in map(type, records):
+            return cls(fields, optional, None)
+        return cls(fields, optional, Picker.of([paths[name] for name in fields.names]))
 
     def row(self, value: Any) -> list[Any]:
         """A value's text, then the other fields."""
@@ -344,13 +348,14 @@ class _Layout:
 def _parse(source: Source, layout: _Layout | None, frame: _Frame, request: Request) -> list[Batch]:
     """The documents of a block. There is no `layout` until one record has been valid."""
     records = frame()
-    size, valid = len(records.block.data), records.block.decodable(source, request, *records[1:3])
-    is_bulk = records.block.line > 1 or size * request.files > _WORTH_THE_IMPORT
-    suits_arrow = is_bulk and size > _WORTH_A_CALL and valid.all()
-    if layout and suits_arrow and (columns := _arrow_columns(layout, records)):
-        fields, text = layout.fields, Strings.from_arrow(columns[layout.fields.text])
-        ids = None if fields.id is None else given_ids(columns[fields.id])
-        others = {asked: columns[name].to_pylist() for asked, name in fields.others.items()}
+    valid = records.block.decodable(source, request, records.starts, records.ends)
+    suits_kernel = len(records.block.data) > _WORTH_A_KERNEL and valid.all()
+    if layout and suits_kernel and (picked := _picked(layout, records)):
+        fields, (text, found) = layout.fields, picked
+        ids: Any = None if fields.id is None else found[fields.id].as_ids()
+        if ids is None and fields.id is not None:
+            ids = _listed(found[fields.id])
+        others = fields.values(lambda name: _listed(found[name]), len(text))
     else:
         rows, records = _python_rows(source, request, layout, records.select(valid))
         if layout is None or not rows:
@@ -368,41 +373,30 @@ def _parse(source: Source, layout: _Layout | None, frame: _Frame, request: Reque
     return [Batch(text, [Origin(source.path, row_sequence(records.rows), ids)], others, kept)]
 
 
-def _arrow_columns(layout: _Layout, records: _Records) -> dict[str, Any] | None:
-    data = records.block.data
-    braced = (data[records.starts] == _OPEN_OBJECT) & (data[records.ends - 1] == _CLOSE_OBJECT)
-    if layout.types is None or not len(braced) or not braced.all():
-        return None  # otherwise an object could run over several lines
-    if (records.starts[1:] != records.stops[:-1]).any() or records.stops[-1] < len(data):
-        data = gather(data, records.starts, records.stops).data  # without an array's commas
-    else:
-        data = data[records.starts[0] :]
-
-    import pyarrow.json
-
-    def struct(types: dict[tuple[str, ...], str]) -> Any:
-        inner = {p[0]: {q[1:]: kind for q, kind in types.items() if q[0] == p[0]} for p in types}
-        return pyarrow.struct([(top, own.get(()) or struct(own)) for top, own in inner.items()])
-
-    with suppress(ValueError, RecursionError, _Unfit):  # PyArrow's errors are among the first
-        table = pyarrow.json.read_json(
-            pyarrow.BufferReader(pyarrow.py_buffer(data)),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            pyarrow.json.ParseOptions(pyarrow.schema(struct(layout.types)), None, "ignore"),
-        )
-        columns = []
-        for place, (top, *below) in enumerate(layout.types if len(table) == len(braced) else ()):
-            (column,) = table[top].chunks
-            for key in below:
-                column = column.flatten()[column.type.get_field_index(key)]
-            if str(column.type) == "large_string" and not is_utf8(Strings.from_arrow(column).data):
-                return None  # the escape of a lone surrogate
-            nulls = records.select(np.asarray(column.is_null())).each() if column.null_count else ()
-            if any(layout.row(_value(record))[place] is not None for record in nulls):
-                return None
-            columns.append(column)
-        return dict(zip(layout.fields.names, columns, strict=True))
+def _picked(layout: _Layout, records: _Records) -> tuple[Strings, dict[str, Values]] | None:
+    """The texts and the fields of a block that the kernel can read."""
+    picked = layout.picker and layout.picker.pick(records.block.data, records.starts, records.ends)
+    if not picked:
+        return None
+    with suppress(_Unfit):
+        for place, values in enumerate(picked[1]):
+            if values.starts.min(initial=0) == ABSENT:  # perhaps only spelled otherwise
+                lacking = records.select(values.starts == ABSENT).each()
+                if any(layout.row(_value(record))[place] is not None for record in lacking):
+                    return None
+        return picked[0], dict(zip(layout.fields.names, picked[1], strict=True))
     return None
+
+
+def _listed(values: Values) -> list[Any]:
+    array = memoryview(values.as_array())
+    found: list[Any] = _value(array)
+    if float in map(type, found):
+        found = _exact(array)
+    if len(found) == len(values.starts):
+        return found
+    present = iter(found)
+    return [None if start == ABSENT else next(present) for start in values.starts.tolist()]
 
 
 def _python_rows(
