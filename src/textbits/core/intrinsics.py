@@ -36,9 +36,23 @@ def load64(code: Builder, data: Array, index: int) -> np.uint64:
 
 
 @intrinsic
+def store32(code: Builder, data: Array, index: int, value: np.uint32) -> None:
+    """Write four bytes from `data[index]` on, the lowest first."""
+    code.write(data, index, value)
+
+
+@intrinsic
 def store64(code: Builder, data: Array, index: int, value: np.uint64) -> None:
     """The inverse of `load64`."""
     code.write(data, index, value)
+
+
+@intrinsic
+def copy(code: Builder, source: Array, target: Array) -> None:
+    """Fill one array of bytes from the start of another, with the C library's `memcpy`."""
+    shorter = code.icmp_signed("<", source.nitems, target.nitems)
+    size = code.select(shorter, source.nitems, target.nitems)
+    code.call_named("memcpy", target.data.type, target.data, source.data, size)
 
 
 @intrinsic
@@ -78,6 +92,12 @@ def prefetch(code: Builder, array: Array, index: int) -> None:
 def scratch(code: Builder, dtype: type) -> Array:
     """An array of `dtype` on the kernel's stack, as large as SCRATCH_WORDS uint64."""
     return code.stack_array(dtype, 8 * SCRATCH_WORDS)
+
+
+@intrinsic
+def memory(code: Builder, dtype: type, address: int, length: int) -> Array:
+    """The memory at an address as an array. The caller answers for its being there."""
+    return code.array_at(dtype, address, length)
 
 
 @intrinsic

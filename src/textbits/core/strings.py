@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from textbits.core.arrays import I64, U8, Array, offsets_of
+from textbits.core.python_strings import as_utf8
 
 if TYPE_CHECKING:
     from textbits.core.container import Saved
+
+_FEW, _SHORT = 64, 4096  # strings, and characters in all, that do not pay for loading a kernel
 
 
 @dataclass(eq=False, slots=True)  # not frozen, which would double the cost of making one
@@ -30,6 +33,9 @@ class Strings:
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Strings":
         """Encode Python strings. Unlike PyArrow, this leaves no UTF-8 copy inside them."""
+        worth_a_kernel = len(texts) > _FEW or sum(map(len, texts)) > _SHORT
+        if worth_a_kernel and (encoded := as_utf8(tuple(texts))) is not None:
+            return cls(*encoded)
         if len(texts) == 1:
             return cls.one(str.encode(texts[0], "utf-8", "surrogatepass"))
         try:

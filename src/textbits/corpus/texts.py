@@ -14,6 +14,7 @@ from textbits.core.columns import is_missing, is_table
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.executor import imap, thread_count
 from textbits.core.progress import advance, note
+from textbits.core.python_strings import character_offsets
 from textbits.core.strings import Strings
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Origin, cuts
 
@@ -27,7 +28,6 @@ Texts = str | os.PathLike[str] | Iterable[Any]
 
 _FIRST_ROW = (Origin(None, range(1)),)
 _LONGEST_PATH = 260
-_MANY, _SHORT = 512, 100  # strings, and characters per string, that are worth joining
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def map_on_threads(
 ) -> Iterator[Result]:
     """`map_batches` on this machine."""
     if not fields and (lone := lone_text(texts, threads)) is not None:
-        text = Strings.one(str.encode(lone, "utf-8", "surrogatepass"))
+        text = Strings.of((lone,))
         advance(1, len(text.data))
         return map(function, (Batch(text, _FIRST_ROW, {}),))
     if isinstance(texts, Batched):
@@ -261,32 +261,14 @@ def encode_strings(
     """
     stream = iter(texts)
     row, step = 0, 4096 if isinstance(texts, list | tuple) else 1
-    while chunk := list(islice(stream, step)):
-        try:
-            size = sum(map(len, chunk))
-            whole = _encoded(chunk, size) if size <= 2 * BATCH_BYTES else None
-        except TypeError:  # not all are strings
-            whole = None
-        if whole is not None:
-            yield whole
-        else:
-            chunk = [v if isinstance(v, str) else as_text(v, i) for i, v in enumerate(chunk, row)]
+    while chunk := tuple(islice(stream, step)):
+        if (offsets := character_offsets(chunk)) is None:
+            numbered_values = enumerate(chunk, row)
+            chunk = tuple(v if isinstance(v, str) else as_text(v, i) for i, v in numbered_values)
             offsets = offsets_of(np.fromiter(map(len, chunk), np.int64, len(chunk)))
-            yield from (Strings.of(chunk[start:stop]) for start, stop in cuts(offsets))
-            size = int(offsets[-1])
+        size = int(offsets[-1])
+        ranges = [(0, len(chunk))] if size <= 2 * BATCH_BYTES else cuts(offsets)
+        yield from (Strings.of(chunk[start:stop]) for start, stop in ranges)
         row += len(chunk)
-        fitting = BATCH_BYTES // 2 * len(chunk) // max(size, 1)
+        fitting = BATCH_BYTES * len(chunk) // max(size, 1)
         step = min(max(fitting, 1), 128 * step, BATCH_DOCUMENTS)
-
-
-def _encoded(texts: list[str], size: int) -> Strings:
-    """Many short strings are encoded as one, and cut apart again without the GIL."""
-    if len(texts) < _MANY or size > _SHORT * len(texts):
-        return Strings.of(texts)
-    from textbits.core.string_ops import gather
-
-    data = np.frombuffer("\0".join(texts).encode("utf-8", "surrogatepass"), np.uint8)
-    gaps = np.flatnonzero(data == 0)
-    if len(gaps) >= len(texts):  # a text holds a NUL of its own
-        return Strings.of(texts)
-    return gather(data, np.append(0, gaps + 1), np.append(gaps, len(data)))

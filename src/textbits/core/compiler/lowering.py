@@ -108,6 +108,11 @@ class Builder:
             data = self.alloca(self._context.get_data_type(numba.from_dtype(dtype)), length)
         return self.array(ArrayType(dtype, 1, True), data, [_I64(length)])
 
+    def array_at(self, dtype: np.dtype[Any], address: Any, length: Any) -> Any:
+        """An array over the memory at an address that is given as an integer."""
+        data = self.inttoptr(address, ir.IntType(8).as_pointer())
+        return self.array(ArrayType(dtype, 1, True), data, [length])
+
     def array(self, kind: ArrayType, data: Any, shape: list[Any]) -> Any:
         """A contiguous array over the memory at `data`."""
         array = self._context.make_array(_array_type(kind))(self._context, self._builder)
