@@ -8,16 +8,21 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.requirements import Requirement
 from packaging.tags import platform_tags
+
+# Installing every dependency would take longer than compiling. A test keeps this list true.
+IMPORTED = ("filelock", "numpy", "orjson", "xxhash")
 
 
 class KernelsHook(BuildHookInterface):
     """An editable install compiles on demand instead, so it gets the compiler as a dependency."""
 
     def dependencies(self) -> list[str]:
-        """The compiler, and whatever a module of kernels may import."""
-        extras = self.metadata.core.optional_dependencies
-        return [*self.metadata.core.dependencies, *extras["compile"], *extras["sklearn"]]
+        """The compiler, and the few dependencies that modules of kernels import at their top."""
+        core = self.metadata.core
+        imported = [each for each in core.dependencies if Requirement(each).name in IMPORTED]
+        return [*imported, *core.optional_dependencies["compile"]]
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         """Compile, and mark the wheel as being for this platform."""

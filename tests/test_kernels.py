@@ -1,9 +1,12 @@
+import ast
 import importlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -205,3 +208,18 @@ def test_a_kernel_that_cannot_be_compiled_says_why_and_spares_the_others(folder)
     assert result.stdout == "2\n"
     assert "Cannot compile sample_kernels.faulty" in result.stderr
     assert "'missing' is not defined" in result.stderr
+
+
+def test_a_build_installs_all_that_the_modules_of_kernels_import(folder):
+    hook = (Path(__file__).parents[1] / "hatch_build.py").read_text()
+    installed = ast.literal_eval(re.search(r"(?m)^IMPORTED = (.*)", hook)[1])
+    script = """
+import importlib, sys
+before = set(sys.modules)
+from textbits.core.jit import kernel_modules
+for name in kernel_modules():
+    importlib.import_module(name)
+new = [module for name, module in sys.modules.items() if name not in before]
+print(*{m.__name__.split(".")[0] for m in new if "site-packages" in str(vars(m).get("__file__"))})
+"""
+    assert {"numpy"} <= set(python(script, folder).stdout.split()) <= {"textbits", *installed}

@@ -6,17 +6,15 @@ import numpy as np
 import sklearn
 from scipy import sparse
 
-from textbits.core.arrays import F64, I32, I64, Array, Out
+from textbits.core.arrays import I64, Array
 from textbits.core.executor import PerThread
-from textbits.core.intrinsics import at
-from textbits.core.jit import kernel
 from textbits.core.rows import Rows, count_sorted, stack, stacked_offsets
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch
 from textbits.corpus.shards import map_batches
 from textbits.corpus.texts import Texts
 from textbits.counts.encoded import count_terms
-from textbits.sklearn.analyzer import Analyzer, Settings
+from textbits.counts.sklearn_analyzer import Analyzer, Settings, weigh_rows
 from textbits.sklearn.columns import Columns
 
 
@@ -60,20 +58,4 @@ def apply_tfidf(matrix: Any, idf: Array | None, norm: str | None, sublinear: boo
     if sublinear:
         np.log(matrix.data, out=matrix.data)
         matrix.data += 1
-    _apply_tfidf(
-        matrix.indptr, matrix.indices, weights, (None, "l1", "l2").index(norm), matrix.data
-    )
-
-
-@kernel
-def _apply_tfidf(offsets: I32, columns: I32, idf: F64, power: int, values: Out[F64]) -> None:
-    for row in range(len(offsets) - 1):
-        total = 0.0
-        for entry in range(offsets[row], offsets[row + 1]):
-            value = values[at(entry)] * (idf[at(columns[at(entry)])] if len(idf) else 1.0)
-            values[at(entry)] = value
-            total += value * value if power == 2 else abs(value)
-        if power and total:
-            norm = np.sqrt(total) if power == 2 else total
-            for entry in range(offsets[row], offsets[row + 1]):
-                values[at(entry)] /= norm
+    weigh_rows(matrix.indptr, matrix.indices, weights, (None, "l1", "l2").index(norm), matrix.data)

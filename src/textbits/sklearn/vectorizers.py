@@ -17,7 +17,7 @@ from textbits.core.errors import TextbitsError
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.texts import Batched, encode_strings, numbered
-from textbits.sklearn.analyzer import Settings
+from textbits.counts.sklearn_analyzer import Settings
 from textbits.sklearn.columns import Columns
 from textbits.sklearn.matrices import apply_tfidf, as_matrix, count_known, count_new
 from textbits.tokens.vocabulary import Vocabulary

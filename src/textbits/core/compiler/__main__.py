@@ -1,5 +1,6 @@
 """Compile kernels into a folder, on all cores. `kernel_cache.run_compiler` starts this."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -32,6 +33,7 @@ def main() -> None:
     parser.add_argument("kernels", nargs="+")
     options = parser.parse_args()
     prepare()  # once, for workers that are forked
+    gc.disable()  # Numba keeps nearly all that it makes, and collecting took a tenth of the time
     work = partial(_compile, folder=options.folder, variants=options.variant, cache=options.cache)
     with ProcessPoolExecutor(min(thread_count(None), len(options.kernels))) as pool:
         failures = "\n".join(filter(None, pool.map(work, options.kernels)))

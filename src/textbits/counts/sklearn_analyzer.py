@@ -4,7 +4,8 @@ Text is cut into units: words, or the longest n-gram at each character. A unit's
 worked out the first time that it is seen, so most of a corpus costs one look-up per unit.
 
 scikit-learn follows the running Python's Unicode data, through `re` and `str.lower`, so the
-scanner's tables here do too.
+scanner's tables here do too. This module stands outside `textbits.sklearn` so that a build can
+compile its kernels without installing scikit-learn.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U32, Bools, Out, grown, offsets_of
+from textbits.core.arrays import F64, I32, I64, U32, Bools, Out, grown, offsets_of
 from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import kernel
 from textbits.core.rows import Rows
@@ -237,3 +238,18 @@ def _expand(
             n += size
         offsets[document + 1] = n
     return n + _COPIED_AT_ONCE
+
+
+@kernel
+def weigh_rows(offsets: I32, columns: I32, idf: F64, power: int, values: Out[F64]) -> None:
+    """Multiply a CSR matrix by any `idf`, and give each row an L1 or L2 norm of 1 by `power`."""
+    for row in range(len(offsets) - 1):
+        total = 0.0
+        for entry in range(offsets[row], offsets[row + 1]):
+            value = values[at(entry)] * (idf[at(columns[at(entry)])] if len(idf) else 1.0)
+            values[at(entry)] = value
+            total += value * value if power == 2 else abs(value)
+        if power and total:
+            norm = np.sqrt(total) if power == 2 else total
+            for entry in range(offsets[row], offsets[row + 1]):
+                values[at(entry)] /= norm
