@@ -38,13 +38,13 @@ def times(code: Builder, a: Vector, b: Vector) -> Vector:
 
 
 @intrinsic
-def halved(code: Builder, a: Vector, b: Vector) -> Vector:
+def shifted_right(code: Builder, a: Vector, b: Vector) -> Vector:
     """`a >> b` in each lane."""
     return code.ashr(a, b)
 
 
 @intrinsic
-def both(code: Builder, a: Vector, b: Vector) -> Vector:
+def masked(code: Builder, a: Vector, b: Vector) -> Vector:
     """`a & b` in each lane."""
     return code.and_(a, b)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, U32, U64, Grid, Out, grown
+from textbits.core.arrays import I32, I64, U8, U32, Out, grown
 from textbits.core.errors import TextbitsError
 from textbits.core.jit import kernel
 from textbits.core.rows import renumber
@@ -15,7 +15,7 @@ from textbits.core.strings import Strings
 from textbits.tokens.encoder import Encoded, by_passage
 from textbits.tokens.scanner import scan
 from textbits.tokens.tokenizer import LONGEST_SHORT, Tokenizer, scan_short, short_buffers
-from textbits.tokens.vocabulary import ABSENT, Vocabulary, find_ids
+from textbits.tokens.vocabulary import ABSENT, HashTable, Vocabulary, find_ids
 
 _MOST_REMEMBERED = 1 << 20  # distinct tokens per thread
 
@@ -56,11 +56,8 @@ class Lookup:
             view, data, numbers = short_buffers.buffers
             view[:size] = encoded
             rules, ids = self.tokenizer.rules, np.empty(size, np.int32)
-            slots, keys, pool, edges, secret = self.vocabulary.arrays
-            table, pairs, elisions = rules.table, rules.pairs, rules.elisions
-            found = _find_words(
-                data, numbers, table, pairs, elisions, ids, slots, keys, pool, edges, secret
-            )
+            known = self.vocabulary.table
+            found = _find_words(data, numbers, rules.table, rules.pairs, rules.elisions, ids, known)
             if found >= 0:
                 return ids[:found]
         return self.encode(Strings.one(encoded)).ids
@@ -97,16 +94,12 @@ def _find_words(
     pairs: U32,
     elisions: I64,
     ids: Out[I32],
-    slots: I32,
-    keys: Grid[U64],
-    pool: U8,
-    edges: I64,
-    secret: U64,
+    known: HashTable,
 ) -> int:
     """Look up the words of the first `len(ids)` bytes, and return their number as `scan_short`."""
     found, text, offsets = scan_short(data, len(ids), table, pairs, elisions, numbers)
     if found > 0:
-        find_ids(text, offsets, ids[:found], slots, keys, pool, edges, secret)
+        find_ids(text, offsets, ids[:found], known)
     return found
 
 

@@ -5,7 +5,7 @@ bytes, so most lookups touch no text; a longer string is compared byte for byte.
 """
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,18 @@ ABSENT = -1
 
 # Drawn afresh in each process, so that no text can be written to collide. No id depends on it.
 _SECRET = np.frombuffer(os.urandom(16), np.uint64)
-_SLOTS_A_STRING = 4
+_SLOTS_PER_STRING = 4
 _BLOCK = SCRATCH_WORDS // 3
+
+
+class HashTable(NamedTuple):
+    """A vocabulary, as kernels take it. Id `i` has `keys[i]`, and `pool[edges[i]:edges[i + 1]]`."""
+
+    slots: Out[I32]
+    keys: Out[Grid[U64]]
+    pool: Out[U8]
+    edges: Out[I64]
+    secret: U64
 
 
 class Vocabulary:
@@ -35,10 +45,8 @@ class Vocabulary:
 
     def __init__(self, strings: Strings | None = None) -> None:
         self._size = 0
-        self._slots = np.full(_SLOTS_A_STRING, ABSENT, np.int32)
-        self._keys = np.zeros((1, 2), np.uint64)
-        self._data = np.zeros(0, np.uint8)
-        self._offsets = np.zeros(2, np.int64)
+        slots, keys = np.full(_SLOTS_PER_STRING, ABSENT, np.int32), np.zeros((1, 2), np.uint64)
+        self.table = HashTable(slots, keys, np.zeros(0, np.uint8), np.zeros(2, np.int64), _SECRET)
         if strings is not None:
             self._reserve(len(strings), len(strings.data))
             self.add(strings)
@@ -52,12 +60,8 @@ class Vocabulary:
     @property
     def strings(self) -> Strings:
         """The string of each id."""
-        return Strings(self._data[: self._offsets[self._size]], self._offsets[: self._size + 1])
-
-    @property
-    def arrays(self) -> tuple[I32, U64, U8, I64, U64]:
-        """The last arguments of `find_ids`, for a kernel that looks words up itself."""
-        return self._slots, self._keys, self._data, self._offsets, _SECRET
+        edges = self.table.edges[: self._size + 1]
+        return Strings(self.table.pool[: edges[-1]], edges)
 
     def add(self, strings: Strings) -> I32:
         """Each string's id, a new one if need be."""
@@ -66,28 +70,26 @@ class Vocabulary:
         while done < len(ids):
             room = max(self._size + 1, min(len(ids), 1 << 13))
             longest = strings.offsets[done + 1] - strings.offsets[done]
-            self._reserve(room, max(self._offsets[self._size] + longest, 8 * room))
+            self._reserve(room, max(self.table.edges[self._size] + longest, 8 * room))
             done, self._size = _add(
-                strings.data, strings.offsets, done, self._size, ids, *self.arrays
+                strings.data, strings.offsets, done, self._size, ids, self.table
             )
         return ids
 
     def find(self, strings: Strings) -> I32:
         """Each string's id, or ABSENT."""
         ids = np.empty(len(strings), np.int32)
-        find_ids(strings.data, strings.offsets, ids, *self.arrays)
+        find_ids(strings.data, strings.offsets, ids, self.table)
         return ids
 
     def _reserve(self, strings: int, size: int) -> None:
-        self._data = grown(self._data, size)
-        if strings > len(self._keys):
+        slots, keys, pool, edges, _ = self.table
+        if strings > len(keys):
             capacity = 1 << (strings - 1).bit_length()
-            self._keys = grown(self._keys, capacity)
-            self._offsets = np.concatenate(
-                [self._offsets[: self._size + 1], np.empty(capacity - self._size, np.int64)]
-            )
-            self._slots = np.full(_SLOTS_A_STRING * capacity, ABSENT, np.int32)
-            _rehash(self._keys, self._size, _SECRET, self._slots)
+            keys, edges = grown(keys, capacity), grown(edges, capacity + 1)
+            slots = np.full(_SLOTS_PER_STRING * capacity, ABSENT, np.int32)
+            _rehash(keys, self._size, _SECRET, slots)
+        self.table = HashTable(slots, keys, grown(pool, size), edges, _SECRET)
 
 
 @inline
@@ -119,10 +121,9 @@ def _home(low: np.uint64, high: np.uint64, secret: Any, slots: I32) -> np.uint64
 
 
 @inline
-def _probe(
-    data: U8, start: int, size: int, slots: I32, keys: U64, pool: U8, edges: I64, secret: U64
-) -> tuple[np.uint64, int]:
+def _probe(data: U8, start: int, size: int, table: HashTable) -> tuple[np.uint64, int]:
     """The string's slot and id, or the empty slot where it belongs and ABSENT."""
+    slots, keys, pool, edges, secret = table
     low, high = _key(data, start, size, secret)
     slot = _home(low, high, secret, slots)
     while True:
@@ -137,20 +138,14 @@ def _probe(
 
 @kernel
 def _guess(
-    data: U8,
-    offsets: I64,
-    ids: Out[I32],
-    slots: I32,
-    keys: Grid[U64],
-    secret: U64,
-    adding: bool,
-    work: Out[U64],
+    data: U8, offsets: I64, ids: Out[I32], table: HashTable, adding: bool, work: Out[U64]
 ) -> int:
     """Settle the strings of a block that one look settles, which is most; list the rest in `work`.
 
     Each step prefetches for the next, so that the cache misses of a whole block overlap. An empty
     home slot settles a string as ABSENT, unless the caller is `adding` it.
     """
+    slots, keys, _, _, secret = table
     readable = len(ids)
     while readable and offsets[at(readable - 1)] + 16 > len(data):
         readable -= 1
@@ -177,47 +172,30 @@ def _guess(
 
 
 @kernel
-def find_ids(
-    data: U8,
-    offsets: I64,
-    ids: Out[I32],
-    slots: I32,
-    keys: Grid[U64],
-    pool: U8,
-    edges: I64,
-    secret: U64,
-) -> None:
+def find_ids(data: U8, offsets: I64, ids: Out[I32], table: HashTable) -> None:
     """Look up the first `len(ids)` strings."""
     work = scratch(np.uint64)
     for block in range(0, len(ids), _BLOCK):
         some = ids[block : block + _BLOCK]
-        for j in range(_guess(data, offsets[block:], some, slots, keys, secret, False, work)):
+        for j in range(_guess(data, offsets[block:], some, table, False, work)):
             i = at(block) + work[j]
             size = offsets[i + at(1)] - offsets[i]
-            ids[i] = _probe(data, offsets[i], size, slots, keys, pool, edges, secret)[1]
+            ids[i] = _probe(data, offsets[i], size, table)[1]
 
 
 @kernel
 def _add(
-    data: U8,
-    offsets: I64,
-    done: int,
-    count: int,
-    ids: Out[I32],
-    slots: Out[I32],
-    keys: Out[Grid[U64]],
-    pool: Out[U8],
-    edges: Out[I64],
-    secret: U64,
+    data: U8, offsets: I64, done: int, count: int, ids: Out[I32], table: HashTable
 ) -> tuple[int, int]:
     """Number strings from `done` on until room runs out; return the new `done` and `count`."""
+    slots, keys, pool, edges, secret = table
     work = scratch(np.uint64)
     for block in range(done, len(ids), _BLOCK):
         some = ids[block : block + _BLOCK]
-        for left in range(_guess(data, offsets[block:], some, slots, keys, secret, True, work)):
+        for left in range(_guess(data, offsets[block:], some, table, True, work)):
             i = block + np.int64(work[left])
             start, size = offsets[at(i)], offsets[at(i + 1)] - offsets[at(i)]
-            slot, known = _probe(data, start, size, slots, keys, pool, edges, secret)
+            slot, known = _probe(data, start, size, table)
             if known == ABSENT:
                 end = edges[at(count)]
                 if count == len(keys) or end + size > len(pool):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F32, F64, I32, I64, U8, U32, U64, Grid, Out
+from textbits.core.arrays import F32, F64, I32, I64, U8, U32, Grid, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.counts.ngram_rows import PADDING
@@ -21,19 +21,15 @@ from textbits.models.classifier.features import (
 )
 from textbits.models.classifier.weights import Bag, Weights, add_weights, bags
 from textbits.tokens.tokenizer import LONGEST_SHORT, scan_short, short_buffers
-from textbits.tokens.vocabulary import ABSENT, find_ids
+from textbits.tokens.vocabulary import ABSENT, HashTable, find_ids
 
 MOST_UNKNOWN = 256  # distinct words
 
 
 class _Level(NamedTuple):
-    """A vocabulary's arrays, and its weights."""
+    """A vocabulary, and its weights."""
 
-    slots: I32
-    keys: Grid[U64]
-    pool: U8
-    edges: I64
-    secret: U64
+    names: HashTable
     weights: Weights
 
 
@@ -92,7 +88,7 @@ class OneText:
         if ngrams.order > 2 or tokenizer.by_character or tokenizer.refines:
             return None
         pairs = zip([*ngrams.levels, subwords], [*weights, subword_weights], strict=True)
-        levels = [_Level(*names.table().arrays, each) for names, each in pairs]
+        levels = [_Level(names.table().table, each) for names, each in pairs]
         rules = tokenizer.rules
         return cls((rules.table, rules.pairs, rules.elisions), levels, columns)
 
@@ -164,7 +160,7 @@ def _sums(
 def _find_and_add(
     level: _Level, data: U8, ends: I64, ids: I32, counted: bool, span: I64, bag: Bag, sums: F64
 ) -> None:
-    find_ids(data, ends, ids, level.slots, level.keys, level.pool, level.edges, level.secret)
+    find_ids(data, ends, ids, level.names)
     span[1] = len(ids)
     add_weights(level.weights, ids, span, counted, bag, sums)
 

@@ -288,7 +288,7 @@ def _least_costs(costs: I32, tables: Tables, first: int) -> tuple[int, int]:
     priors = tables.columns[PRIOR, first:]
     of_all = of_candidates = filled(EXCLUDED)
     for column in range(0, len(costs), LANES):
-        cost, ruled_out = load(costs, column), simd.both(load(priors, column), filled(EXCLUDED))
+        cost, ruled_out = load(costs, column), simd.masked(load(priors, column), filled(EXCLUDED))
         of_all, of_candidates = lesser(of_all, cost), lesser(of_candidates, plus(cost, ruled_out))
     return simd.least(of_candidates), simd.least(of_all)
 
@@ -297,7 +297,7 @@ def _least_costs(costs: I32, tables: Tables, first: int) -> tuple[int, int]:
 def _add_excess(costs: I32, cheapest: int, discount: int, caps: I32, scores: I32) -> None:
     for column in range(0, len(scores), LANES):
         excess = simd.greater(simd.minus(load(costs, column), filled(cheapest)), filled(0))
-        excess = simd.halved(lesser(excess, load(caps, column)), filled(discount))
+        excess = simd.shifted_right(lesser(excess, load(caps, column)), filled(discount))
         store(scores, column, plus(load(scores, column), excess))
 
 
