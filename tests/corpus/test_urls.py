@@ -172,7 +172,7 @@ def test_a_password_is_never_shown_nor_taken_for_a_host(marks, starts_with_mark)
     assert is_ambiguous(url) or urlsplit(url).hostname == "127.0.0.1"
 
 
-@pytest.mark.parametrize("password", ["12/QQ", "a@b/QQ", "12#QQ", "1?QQ", "a::QQ", "12 [QQ]"])
+@pytest.mark.parametrize("password", ["12/QQ", "a@b/QQ", "12#QQ", "1?QQ", "a::QQ", "12 [QQ]", "1/ QQ"])
 def test_an_ambiguous_url_is_refused_unseen(cli, put, monkeypatch, password):
     monkeypatch.setattr("fsspec.core.url_to_fs", lambda *_: pytest.fail("a client was given it"))
     url, text = f"http://ann:{password}@127.0.0.1:1/a.txt", put("a.txt", "le chat")
@@ -185,8 +185,15 @@ def test_an_ambiguous_url_is_refused_unseen(cli, put, monkeypatch, password):
         cli("lm", "import", url, "-o", "out"),
     ]
     assert ["Percent-encode" in result.stderr for result in refused] == [True] * len(refused)
-    misplaced = [cli("search", url, "a"), cli("remove", url, "a"), cli("count", "--order", url)]
-    assert "QQ" not in "".join(result.stderr for result in refused + misplaced)
+    misplaced = [
+        cli("search", url, "a"),
+        cli("remove", url, "a"),
+        cli("count", "--order", url),
+        cli("quality", text, "--thresholds", url),
+        cli("duplicates", text, "--scratch", url),
+        cli("distances", text, "--map", f"{url}?sig=QQ"),
+    ]
+    assert "QQ" not in "".join(result.stderr for result in refused + misplaced).upper()
 
 
 def test_a_percent_encoded_password_is_decoded(server):

@@ -120,7 +120,7 @@ def _built(name: str) -> Command | Group:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    terminal.say(message)
+    terminal.say(redact(message, sys.argv[1:]))
     _exit(status)
 
 

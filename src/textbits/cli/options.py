@@ -281,11 +281,11 @@ def check_file(path: StrPath | None, kind: str, *, overwrite: bool) -> None:
 
 def check_image(path: StrPath | None, *, overwrite: bool) -> None:
     """`check_file` for a plot, whose extension must name a kind of image."""
+    check_file(path, IMAGE, overwrite=overwrite)
     if path is not None:
         from textbits.report.images import image_format
 
         image_format(path)
-    check_file(path, IMAGE, overwrite=overwrite)
 
 
 def _checked(corpora: list[Corpus]) -> list[Corpus]:

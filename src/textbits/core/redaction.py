@@ -25,7 +25,7 @@ _WITH_SIGNATURE = re.compile(  # the other parts of one: Azure's short names, th
 
 # To the next space, or on to the line's last `@` if what follows a colon is no port.
 _URL_IN_TEXT = re.compile(
-    r"""(?<![\w+.-])[\w+.-]+://([^\s/:]+:(?!\d+\b|\s)((?!://).)*@)?\S*[^\s.,:;'")>]"""
+    r"""(?<![\w+.-])[\w+.-]+://([^\s/:]+:(?!\d+/|\s)((?!://).)*@)?\S*[^\s.,:;'")>]"""
 )
 
 
