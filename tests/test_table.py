@@ -41,3 +41,9 @@ def test_to_csv_keeps_text_as_text_and_spares_an_existing_file(tmp_path):
         table[:0].to_csv(path)
     table[:0].to_csv(path, overwrite=True)
     assert path.read_text("utf-8-sig") == "term,bits\n"
+
+
+@pytest.mark.parametrize("packing", [".gz", ".bz2", ".xz", ".zst"])
+def test_to_csv_compresses_as_its_name_says(tmp_path, packing):
+    tb.Table({"text": ["le chat", "le loup"]}).to_csv(path := tmp_path / f"a.csv{packing}")
+    assert list(tb.read(path)) == ["le chat", "le loup"]

@@ -126,7 +126,7 @@ def test_parquet_keeps_its_schema_and_other_columns(put):
 
 @pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zst"])
 def test_compression_is_kept(put, suffix):
-    from textbits.corpus.compression import wrap
+    from textbits.core.compression import wrap
 
     packed = io.BytesIO()
     with wrap(packed, suffix, "wb") as stream:

@@ -172,7 +172,9 @@ def test_a_password_is_never_shown_nor_taken_for_a_host(marks, starts_with_mark)
     assert is_ambiguous(url) or urlsplit(url).hostname == "127.0.0.1"
 
 
-@pytest.mark.parametrize("password", ["12/QQ", "a@b/QQ", "12#QQ", "1?QQ", "a::QQ", "12 [QQ]", "1/ QQ"])
+@pytest.mark.parametrize(
+    "password", ["12/QQ", "a@b/QQ", "12#QQ", "1?QQ", "a::QQ", "12 [QQ]", "1/ QQ"]
+)
 def test_an_ambiguous_url_is_refused_unseen(cli, put, monkeypatch, password):
     monkeypatch.setattr("fsspec.core.url_to_fs", lambda *_: pytest.fail("a client was given it"))
     url, text = f"http://ann:{password}@127.0.0.1:1/a.txt", put("a.txt", "le chat")

@@ -8,12 +8,12 @@ from itertools import groupby
 from pathlib import Path, PurePath
 from typing import Any
 
+from textbits.core.compression import extensions
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.grouping import Grouping
 from textbits.corpus import formats
 from textbits.corpus.batch import Batch
 from textbits.corpus.blocks import head
-from textbits.corpus.compression import extensions
 from textbits.corpus.files import Corpus
 from textbits.corpus.groups import rows_by_place
 from textbits.corpus.narrowing import under

@@ -159,13 +159,18 @@ class Table(Result):
     def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a CSV file in UTF-8, with the byte-order mark by which Excel knows that.
 
+        A name such as `a.csv.gz` has it compressed.
         Text that a spreadsheet would run gets an apostrophe in front. Nothing tells an earlier
         result from your own data, so a file that exists is replaced only with `overwrite`.
         """
+        from textbits.core.compression import packed_as
         from textbits.core.formatting import csv_lines
         from textbits.core.outputs import TABLE, write_output
 
-        with write_output(path, TABLE, overwrite=overwrite) as stream:
+        with (
+            write_output(path, TABLE, overwrite=overwrite) as file,
+            packed_as(path, file) as stream,
+        ):
             for start in range(0, max(len(self), 1), _WRITTEN_ROWS):
                 header, lines = csv_lines(self[start : start + _WRITTEN_ROWS].columns)
                 stream.write(b"" if start else codecs.BOM_UTF8 + header.tobytes())

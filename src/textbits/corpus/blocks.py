@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from textbits.core.arrays import I64, U8, Bools, Out
+from textbits.core.compression import DamagedError, stream_of
 from textbits.core.errors import TextbitsError
 from textbits.core.intrinsics import BLOCK, at, at_least, first_bit, set_bits
 from textbits.core.jit import inline, kernel
 from textbits.corpus.batch import BATCH_BYTES
-from textbits.corpus.compression import DamagedError, stream_of
 from textbits.corpus.request import Request
 from textbits.corpus.source import Source, Span
 

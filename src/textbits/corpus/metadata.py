@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import xxhash
 
 from textbits.core.columns import as_list
+from textbits.core.compression import extensions
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.field_values import as_number, as_text, is_blank, typed
 from textbits.core.progress import note
 from textbits.corpus import formats
-from textbits.corpus.compression import extensions
 from textbits.corpus.paths import resolver, slashed
 from textbits.corpus.request import EVERY_FIELD, ID_NAMES, Request, find, match, plain
 from textbits.corpus.selection import Metadata, Selection

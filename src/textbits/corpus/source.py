@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from textbits.core.compression import SIGNATURES, extensions, wrap
 from textbits.core.errors import TextbitsError
 from textbits.core.outputs import Readers, narrow, record_input
-from textbits.corpus.compression import SIGNATURES, extensions, wrap
 from textbits.corpus.spool import STANDARD_INPUT, Spool
 from textbits.corpus.urls import Url, file_part, is_url
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from textbits.core.compression import Members, extensions, wrap
 from textbits.core.errors import TextbitsError
 from textbits.corpus import formats
 from textbits.corpus.batch import Write
-from textbits.corpus.compression import Members, extensions, wrap
 from textbits.corpus.source import Source
 
 

@@ -3,19 +3,19 @@
 import pickle
 import tempfile
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Annotated, Any, BinaryIO
 
 from textbits.cli.command import Command, Option, refuse
 from textbits.cli.options import Format, Output, Overwrite, Paths, Reading, check_file
 from textbits.cli.output import print_batches
 from textbits.cli.terminal import write
+from textbits.core.compression import Borrowed, extensions, packed_as
 from textbits.core.errors import UsageError
 from textbits.core.formatting import Columns, json_lines, json_text
 from textbits.core.outputs import TABLE, write_output
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch
-from textbits.corpus.compression import Borrowed, extensions, wrap
 from textbits.corpus.files import Corpus
 from textbits.corpus.formats import FORMATS
 from textbits.corpus.groups import with_fields
@@ -66,7 +66,7 @@ def extract(
         print_batches(rows, documents, output, reading.threads, fields=fields)
         return
     refuse("--format", reason="with --output, whose extension names the format")
-    kind, packing = extensions(path)
+    kind = extensions(path)[0]
     is_parquet = kind in FORMATS["parquet"].extensions
     if not is_parquet and kind not in ("", *FORMATS["jsonl"].extensions):
         raise UsageError(f"extract writes no {kind} file. Name a .jsonl or a .parquet file.")
@@ -74,7 +74,7 @@ def extract(
     parts = map_batches(work, documents, reading.threads, fields=fields)
     with (
         write_output(path, TABLE, overwrite=overwrite) as file,
-        wrap(file, packing, "wb") if packing else nullcontext(file) as stream,
+        packed_as(path, file) as stream,
     ):
         if is_parquet:
             _write_parquet(parts, stream)

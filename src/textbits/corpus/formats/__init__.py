@@ -16,12 +16,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+from textbits.core.compression import DamagedError
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.strings import Strings
 from textbits.corpus import foreign
 from textbits.corpus.batch import Batch
 from textbits.corpus.blocks import head
-from textbits.corpus.compression import DamagedError
 from textbits.corpus.request import OTHER_FIELDS, NoTextError, Parse, Request
 from textbits.corpus.source import Source, extension
 

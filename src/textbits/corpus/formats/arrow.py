@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import pyarrow
 
 from textbits.core.arrays import Bools
+from textbits.core.compression import Borrowed
 from textbits.core.errors import TextbitsError
 from textbits.core.strings import Strings
 from textbits.corpus.batch import (
@@ -28,7 +29,6 @@ from textbits.corpus.batch import (
     given_ids,
 )
 from textbits.corpus.blocks import is_utf8
-from textbits.corpus.compression import Borrowed
 from textbits.corpus.request import SAMPLE_ROWS, Fields, Parse, Request, choose, match
 from textbits.corpus.source import Source
 

@@ -12,8 +12,8 @@ import pyarrow
 import pyarrow.parquet
 
 from textbits.core.arrays import Bools
+from textbits.core.compression import Borrowed
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Write
-from textbits.corpus.compression import Borrowed
 from textbits.corpus.formats.arrow import Columns, explained, filtered
 from textbits.corpus.request import SAMPLE_ROWS, Parse, Request
 from textbits.corpus.source import Source, Span

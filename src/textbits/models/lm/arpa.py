@@ -10,7 +10,6 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
@@ -18,6 +17,7 @@ import numpy as np
 
 from textbits.core.arrays import F32, I32, I64, U8, U64, Grid, Out, offsets_of
 from textbits.core.atomic import StrPath
+from textbits.core.compression import packed_as
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap
 from textbits.core.intrinsics import WIDTH, at
@@ -27,7 +27,6 @@ from textbits.core.progress import note
 from textbits.core.sorting import row_order
 from textbits.core.string_ops import gather
 from textbits.core.strings import Strings
-from textbits.corpus.compression import extensions, wrap
 from textbits.corpus.source import Source
 from textbits.counts.counts import HIGHEST_ORDER
 from textbits.counts.ngrams import START
@@ -93,10 +92,9 @@ def _unescape(tokenizer: Tokenizer, name: str) -> str:
 
 def write_arpa(path: StrPath, blocks: Iterable[bytes], overwrite: bool) -> None:
     """Write a file, compressed if its extension says so."""
-    compression = extensions(os.fspath(path))[1]
     with (
         write_output(path, ARPA, overwrite=overwrite) as stored,
-        wrap(stored, compression, "wb") if compression else nullcontext(stored) as stream,
+        packed_as(path, stored) as stream,
     ):
         for block in blocks:
             stream.write(block)

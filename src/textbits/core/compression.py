@@ -3,11 +3,15 @@
 import io
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from os import fspath
 from os.path import splitext
 from typing import Any
 
 import numpy as np
+
+from textbits.core.atomic import StrPath
 
 SIGNATURES = {
     ".gz": (b"\x1f\x8b",),
@@ -64,6 +68,12 @@ def wrap(stream: Any, compression: str, mode: str) -> Any:
         packer = partial(zstd.ZstdFile, mode="wb")
         unpacker, failure = partial(zstd.ZstdDecompressor, options=options), zstd.ZstdError
     return packer(stream) if mode == "wb" else stream_of(_unpacked(stream, unpacker, failure))
+
+
+def packed_as(path: StrPath, stream: Any) -> AbstractContextManager[Any]:
+    """A stream that writes into `stream`, compressed if the extension of `path` says so."""
+    compression = extensions(fspath(path))[1]
+    return wrap(stream, compression, "wb") if compression else nullcontext(stream)
 
 
 def _unpacked(
