@@ -4,6 +4,7 @@ Each script in this folder takes the data folder as its argument and prints a Ma
 """
 
 import argparse
+import compileall
 import gc
 import json
 import lzma
@@ -12,6 +13,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 Work = Callable[[], object]
@@ -113,7 +116,14 @@ def renew(texts: list[str]) -> None:
 
 def command(*arguments: object) -> list[str]:
     """A call of the textbits command."""
+    _compile_bytecode()
     return [sys.executable, "-m", "textbits", *map(str, arguments)]
+
+
+@cache
+def _compile_bytecode() -> None:
+    """An installer does this. Without it, a checkout may compile every module at every start."""
+    compileall.compile_dir(Path(str(find_spec("textbits").origin)).parent, quiet=1)
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import lru_cache, partial
 from os import fspath
 from os.path import splitext
 from typing import Any
@@ -30,6 +30,7 @@ class DamagedError(EOFError):
     """A compressed stream is cut short or corrupt."""
 
 
+@lru_cache(maxsize=16)  # each step of reading a file asks again
 def extensions(path: str) -> tuple[str, str]:
     """The extension that names the format, and the one that names the compression.
 

@@ -1,9 +1,10 @@
 """One input file, or a part of one, and how to read it."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +69,7 @@ class Source:
     id_names: tuple[str, ...] = ()  # likewise, before the usual ones
     selection: "Selection | None" = None
     clues: bool = False  # whether a message's text is followed by them: see `corpus.clues`
+    content: bytes | None = field(default=None, compare=False, repr=False)  # see `loaded`
 
     def __post_init__(self) -> None:
         if self.url is None and is_url(self.path):
@@ -101,9 +103,14 @@ class Source:
         """The file that this is a part of."""
         return replace(self, span=None)
 
+    def loaded(self) -> "Source":
+        """The same file, read now and never opened again. That suits a small one."""
+        with self._failures(), self._open_stored() as stream:
+            return replace(self, content=stream.read())
+
     def size(self) -> int:
         """The bytes that the whole file takes as stored; 0 if a server does not say."""
-        return self.stamp()[0]
+        return self.stamp()[0] if self.content is None else len(self.content)
 
     def stamp(self) -> tuple[int, str | None]:
         """The file's size, and a mark that changes when its content does; None if it has none."""
@@ -133,6 +140,8 @@ class Source:
             if self.spool or self.url or self.compression:
                 with self.open() as stream:
                     return bytes(stream.read(size))
+            if self.content is not None:
+                return self.content[:size]
             with open(self.location, "rb", buffering=0) as file:  # noqa: PTH123
                 return file.read(size)
         return b""
@@ -146,6 +155,8 @@ class Source:
         )
 
     def _open_stored(self) -> Any:
+        if self.content is not None:
+            return io.BytesIO(self.content)
         if self.spool is not None:
             return self.spool.open()
         if self.url:

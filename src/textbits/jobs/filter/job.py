@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, pairwise, repeat
@@ -16,7 +16,7 @@ from textbits.core.executor import imap
 from textbits.core.formatting import Columns, json_lines
 from textbits.core.progress import advance
 from textbits.core.table import Coded
-from textbits.corpus import formats, shards
+from textbits.corpus import shards
 from textbits.corpus.batch import BATCH_BYTES, Batch, Write, joined
 from textbits.corpus.files import Corpus
 from textbits.corpus.request import Request
@@ -81,7 +81,7 @@ class Job:
             ids = _lines_of({"id": whole.id_column}, edges) if with_ids else repeat(None)
             return list(zip(map(_path, batches), rows, ids, strict=False))
 
-        with_ids = bool(self.rules.of_kind(Sketches))
+        task, with_ids = _loaded(task), bool(self.rules.of_kind(Sketches))
         keys = {shard.source.path: shard.key for shard in task}
         request = _Quiet(self.rules.fields, _are_several(task), len(task))
         self.hold.require()
@@ -99,11 +99,11 @@ class Job:
                 kept_lines(joined(batches).texts, store.scores_of(rows), duplicates, self.rules)
             ]
 
-        return list(self._recalled(kept, task, _Quiet((), _are_several(task), len(task))))
+        return list(self._recalled(kept, _loaded(task), _Quiet((), _are_several(task), len(task))))
 
     def filter(self, task: Task) -> list[Receipt]:
         """Write the records and scores of each shard. Doing it twice gives the same files."""
-        task = list(map(_settled, task)) if _are_several(task) else task
+        task = _loaded(task)
         by_path = {shard.source.path: shard for shard in task}
         fields = () if task[0].known else self.rules.fields
         request = Request(fields, self.layout.kept or _are_several(task), len(task))
@@ -266,12 +266,16 @@ def _are_several(task: Task) -> bool:
     return len(task) > 1
 
 
-def _settled(shard: Shard) -> Shard:
-    """A plain text file is opened once to see that it is one, not by both reader and writer."""
-    if formats.format_by_name(shard.source.path) == "text":
-        source = formats.settled(shard.source)
-        return shard._replace(source=source) if source.format == "text" else shard
-    return shard
+def _loaded(task: Task) -> Task:
+    """A tiny file is opened once, rather than to tell its format, by its reader, and by writers."""
+
+    def loaded(shard: Shard) -> Shard:
+        if shard.input.size < _TINY_BYTES // 2 and not shard.source.url:
+            with suppress(TextbitsError):  # which is explained when the file is read
+                return shard._replace(source=shard.source.loaded())
+        return shard
+
+    return list(map(loaded, task)) if _are_several(task) else task
 
 
 def _path(batch: Batch) -> str:

@@ -42,9 +42,8 @@ from textbits.jobs.filter.store import Known
 
 _TEXTS = "texts.jsonl"
 _FILE_COST = 1 << 14  # opening a file takes about as long as reading this many bytes
-_HOW_IT_IS_READ = attrgetter(
-    *(each.name for each in fields(Source) if each.name not in ("home", "root", "url", "spool"))
-)
+_WHERE_IT_IS = ("home", "root", "url", "spool", "content")
+_HOW_IT_IS_READ = attrgetter(*(f.name for f in fields(Source) if f.name not in _WHERE_IT_IS))
 
 
 @dataclass(eq=False, slots=True)
