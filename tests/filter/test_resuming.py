@@ -428,3 +428,14 @@ def test_nothing_is_dropped_as_a_copy_of_what_was_only_scored(raw, out, results,
     assert tb.filter(raw, out, min_length=5, dedup=True, dropped=False).kept == 2
     assert results(out / "kept") == {"b.txt": b"b" * 9 + b"\n", "c.txt": b"a" * 9 + b"\n"}
     assert "only scored" in caplog.text
+
+
+def test_a_condition_that_nothing_meets_discards_nothing(tmp_path, out, results):
+    (source := tmp_path / "a.csv").write_text("year,text\n1900,le chat\n")
+    tb.filter(source, out, min_length=1)
+    before, nothing = results(out), tb.read(source).where("year = 190")
+    with pytest.raises(tb.TextbitsError, match="No document was read"):
+        tb.filter(nothing, out, min_length=1)
+    assert results(out) == before
+    assert tb.filter(source, out, min_length=1).kept == 1
+    assert tb.filter(nothing, out, min_length=1, overwrite=True).documents == 0

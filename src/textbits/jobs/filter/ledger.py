@@ -73,6 +73,11 @@ class Receipt:
     examples: Sequence[Any] = ()
 
     @property
+    def documents(self) -> int:
+        """How many were read, whether kept or dropped."""
+        return sum(count for name, count in self.counts.items() if name.startswith("reason:"))
+
+    @property
     def only_scored(self) -> bool:
         """Did documents pass that were written nowhere, as with `scores_only`?"""
         return bool(self.counts.get("reason:")) and all(n.startswith(SCORES) for n in self.files)
@@ -136,6 +141,7 @@ class Ledger:
         self._drafts: dict[str, Status] = {}
         self._page_statuses: dict[str, Status] = {}
         self._pages: dict[str, list[Receipt]] = {}
+        self._overwrite = False
         self._summary_access = folder.access(SUMMARY)
         self._read_pages()
 
@@ -240,7 +246,7 @@ class Ledger:
 
     def settle(self, keys: Mapping[str, Key], overwrite: bool, spread: Map) -> None:
         """Find what is finished, orphaned or outdated, given each input's key. No file changes."""
-        published = self._published()
+        published, self._overwrite = self._published(), overwrite
         self._drafts = self._folder.listing(DRAFTS)
         current = [r for r in self.receipts if keys.get(r.input) == r.key]
         orphans = [] if overwrite else self.besides(keys)
@@ -291,6 +297,12 @@ class Ledger:
     def finish(self, receipts: Sequence[Receipt], summary: bytes) -> None:
         """Replace the old results by the new, which are all whole, and write the summary."""
         self.hold.require()
+        has_documents = any(r.documents for r in set(receipts).difference(self.orphans))
+        if any(r.documents for r in self._outdated) and not (has_documents or self._overwrite):
+            raise TextbitsError(
+                f"No document was read, so the results in {self._folder.root} are left as they "
+                "are. Check the input, or replace them with `overwrite=True`."
+            )
         self._drafts = self._folder.listing(DRAFTS)
         staged = {draft: name for r in receipts for draft, name in self._staged_by(r).items()}
         if staged or self._obsolete:
