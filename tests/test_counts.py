@@ -106,6 +106,25 @@ def test_stationary_of_a_large_chain():
     assert p @ counts.transition_matrix() == approx(p, abs=1e-12)
 
 
+@pytest.mark.parametrize("loop", ["ha " * 9, "to fro " * 9999 + "w1", "ha " * 9 + "| ho ho"])
+def test_stationary_of_a_large_chain_with_a_loop_is_that_of_the_direct_solution(loop, monkeypatch):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{i}" for i in rng.zipf(1.2, 20) % 400) for _ in range(500)]
+    counts = tb.count(texts + [f"w2 {part}" for part in loop.split("|")], order=2)
+    direct = counts.stationary()
+    monkeypatch.setattr("textbits.measures.chain._LARGEST_DIRECT", 10)
+    monkeypatch.setattr(
+        "scipy.sparse.linalg.spsolve",
+        lambda a, b, _: np.linalg.solve(a.toarray(), b) if len(b) <= 10 else None,
+    )
+    assert counts.stationary() == approx(direct, abs=1e-9)
+
+
+def test_stationary_of_a_long_cycle():
+    p = tb.count(" ".join(f"w{i % 3000}" for i in range(3001)), order=2).stationary()
+    assert p == approx(np.full(3000, 1 / 3000), abs=1e-12)
+
+
 def test_a_symbol_only_at_the_end_is_followed_by_the_frequency_vector(monkeypatch):
     counts = tb.count("aab", "chars", 2)
     assert counts.transition_matrix().toarray()[1] == approx([2 / 3, 1 / 3])

@@ -9,8 +9,8 @@ from scipy.sparse import csgraph, linalg
 from textbits.core.arrays import F64, Bools
 
 _LARGEST_DIRECT = 2000
-_TOLERANCE = 1e-14
-_STEPS = 2000
+_TOLERANCE, _LARGEST_RESIDUAL = 1e-13, 1e-10
+_STEPS = 5000
 
 
 def stationary(transitions: Any, start: F64) -> F64:
@@ -23,8 +23,6 @@ def stationary(transitions: Any, start: F64) -> F64:
     >>> stationary(sparse.csr_array([[0.0, 1.0], [1.0, 0.0]]), np.array([0.9, 0.1])).tolist()
     [0.5, 0.5]
     """
-    if len(start) > _LARGEST_DIRECT and (settled := _by_iteration(transitions, start)) is not None:
-        return settled
     # One added state stands between the empty rows and `start`, which keeps M sparse.
     dead_ends = (np.diff(transitions.indptr) == 0).astype(float)
     blocks = [
@@ -39,10 +37,11 @@ def stationary(transitions: Any, start: F64) -> F64:
     initial = np.append(start, 0.0)
     arriving = (initial + _visits(chain, transient, initial) @ chain) * ~transient
     anchors = np.zeros(len(initial), bool)
-    anchors[np.unique(label, return_index=True)[1]] = True
+    by_frequency = np.argsort(-initial, kind="stable")  # short returns make an easier system
+    anchors[by_frequency[np.unique(label[by_frequency], return_index=True)[1]]] = True
     anchors &= ~transient
     visits = (anchors + _visits(chain, ~transient & ~anchors, anchors @ chain))[:-1]
-    share = np.bincount(label, arriving, classes)[label[:-1]]
+    share = np.bincount(label, arriving / arriving.sum(), classes)[label[:-1]]
     total = np.bincount(label[:-1], visits, classes)[label[:-1]]
     p: F64 = np.divide(visits * share, total, out=np.zeros(len(start)), where=total > 0)
     return p
@@ -52,22 +51,20 @@ def _visits(chain: Any, inside: Bools, entering: F64) -> F64:
     """Expected visits to each state of a set before leaving it: v = entering + v M."""
     visits = np.zeros(len(entering))
     if inside.any():
-        system = sparse.eye_array(np.count_nonzero(inside)) - chain[inside][:, inside]
-        visits[inside] = linalg.spsolve(system.T.tocsc(), entering[inside], "COLAMD")
+        visits[inside] = _solved(chain[inside][:, inside].T.tocsr(), entering[inside])
     return np.maximum(visits, 0.0)
 
 
-def _by_iteration(transitions: Any, start: F64) -> F64 | None:
-    """Walk a chain that stays put a fifth of the time: it has the same limit, and no period.
+def _solved(steps: Any, entering: F64) -> F64:
+    """The v with v = entering + steps v.
 
-    The chain of a real vocabulary is too large to factorise but mixes in some dozens of steps.
+    The chain of a real vocabulary is too dense to factorise, but BiCGSTAB solves it in some
+    hundreds of steps. That can stall on a long cycle, which factorises easily.
     """
-    dead_ends = np.diff(transitions.indptr) == 0
-    forward, p = transitions.T.tocsr(), start
-    for _ in range(_STEPS):
-        change = forward @ p + p[dead_ends].sum() * start - p
-        p = p + 0.8 * change
-        if np.abs(change).sum() < _TOLERANCE:
-            settled: F64 = p / p.sum()
-            return settled
-    return None
+    system, stalled = sparse.eye_array(len(entering)) - steps, True
+    if len(entering) > _LARGEST_DIRECT:
+        visits, _ = linalg.bicgstab(system, entering, rtol=_TOLERANCE, maxiter=_STEPS)
+        residual = np.abs(system @ visits - entering).sum()  # its own estimate can drift from this
+        stalled = not residual <= _LARGEST_RESIDUAL * np.abs(visits).sum()
+    solution: F64 = linalg.spsolve(system.tocsc(), entering, "COLAMD") if stalled else visits
+    return solution
