@@ -34,6 +34,9 @@ MEMORY = 1500  # megabytes of sketches
 MOST_DOCUMENTS = 1 << 32  # an entry of a bucket is a band's 32 bits, and under them a row's
 
 _WINDOW = 32  # with so many others of its bucket is a document compared, which keeps time linear
+# Pairs of a bucket's size and a narrower window that holds beyond it. As they come, a crowd's
+# documents are only tried for copies. Sorted by likeness, a large crowd's have theirs close by.
+_UNSORTED, _BY_LIKENESS = (_WINDOW, 1), (256, 8)
 _CACHE_LINE = 16  # uint32
 _ROW = np.uint64(MOST_DOCUMENTS - 1)
 _SORTED_AT_ONCE = 1 << 24  # entries
@@ -76,7 +79,7 @@ def join_in_memory(sketcher: Sketcher, sketches: U32, threads: int | None) -> tu
 
 def _roots(sketcher: Sketcher, sketches: U32, bands: range, threads: int | None) -> I64:
     """The first row of each document's group, as far as these bands tell."""
-    parents = np.arange(len(sketches))
+    parents, alike = np.arange(len(sketches)), (sketcher.bits, sketcher.tolerance)
     at_once = min(max(_SORTED_AT_ONCE // max(len(sketches), 1), 2), len(bands))
     entries = np.empty((at_once, len(sketches)), np.uint64)
     for first in bands[::at_once]:
@@ -84,14 +87,14 @@ def _roots(sketcher: Sketcher, sketches: U32, bands: range, threads: int | None)
         _enter(sketches, first, sorting)
         each(np.ndarray.sort, sorting, threads if len(sketches) > 10_000 else 1)
         for band, buckets in enumerate(sorting, first):
-            _join_buckets(sketches, buckets, sketcher.bits, sketcher.tolerance, parents)
+            _join_buckets(sketches, buckets, *alike, *_UNSORTED, parents)
             if len(crowds := buckets[: _keep_crowds(buckets, parents)]):
                 # A shared template fills a bucket with strangers. Sorted by the rest of their
                 # sketches, the duplicates among them come within reach of one another.
                 keys = np.empty((len(crowds), 2), np.uint64)
                 _likeness_keys(sketches, crowds, band, keys)
                 crowds = crowds[row_order(keys, [64, 64])]
-                _join_buckets(sketches, crowds, sketcher.bits, sketcher.tolerance, parents)
+                _join_buckets(sketches, crowds, *alike, *_BY_LIKENESS, parents)
     _flatten(parents)
     return parents
 
@@ -207,30 +210,46 @@ def _unite(parents: I64, a: int, b: int) -> None:
     parents[at(max(a, b))] = min(a, b)
 
 
+@inline
+def _prefetch_row(sketches: Grid[U32], row: int) -> None:
+    width = sketches.shape[1]
+    for column in range(0, width + _CACHE_LINE, _CACHE_LINE):
+        prefetch(sketches, row * width + min(column, width - 1))
+
+
 @kernel
 def _join_buckets(
-    sketches: Grid[U32], entries: U64, bits: int, tolerance: int, parents: Out[I64]
+    sketches: Grid[U32],
+    entries: U64,
+    bits: int,
+    tolerance: int,
+    crowd: int,
+    narrow: int,
+    parents: Out[I64],
 ) -> None:
-    """Join each entry to the duplicates among the _WINDOW before it in its bucket."""
-    width = sketches.shape[1]
+    """Join each entry to the duplicates among the _WINDOW before it, or `narrow` in a `crowd`."""
     start = run = 0  # where the bucket starts; from where on its entries are known to be one group
+    window = _WINDOW
     for i in range(1, len(entries)):
         if not _in_one_bucket(entries[i], entries[i - 1]):
             start = run = i
             continue
-        row, ahead = _row(entries[i]), _row(entries[min(i + 8, len(entries) - 1)])
+        if i == start + 1:
+            is_crowd = i + crowd < len(entries) and _in_one_bucket(entries[i], entries[i + crowd])
+            window = narrow if is_crowd else _WINDOW
+        row, ahead = _row(entries[i]), _row(entries[min(i + 12, len(entries) - 1)])
         prefetch(parents, ahead)
         if run > start:  # in a bucket that is not one group, sketches have to be read
-            for column in range(0, width + _CACHE_LINE, _CACHE_LINE):
-                prefetch(sketches, ahead * width + min(column, width - 1))
-        j, next_run = i - 1, i
-        while j >= max(start, i - _WINDOW):
+            _prefetch_row(sketches, ahead)
+        j, next_run, root = i - 1, i, _root(parents, row)
+        while j >= max(start, i - window):
             other = _row(entries[j])
-            joined = _root(parents, row) == _root(parents, other)
+            joined = root == _root(parents, other)
             if not joined and load64(sketches[row], 0) != 0:  # zeros stand for a missing value
                 joined = differing_bins(sketches[row], sketches[other], bits) <= tolerance
                 if joined:
                     _unite(parents, row, other)
+                    root = _root(parents, row)
             if joined and j == i - 1:
                 j = next_run = run
             j -= 1
@@ -261,9 +280,10 @@ def _likeness_keys(sketches: Grid[U32], entries: U64, band: int, keys: Out[Grid[
     """This band, the next two, and a hash of them all, which puts equal sketches side by side."""
     width = sketches.shape[1]
     for i in range(len(entries)):
+        _prefetch_row(sketches, _row(entries[min(i + 12, len(entries) - 1)]))
         sketch, whole = sketches[_row(entries[i])], np.uint64(0)
         for j in range(0, width, 2):
-            whole = scramble(whole ^ load64(sketch, j))
+            whole += scramble(load64(sketch, j) + at(j))
         keys[i, 0] = at(sketch[band]) << at(32) | at(sketch[(band + 1) % width])
         keys[i, 1] = at(sketch[(band + 2) % width]) << at(32) | whole & _ROW
 
