@@ -49,6 +49,10 @@ def f1(gold: list[list[str]], cut, counts) -> float:
     return 200 * shared / total
 
 
+def is_word(item: str) -> bool:
+    return any(map(str.isalnum, item))
+
+
 def with_icu(breaks: icu.BreakIterator, texts: list[str]) -> None:
     """Only the boundaries: no token is made, nor folded."""
     for text in texts:
@@ -72,11 +76,10 @@ def main() -> None:
             gold = [line.rstrip("\n").split("\t") for line in f]
         samples[name] = ["".join(pieces) for pieces in gold] * 20
         if bench.wants("F1"):
-            bench.figure(f"F1, {name}", f1(gold, our_spans, str.strip), at_least=target)
-            bench.figure(f"F1, {name}, ICU", f1(gold, icu_spans, str.strip))
+            bench.figure(f"F1, {name}", f1(gold, our_spans, is_word), at_least=target)
+            bench.figure(f"F1, {name}, ICU", f1(gold, icu_spans, is_word))
             for who, cut in ("", our_spans), (", ICU", icu_spans):
-                score = f1(gold, cut, lambda item: any(map(str.isalnum, item)))
-                bench.figure(f"F1 without punctuation, {name}{who}", score)
+                bench.figure(f"F1 with punctuation, {name}{who}", f1(gold, cut, str.strip))
     for name, texts in samples.items():
         size = sum(len(text.encode()) for text in texts) / 1e6
         theirs = "ICU", partial(with_icu, words, texts), 3
