@@ -78,13 +78,6 @@ def novelists(bench: Benchmark, language: str) -> None:
     for kind, foreign in ("passages", passages(others)), ("books", others):
         refused = share(tb.attribute(known, foreign).author, [None] * len(foreign))
         bench.figure(f"{where}: outsiders' {kind} given to none", refused, "%", at_least=51)
-    strict = (
-        tb.attribute(known, texts, min_fit=0.4),
-        tb.attribute(known, passages(others), min_fit=0.4),
-    )
-    bench.figure(f"{where}: min_fit=0.4, passages named", share(strict[0].author, authors), "%")
-    refused = share(strict[1].author, [None] * len(strict[1]))
-    bench.figure(f"{where}: min_fit=0.4, outsiders' passages given to none", refused, "%")
     rival = "re + Counter + NumPy, plain Cosine Delta", partial(by_hand, known, texts), None
     bench.race(f"{where}: attribute", partial(tb.attribute, known, texts, threads=1), rival)
 

@@ -10,6 +10,7 @@ import pytest
 import textbits as tb
 from textbits.counts.encoded import read_sequences
 from textbits.counts.markers import Markers
+from textbits.jobs.attribute import WORDS_AND_MARKS
 from textbits.measures import delta
 
 WORDS = [f"w{i}" for i in range(120)] + [",", ";"]
@@ -88,18 +89,24 @@ def test_cosines_are_those_of_the_textbook_formula():
     assert delta.Styles.of(known, authors).measure(text)[0][0] == pytest.approx(wanted)
 
 
-def test_markers_are_tokens_and_the_pairs_with_a_mark():
-    rng = np.random.default_rng(0)
-    documents = [list(rng.choice([*"ab,!"], rng.integers(6))) for _ in range(200)]
-    read = read_sequences([list(map(" ".join, documents))], tb.Tokenizer(punctuation=True), 1, 1)
-    markers = Markers.of(read, has_marks=True)
-    edges = markers.words.offsets[markers.documents]
-    for d, tokens in enumerate(documents):
-        words = sum(map(str.isalpha, tokens))
-        pairs = [f"{a} {b}" for a, b in pairwise(tokens) if not (a + b).isalpha()]
-        found = markers.spell(markers.words.ids[edges[d] : edges[d + 1]])
-        assert Counter(found) == Counter(tokens + pairs if words else [])
-        assert markers.documents[d + 1] - markers.documents[d] == words
+def test_markers_are_tokens_pairs_frames_and_shared_runs_of_letters(monkeypatch):
+    monkeypatch.setattr("textbits.counts.markers.UNMASKED", 1)
+    rng, tokens = np.random.default_rng(0), ["a", "a", "a", "walking", "singing", ",", "!"]
+    documents = [list(rng.choice(tokens, rng.integers(6))) for _ in range(200)]
+    read = read_sequences([list(map(" ".join, documents)), []], WORDS_AND_MARKS, 1, 1)
+    markers = Markers.of(read)
+    every = np.arange(len(markers))
+    for (start, end), own in zip(pairwise(markers.documents), documents, strict=True):
+        assert end - start == sum(map(str.isalpha, own))
+        if end > start:
+            masked = ["*" if len(token) > 1 else token for token in own]
+            frames = [" ".join(masked[i : i + 3]) for i in range(len(own) - 2)]
+            wanted = Counter([*own, *map(" ".join, pairwise(own)), *frames])
+            wanted.update(["*ing"] * masked.count("*"))
+            sample = np.array([[start, end]])
+            counts = (markers.frequencies(sample, every)[0] * (end - start)).round()
+            assert Counter(dict(zip(markers.spell(every), counts, strict=True))) == wanted
+            assert set(markers.spell(markers.widespread(sample, np.ones(1), 99, 0))) == set(wanted)
 
 
 def test_a_window_finds_where_the_author_changes():

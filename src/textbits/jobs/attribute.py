@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F64, I64, largest, offsets_of, steps
+from textbits.core.arrays import F32, F64, I64, largest, offsets_of, steps
 from textbits.core.display import show
 from textbits.core.errors import TextbitsError, UsageError, check_number, check_whole
 from textbits.core.progress import note
@@ -23,19 +23,18 @@ from textbits.measures.delta import (
     Styles,
     among_the_known,
     by_author,
-    sample_frequencies,
-    widespread_terms,
 )
 from textbits.tokens.tokenizer import Tokenizer
 
 WORDS_AND_MARKS = Tokenizer(punctuation=True)
 SAMPLE = 2000  # words
-TERMS, MOST_TERMS = 700, 5000
+TERMS, MOST_TERMS = 4000, 20_000
 FEWEST_KNOWN = 40  # words per author
 
 _SHORTEST_SAMPLE = 60  # to which known texts are cut for the sake of a short disputed one
-_MOST_SAMPLES = 1000  # per author
-_SAMPLES_AT_ONCE = 1 << 11
+_MOST_SAMPLES, _FEWEST_SAMPLES = 8000, 50  # of all the authors, and the lowest limit for one
+_SAMPLES_AT_ONCE = 1 << 9
+_FEWEST_HOLDERS = 10  # samples: a term in fewer differs between authors by chance
 _TERMS_LISTED = 5
 _EVIDENCE = "in_text", "in_nearest", "in_runner_up", "weight"
 
@@ -82,8 +81,10 @@ def attribute(
         raise UsageError("`step` moves a window along a text. Give `window` too.")
     chosen = WORDS_AND_MARKS if tokenizer is None else Tokenizer.of(tokenizer)
     read = read_sequences([*known.values(), disputed], chosen, order, threads)
-    has_marks = chosen.preset == "words" and chosen.punctuation and order == 1
-    markers, unit = Markers.of(read, has_marks), "word" if has_marks else unit_name(chosen, order)
+    if chosen.preset == "words" and order == 1 and not chosen.stop_words:
+        markers, unit = Markers.of(read), "word"
+    else:
+        markers, unit = Markers.plain(read), unit_name(chosen, order)
     candidates = _Candidates(list(known), markers, read.corpora[:-1], commonest, unit)
     ids = [name for origin in read.origins[-1] for name in origin.ids]
     edges = markers.documents[read.corpora[-2] :]
@@ -112,7 +113,7 @@ class _Model:
     """The known authors, as samples of one size show them."""
 
     terms: I64
-    frequencies: F64  # by author, then by term
+    frequencies: F32  # by author, then by term
     styles: Styles
     held_out: HeldOut
 
@@ -144,22 +145,21 @@ class _Candidates:
     def model(self, size: int) -> _Model:
         """The authors, from samples of this size."""
         if size not in self._models:
-            words, vocabulary = self.markers.words, len(self.markers)
-            counts = np.minimum(np.diff(self._spans)[:, 0] // size, _MOST_SAMPLES)
+            most = max(_MOST_SAMPLES // len(self.names), _FEWEST_SAMPLES)
+            counts = np.minimum(np.diff(self._spans)[:, 0] // size, most)
             authors, samples = _cut(self._spans, counts)
             samples[:, 1] = samples[:, 0] + size
-            terms = widespread_terms(words, samples, authors, vocabulary, self._commonest)
-            known = sample_frequencies(words, samples, terms, vocabulary)
-            held_out = HeldOut.of(words, samples, authors, vocabulary, self._commonest)
-            fitted = Styles.of(known, authors), held_out
+            least = min(_FEWEST_HOLDERS / counts.mean(), 0.9)  # an author's samples weigh 1 in all
+            terms = self.markers.widespread(samples, 1 / counts[authors], self._commonest, least)
+            known = self.markers.frequencies(samples, terms)
+            fitted = Styles.of(known, authors), HeldOut.of(known, authors)
             self._models[size] = _Model(terms, by_author(known, authors), *fitted)
         return self._models[size]
 
     def judge(self, spans: I64, model: _Model) -> _Verdicts:
         """Measure each sample of each text, and take the means."""
         parts = self._parts(np.diff(spans)[:, 0])
-        samples, vocabulary = _cut(spans, parts)[1], len(self.markers)
-        found = sample_frequencies(self.markers.words, samples, model.terms, vocabulary)
+        found = self.markers.frequencies(_cut(spans, parts)[1], model.terms)
         frequencies, cosines, distances, profiles = (
             np.add.reduceat(rows, offsets_of(parts)[:-1]) / parts[:, None]
             for rows in (found, *model.styles.measure(found))
@@ -204,7 +204,9 @@ class Attribution(Table):
         for size in sorted(set(sizes.tolist()) - {0}):
             model, chosen = candidates.model(size), np.flatnonzero(sizes == size)
             spellings = list(map(show, candidates.markers.spell(model.terms)))
-            for block in steps(offsets_of(lengths[chosen]), size * _SAMPLES_AT_ONCE, 1 << 11):
+            for block in steps(
+                offsets_of(lengths[chosen]), size * _SAMPLES_AT_ONCE, _SAMPLES_AT_ONCE
+            ):
                 rows = chosen[slice(*block)]
                 found = candidates.judge(spans[rows], model)
                 ranking[rows], cosines[rows], fits[rows] = found.ranking, found.cosines, found.fits
@@ -245,7 +247,7 @@ class Attribution(Table):
         model = self._candidates.model(int(self._candidates.sample_sizes(lengths)[0]))
         found = self._candidates.judge(spans, model)
         best = largest(np.abs(found.weights[0]), k if k is None else check_whole("k", k))
-        nearest, runner_up = 1000 * model.frequencies[found.ranking[0]][:, best]
+        nearest, runner_up = 1000 * model.frequencies[found.ranking[0]][:, best].astype(float)
         figures = 1000 * found.frequencies[0, best], nearest, runner_up, found.weights[0, best]
         terms = self._candidates.markers.spell(model.terms[best])
         return Table({"term": terms, **dict(zip(_EVIDENCE, figures, strict=True))})
@@ -253,11 +255,11 @@ class Attribution(Table):
 
 def _deciding(found: _Verdicts, model: _Model, spellings: list[str]) -> list[str]:
     """The terms most in favour of each text's nearest author, with + if common in it, - if rare."""
-    best = np.argsort(-found.weights, axis=1, kind="stable")[:, :_TERMS_LISTED]
+    best = [largest(weights, _TERMS_LISTED).tolist() for weights in found.weights]
     common = np.sqrt(found.frequencies) > model.styles.centre
     return [
         " ".join(f"{'-+'[int(common[row, t])]}[{spellings[t]}]" for t in terms if weights[t] > 0)
-        for row, (terms, weights) in enumerate(zip(best.tolist(), found.weights, strict=True))
+        for row, (terms, weights) in enumerate(zip(best, found.weights, strict=True))
     ]
 
 

@@ -3,7 +3,8 @@
 A sample is the square roots of the frequencies of some terms. These become z-scores, which are then
 whitened by their covariance within authors, as in linear discriminant analysis. So words that rise
 and fall together in anyone's prose, as those of dialogue do, count once and count for little.
-An author's centroid is drawn towards the centre on each term where it may differ by chance.
+A term that under half of the samples hold weighs less. An author's centroid is drawn towards the
+centre on each term where it may differ by chance.
 
 The constants were chosen on held-out books and papers: see docs/authorship.md.
 """
@@ -12,111 +13,73 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, Grid, Out, largest
-from textbits.core.intrinsics import at
-from textbits.core.jit import kernel
-from textbits.core.rows import Rows
+from textbits.core.arrays import F32, F64, I64, Array
 
 FOLDS = 4
-SHRINKAGE = 0.5  # of the covariance, towards the identity
-NOISE_WEIGHT = 2  # how far authors' means must differ, beside their errors, to be half believed
 FEW_SAMPLES = 30  # per author, at which the handicaps go half way to making all leads mutual
-LEAST_FIT = 0.18  # under which a text is taken for an outsider's
+NOISE_WEIGHT = 2  # how far authors' means must differ, beside their errors, to be half believed
+LEAST_FIT = 0.35  # under which a text is taken for an outsider's
 
+_MOST_RESIDUALS = 1000  # samples from which the covariance is estimated
 _LOG_ODDS_PER_FIT = 6
 _NEW_WORK = 2 / 3  # the cosines of another work, as a share of those of a held-out part of one
-_TINY = 1e-9
-
-
-def widespread_terms(words: Rows, samples: I64, authors: I64, vocabulary: int, k: int) -> I64:
-    """The `k` terms that occur in the most samples, with each author weighing the same.
-
-    Unlike the commonest terms, they include no hero's name. A sample is a first and an end row
-    of `words`, which has the terms that come with each word.
-    """
-    spread, last_seen = np.zeros(vocabulary), np.full(vocabulary, -1, np.int64)
-    _add_spread(
-        words.ids, words.offsets[samples], 1 / np.bincount(authors)[authors], last_seen, spread
-    )
-    return largest(spread, min(k, int(np.count_nonzero(spread))))
-
-
-def sample_frequencies(words: Rows, samples: I64, terms: I64, vocabulary: int) -> F64:
-    """One row per sample, with the frequency of each term in it, per word.
-
-    >>> words = Rows(np.array([0, 1, 1, 2], np.int32), np.arange(5))
-    >>> sample_frequencies(words, np.array([[0, 4], [2, 4]]), np.array([1, 2]), 3).tolist()
-    [[0.5, 0.25], [0.5, 0.5]]
-    """
-    columns = np.full(vocabulary, len(terms), np.int32)
-    columns[terms] = np.arange(len(terms))
-    counts = np.zeros((len(samples), len(terms) + 1))
-    _count(words.ids, words.offsets[samples], columns, counts)
-    frequencies: F64 = counts[:, :-1] / np.diff(samples)
-    return frequencies
-
-
-@kernel
-def _add_spread(
-    ids: I32, samples: Grid[I64], weights: F64, last_seen: Out[I64], spread: Out[F64]
-) -> None:
-    for sample in range(len(samples)):
-        for i in range(samples[sample, 0], samples[sample, 1]):
-            term = at(ids[at(i)])
-            spread[term] += weights[sample] * (last_seen[term] != sample)
-            last_seen[term] = sample
-
-
-@kernel
-def _count(ids: I32, samples: Grid[I64], columns: I32, counts: Out[Grid[F64]]) -> None:
-    for sample in range(len(samples)):
-        for i in range(samples[sample, 0], samples[sample, 1]):
-            counts[sample, at(columns[at(ids[at(i)])])] += 1
+_NEW_DISTANCE = 2  # how much further another work may lie, in standard deviations
+_FIT_PER_DEVIATION, _LEAST_DEVIATION = 0.1, 0.01
+_TINY, _NO_DEVIATION = 1e-9, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Styles:
-    """A space in which a sample lies at `(sqrt(frequencies) - centre) @ whitening`."""
+    """A space in which a sample lies at `(sqrt(frequencies) - centre) * scales`.
 
-    centre: F64
-    whitening: F64
-    centroids: F64  # one row per author
+    Its inner product is the inverse of I + the covariance within authors. There are far fewer
+    samples than terms, so by Woodbury's identity that is I - drift.T @ drift.
+    """
+
+    centre: F32
+    scales: F32
+    drift: F32
+    directions: F64  # by author: its product with a point is that point's length along the centroid
+    lengths: F64  # of the centroids
 
     @classmethod
-    def of(cls, frequencies: F64, authors: I64) -> "Styles":
+    def of(cls, frequencies: F32, authors: I64) -> "Styles":
         """The space of these samples, whose authors are numbered from 0."""
         from scipy.linalg import cholesky, solve_triangular
 
-        roots = np.sqrt(frequencies)
-        means = by_author(roots, authors)
-        residuals = roots - means[authors]
-        within = (residuals**2).sum(axis=0) / (len(roots) - len(means))
+        residuals = np.sqrt(frequencies)
+        means = by_author(residuals, authors)
+        residuals -= means[authors]
+        within = np.einsum("st,st->t", residuals, residuals) / (len(authors) - len(means))
         deviations = np.sqrt(within + means.var(axis=0))
-        scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > _TINY)
-        residuals *= scales
-        covariance = (1 - SHRINKAGE) / len(roots) * (residuals.T @ residuals)
-        factor = cholesky(covariance + SHRINKAGE * np.eye(len(scales)), lower=True)
-        whitening = solve_triangular(factor, np.diag(scales), lower=True).T
+        weights = np.sqrt(np.minimum(2 * by_author(frequencies > 0, authors).mean(axis=0), 1))
+        scales = np.zeros_like(deviations)
+        np.divide(weights, deviations, out=scales, where=deviations > _NO_DEVIATION)
+        some = residuals[:: -(-len(authors) // _MOST_RESIDUALS)]
+        some = some * (scales / len(some) ** 0.5)
+        factor = cholesky(some @ some.T + np.eye(len(some), dtype=some.dtype), lower=True)
+        drift = solve_triangular(factor, some, lower=True, check_finite=False)
         centre, between = means.mean(axis=0), means.var(axis=0, ddof=1)
-        noise = NOISE_WEIGHT * within * np.mean(1 / np.bincount(authors)) + _TINY**2
-        return cls(centre, whitening, ((means - centre) * between / (between + noise)) @ whitening)
+        noise = NOISE_WEIGHT * within * float(np.mean(1 / np.bincount(authors))) + _TINY**2
+        centroids = (means - centre) * scales * between / (between + noise)
+        directions = centroids - centroids @ drift.T @ drift
+        lengths = _root((directions * centroids).sum(axis=1))
+        return cls(centre, scales, drift, directions / lengths[:, None], lengths)
 
-    def measure(self, frequencies: F64) -> tuple[F64, F64, F64]:
+    def measure(self, frequencies: F32) -> tuple[F64, F64, F64]:
         """Each sample's cosine with each author, and its squared distance from each.
 
         Third comes its `profile`: `profile @ contrast(a, b)` is its cosine with a less that with b.
         """
-        centred = np.sqrt(frequencies) - self.centre
-        points = centred @ self.whitening
-        lengths, own_lengths = _lengths(points), _lengths(self.centroids).T
-        products = points @ self.centroids.T
-        distances = lengths**2 - 2 * products + own_lengths**2
-        return products / lengths / own_lengths, distances, centred / lengths
+        points = (np.sqrt(frequencies) - self.centre) * self.scales
+        lengths = _root(_squares(points) - _squares(points @ self.drift.T))[:, None]
+        along = points @ self.directions.T
+        distances = lengths**2 - 2 * along * self.lengths + self.lengths**2
+        return along / lengths, distances, points / lengths
 
     def contrast(self, first: I64, second: I64) -> F64:
         """For each pair of authors, how much each term speaks for the first against the other."""
-        weights: F64 = self.centroids / _lengths(self.centroids) @ self.whitening.T
-        contrasts: F64 = weights[first] - weights[second]
+        contrasts: F64 = self.directions[first] - self.directions[second]
         return contrasts
 
 
@@ -128,17 +91,16 @@ class HeldOut:
     accuracy: float
     cosine: float  # the median, with the sample's own author
     distances: F64  # the median squared distance of each author's samples from that author
+    deviation: float  # the standard one, of squared distances as shares of those
     log_odds_per_cosine: float
 
     @classmethod
-    def of(cls, words: Rows, samples: I64, authors: I64, vocabulary: int, k: int) -> "HeldOut":
+    def of(cls, frequencies: F32, authors: I64) -> "HeldOut":
         """`authors` must not fall, and each needs at least FOLDS samples."""
         sizes = np.bincount(authors)
         folds = np.concatenate([np.arange(size) * FOLDS // size for size in sizes])
         cosines, distances = np.empty((2, len(authors), len(sizes)))
         for held in (folds == fold for fold in range(FOLDS)):
-            terms = widespread_terms(words, samples[~held], authors[~held], vocabulary, k)
-            frequencies = sample_frequencies(words, samples, terms, vocabulary)
             styles = Styles.of(frequencies[~held], authors[~held])
             cosines[held], distances[held], _ = styles.measure(frequencies[held])
         means = by_author(cosines, authors)
@@ -152,23 +114,28 @@ class HeldOut:
         margins = (cosines[own][:, None] - cosines)[~own]
         variance = margins.var() + _TINY
         margin = max(margins.mean() - np.sqrt(variance / len(authors)), 0) * _NEW_WORK
-        usual = [np.median(distances[authors == a, a]) for a in range(len(sizes))]
+        medians = [np.median(distances[authors == a, a]) for a in range(len(sizes))]
+        usual = np.maximum(medians, distances[~own].mean() / 20 + _TINY)  # samples may all be alike
         return cls(
             handicaps,
             float((cosines.argmax(axis=1) == authors).mean()),
             float(np.median(cosines[own])),
-            np.maximum(usual, distances[~own].mean() / 20),  # else 0, if samples are all alike
+            usual,
+            max(float((distances / usual)[own].std()), _LEAST_DEVIATION),
             float(2 * margin / variance),
         )
 
     def fit(self, cosines: F64, distances: F64) -> F64:
         """About 1 for a text as like its nearest author as known texts are, and 0 for one unlike.
 
-        With each figure as a share of its usual value, fit = cosine - (squared distance - 1).
+        It is the cosine as a share of the usual one, less the distance's excess over that of a new
+        work. With fewer authors an outsider more often leans to one, so the distance weighs more.
         """
         nearest = cosines.argmax(axis=1)
-        distance = distances[np.arange(len(nearest)), nearest] / (self.distances[nearest] + _TINY)
-        fits: F64 = cosines.max(axis=1) / max(self.cosine, _TINY) - (distance - 1)
+        distance = distances[np.arange(len(nearest)), nearest] / self.distances[nearest]
+        excess = np.maximum(distance - 1, 0) / self.deviation - _NEW_DISTANCE
+        weight = _FIT_PER_DEVIATION / (len(self.distances) - 1)
+        fits: F64 = cosines.max(axis=1) / max(self.cosine, _TINY) - weight * excess
         return fits
 
     def probabilities(self, cosines: F64) -> F64:
@@ -184,11 +151,16 @@ def among_the_known(fits: F64, least: float) -> F64:
     return shares
 
 
-def by_author(rows: F64, authors: I64) -> F64:
+def by_author(rows: Array, authors: I64) -> Array:
     """The mean of each author's rows."""
     return np.array([rows[authors == a].mean(axis=0) for a in range(authors.max() + 1)])
 
 
-def _lengths(points: F64) -> F64:
-    lengths: F64 = np.maximum(np.linalg.norm(points, axis=1, keepdims=True), _TINY)
-    return lengths
+def _squares(rows: F32) -> F32:
+    squares: F32 = np.einsum("st,st->s", rows, rows)
+    return squares
+
+
+def _root(squares: F32) -> F64:
+    roots: F64 = np.sqrt(np.maximum(squares, _TINY, dtype=np.float64))
+    return roots
