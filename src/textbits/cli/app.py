@@ -31,6 +31,7 @@ COMMANDS = {
     "detect": "Print the language of each document.",
     "distances": "Find each document's nearest neighbours in style or words.",
     "duplicates": "Find the documents, or the lines, that repeat others.",
+    "explore": "Explore a corpus in the browser.",
     "extract": "Write each document as the other commands see it.",
     "filter": "Keep the documents that pass every rule.",
     "index": "Index documents for textbits search.",

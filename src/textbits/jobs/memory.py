@@ -13,6 +13,7 @@ import numpy as np
 from textbits.core.arrays import I64, Array, Bools, largest, offsets_of
 from textbits.core.conditions import matching, parse_conditions
 from textbits.core.errors import UsageError, check_choice, check_whole
+from textbits.core.field_values import is_blank
 from textbits.core.grouping import Grouping
 from textbits.core.rows import add_occurrences, renumber
 from textbits.core.string_ops import take
@@ -277,7 +278,9 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
 
     def _grouped(self, field: str) -> tuple[list[Any], I64]:
         grouping = Grouping.parse(field)
-        return grouping.groups(self.field(grouping.field))
+        if all(map(is_blank, values := self.field(grouping.field))):
+            return [], np.full(len(self), -1)
+        return grouping.groups(values)
 
     def _read_sequences(self, order: int) -> Sequences:
         return read_sequences([Batched(self.batches())], self.tokenizer, order, self._threads)

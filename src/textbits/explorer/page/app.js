@@ -1,0 +1,155 @@
+// The frame of the page. Whenever the address changes, the view is drawn afresh from it.
+
+import { ask, status } from "./api.js";
+import { compare } from "./compare.js";
+import { contexts } from "./contexts.js";
+import { corpus, meet } from "./corpus.js";
+import { course } from "./course.js";
+import { h, nodes } from "./dom.js";
+import { filterBar } from "./filter.js";
+import { LANGUAGES, language, number, t } from "./i18n.js";
+import { map } from "./map.js";
+import { overview } from "./overview.js";
+import { failure, notice, waiting } from "./panel.js";
+import { reader } from "./reader.js";
+import { chosen, get, go, href, whole } from "./state.js";
+import { drawFigures } from "./svg.js";
+import { trends } from "./trends.js";
+import { words } from "./words.js";
+
+const VIEWS = { overview, words, contexts, reader, trends, compare, map, course };
+const STEPS = ["reading", "counting", "measuring"];
+const PATIENCE = 300; // milliseconds for which the old view stays, so that a quick answer does not flicker
+
+const [header, main, tip] = ["header", "main", "#tip"].map((selector) => document.querySelector(selector));
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const view = () => chosen("view", Object.keys(VIEWS));
+
+let turn = 0; // a drawing that a later one overtook is dropped
+let shown = null;
+
+function masthead(name, search) {
+  const languages = LANGUAGES.map((code) =>
+    h("a", { id: `lang-${code}`, href: href({ lang: code }), lang: code, "aria-current": code === language() && "true" }, code.toUpperCase()),
+  );
+  const brand = h("a.brand", { href: href({ view: null }) }, h("img", { src: "icon.svg", alt: "" }), "textbits");
+  return h("div.masthead", {}, brand, h("h1", { dir: "auto" }, name), search, h("div.languages", {}, languages));
+}
+
+function searchBox() {
+  const box = h("input", { id: "q", type: "search", dir: "auto", value: get("q", ""), placeholder: t("search"), "aria-label": t("search") });
+  function onsubmit(event) {
+    event.preventDefault();
+    const stays = ["contexts", "reader", "trends", "compare"].includes(view()) || !box.value.trim();
+    go({ ...(stays ? {} : { view: "contexts" }), q: box.value.trim(), term: null, rows: null });
+  }
+  return h("form.search", { role: "search", onsubmit }, box, h("kbd", { "aria-hidden": "true" }, "/"));
+}
+
+function tabs() {
+  const tab = (name) => h("a", { id: `view-${name}`, href: href({ view: name }), "aria-current": name === view() && "page" }, t(`view_${name}`));
+  return h("nav", {}, Object.keys(VIEWS).map(tab));
+}
+
+async function contents() {
+  const [summary, row] = await Promise.allSettled([ask("summary"), whole("doc") != null && ask("document", { document: whole("doc") }, {})]);
+  const bar = filterBar(summary.value?.result, row.value?.result?.[0]);
+  try {
+    if (summary.reason) return [bar, failure(summary.reason)];
+    if (summary.value.result.words) return [bar, await VIEWS[view()](summary.value.result)];
+    return [bar, notice(t("noDocuments"), h("p", {}, t("noDocumentsHelp")), h("a.button", { href: href({ where: null }) }, t("clearFilter")))];
+  } catch (error) {
+    return [bar, failure(error)];
+  }
+}
+
+async function draw() {
+  const mine = ++turn;
+  const patience = pause(PATIENCE);
+  document.body.setAttribute("aria-busy", "true");
+  const [bar, body] = await contents();
+  await Promise.race([Promise.all(waiting), patience]);
+  if (mine !== turn) return;
+  replacePage(bar, body);
+  for (const each of waiting) each.then(drawFigures);
+  await Promise.all(waiting);
+  if (mine === turn) document.body.removeAttribute("aria-busy");
+}
+
+/** Swap in the new view, and keep the user's place: the focus, and how far things are scrolled. */
+function replacePage(bar, body) {
+  const place = JSON.stringify([view(), view() === "reader" && [get("doc"), get("at")], view() === "contexts" && get("q")]);
+  const focused = document.activeElement.id;
+  const top = history.state?.top ?? (place === shown ? scrollY : 0);
+  const scrollers = [...main.querySelectorAll(".scroller")].map(({ id, scrollTop }) => [id, scrollTop]);
+  const skip = h("button.skip", { onclick: () => main.focus() }, t("skip"));
+  document.documentElement.lang = language();
+  document.title = [t(`view_${view()}`), get("q"), corpus.name, "textbits"].filter(Boolean).join(" · ");
+  tip.hidden = true;
+  header.replaceChildren(skip, masthead(corpus.name, searchBox()), tabs(), bar);
+  main.replaceChildren(...nodes(body));
+  main.className = view();
+  drawFigures();
+  if (focused === "rows") for (const [id, scrolled] of scrollers) document.getElementById(id)?.scrollTo(0, scrolled);
+  if (shown !== null) (document.getElementById(focused) ?? main).focus({ preventScroll: true });
+  scrollTo(0, top);
+  if (!history.state?.top) main.querySelector("mark.current")?.scrollIntoView({ block: "center" });
+  shown = place;
+}
+
+function showTip({ target }) {
+  const owner = target.closest?.("[data-tip]");
+  tip.hidden = !owner;
+  if (!owner) return;
+  tip.textContent = owner.dataset.tip;
+  const { left, width, top, bottom } = owner.getBoundingClientRect();
+  const centred = left + width / 2 - tip.offsetWidth / 2;
+  tip.style.left = `${Math.max(8, Math.min(centred, innerWidth - tip.offsetWidth - 24))}px`;
+  tip.style.top = `${top > tip.offsetHeight + 12 ? top - tip.offsetHeight - 6 : bottom + 6}px`;
+}
+
+function onKey(event) {
+  if (event.key === "Escape") tip.hidden = true;
+  if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  document.getElementById("q").select();
+}
+
+function loading({ name, step, documents, bytes }) {
+  const now = STEPS.indexOf(step);
+  const steps = STEPS.map((each, i) => h("li", { class: i < now ? "done" : i === now && "now" }, t(`step_${each}`)));
+  const read = t("readSoFar", documents, number(bytes / 1e6));
+  header.replaceChildren(masthead(name));
+  if (!main.firstChild) main.append(notice(t("opening"), h("progress"), h("p"), h("ol.steps")));
+  main.querySelector("p").textContent = read;
+  main.querySelector("ol").replaceChildren(...steps);
+}
+
+async function start() {
+  document.documentElement.lang = language();
+  let now;
+  while ((now = await status()).step !== "ready") {
+    loading(now);
+    await pause(60);
+  }
+  await meet(now.name);
+  corpus.notes = now.notes;
+  let settling;
+  history.scrollRestoration = "manual";
+  addEventListener("scroll", () => {
+    tip.hidden = true;
+    clearTimeout(settling);
+    settling = setTimeout(() => history.replaceState({ top: scrollY }, ""), 100);
+  });
+  addEventListener("hashchange", () => {
+    clearTimeout(settling);
+    draw();
+  });
+  addEventListener("resize", drawFigures);
+  addEventListener("pointerover", showTip);
+  addEventListener("focusin", (event) => event.target.matches(":focus-visible") && showTip(event));
+  addEventListener("keydown", onKey);
+  await draw();
+}
+
+start().catch((error) => main.replaceChildren(failure(error)));

@@ -1,0 +1,105 @@
+// What the page knows of the whole corpus: its fields, and how to name its documents and groups.
+
+import { ask } from "./api.js";
+import { languageName, t } from "./i18n.js";
+
+export const corpus = { name: "", fields: {}, summary: null, notes: [] };
+
+export async function meet(name) {
+  const [fields, summary] = await Promise.all([ask("fields", {}, {}), ask("summary", {}, {})]);
+  Object.assign(corpus, { name, fields: fields.result, summary: summary.result });
+}
+
+const firstOf = (field) => corpus.fields[field]?.values[0]?.group;
+const lastOf = (field) => corpus.fields[field]?.last[0];
+
+export const isNumeric = (field) => typeof firstOf(field) === "number";
+export const isDate = (field) => [firstOf(field), lastOf(field)].every((value) => /^\d{4}-\d\d/.test(value));
+export const range = (field) => [firstOf(field), lastOf(field)];
+export const mainLanguage = () => Object.keys(corpus.summary.languages)[0];
+export const titleField = () => Object.keys(corpus.fields).find((name) => /^tit(le|re)$/i.test(name));
+
+/** The fields that a row needs for `documentLink`. */
+export const namingFields = () => ["@number", titleField()].filter(Boolean);
+
+/** The fields that put documents together, as an author does and a title does not. */
+export function usefulFields() {
+  const groups = (name, size) => size < corpus.summary.documents || isNumeric(name) || isDate(name);
+  const useful = Object.entries(corpus.fields).filter(([name, { size }]) => size > 1 && groups(name, size));
+  return useful.map(([name]) => name).filter((name) => name !== titleField());
+}
+
+/** Each way to group the documents, as the library spells it: "author", "year:10". */
+export function groupings() {
+  const ways = usefulFields().flatMap((field) => {
+    const few = corpus.fields[field].size <= 200;
+    return [...bins(field).map((bin) => `${field}:${bin}`), ...(few ? [field] : [])];
+  });
+  const each = [titleField(), "@file"].find((field) => corpus.fields[field]?.size > 1);
+  return [...new Set(each ? [...ways, each] : ways)];
+}
+
+function bins(field) {
+  if (isDate(field)) return ["year", "month"];
+  if (!isNumeric(field) || corpus.fields[field].size <= 8) return [];
+  const span = lastOf(field) - firstOf(field);
+  const unit = 10 ** Math.floor(Math.log10(span / 2));
+  return [unit, 2 * unit, unit / 2].filter((width) => span / width >= 2 && span / width <= 40);
+}
+
+/** A grouping's field and its bin, if it has one. */
+export function parsed(by) {
+  if (Object.hasOwn(corpus.fields, by)) return [by, null];
+  const colon = by.lastIndexOf(":");
+  return [by.slice(0, colon), Number(by.slice(colon + 1)) || by.slice(colon + 1)];
+}
+
+export const isOrdered = (by) => isNumeric(parsed(by)[0]) || isDate(parsed(by)[0]);
+
+export const fieldName = (field) => (["@file", "@folder", "@language"].includes(field) ? t(field) : field);
+
+export function groupingName(by) {
+  const [field, bin] = parsed(by);
+  if (bin === null) return fieldName(field);
+  return typeof bin === "number" ? t("binned", field, bin) : t(`by_${bin}`, field);
+}
+
+export function groupName(by, value) {
+  const [field, bin] = parsed(by);
+  if (value == null) return "–";
+  if (field === "@language") return languageName(value);
+  if (field === "@file") return shortId(value);
+  const wholeNumbers = bin > 1 && range(field).every(Number.isInteger);
+  return wholeNumbers ? `${value}–${value + bin - 1}` : String(value);
+}
+
+/** A value as a condition spells it. */
+export function quoted(value) {
+  if (typeof value !== "string") return String(value);
+  if (/^\p{L}[\p{L}\p{N} ._-]*$/u.test(value)) return value;
+  return value.includes('"') ? `'${value}'` : `"${value}"`;
+}
+
+/** The conditions that pick one group. */
+export function conditionsFor(by, value) {
+  const [field, bin] = parsed(by);
+  if (typeof bin === "number") return [`${field} >= ${value}`, `${field} < ${Number((value + bin).toPrecision(12))}`];
+  return [`${field} = ${bin ? value : quoted(value)}`];
+}
+
+/** An id without the folder that all files share, and without extensions. */
+export function shortId(id) {
+  const [first, last] = range("@file").map((path) => String(path ?? "").split(/(?<=[/\\])/).slice(0, -1));
+  const differs = first.findIndex((part, i) => part !== last[i]);
+  const folder = first.slice(0, differs < 0 ? first.length : differs).join("");
+  if (!String(id).startsWith(folder) || !corpus.fields["@file"]) return String(id);
+  return String(id).slice(folder.length).replace(/(\.[a-z][a-z\d]{1,6}){1,2}(?=(:\d+)?$)/, "");
+}
+
+/** A row's title or else its id. Parts of one file, such as chapters, keep their numbers. */
+export function documentName(row) {
+  const title = row[titleField()];
+  if (!title) return shortId(row.id);
+  const part = corpus.fields[titleField()].size < corpus.summary.documents && String(row.id).match(/:(\d+)$/);
+  return part ? `${title} · ${part[1]}` : String(title);
+}

@@ -1,0 +1,36 @@
+// The interface's words and numbers, in English or French.
+
+import { chosen } from "./state.js";
+import { STRINGS } from "./strings.js";
+
+export const LANGUAGES = ["en", "fr"];
+
+export const language = () => chosen("lang", navigator.language.startsWith("fr") ? ["fr", "en"] : LANGUAGES);
+
+/** A message. {0} is its first value, and {0|word|words} that number with the form that suits it. */
+export function t(key, ...values) {
+  const text = STRINGS[key][LANGUAGES.indexOf(language())];
+  const spaced = text.replace(/ (?=[:;?!%»])|(?<=«) /g, "\u00a0");
+  return spaced.replace(/\{(\d)(?:\|([^|]*)\|([^}]*))?\}/g, (_, i, one, many) => {
+    if (one === undefined) return `\u2068${values[i]}\u2069`; // so that Arabic does not reorder the sentence
+    return `${number(values[i])}\u00a0${new Intl.PluralRules(language()).select(values[i]) === "one" ? one : many}`;
+  });
+}
+
+const formats = new Map();
+
+function formatted(value, options) {
+  const key = JSON.stringify([language(), options]);
+  if (!formats.has(key)) formats.set(key, new Intl.NumberFormat(language(), options));
+  return value == null ? "–" : formats.get(key).format(value);
+}
+
+export const number = (value, digits = 0) =>
+  formatted(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
+export const rounded = (value, digits = 3) => formatted(value, { maximumSignificantDigits: digits });
+export const percent = (share) => formatted(share, { style: "percent" });
+
+export function languageName(code) {
+  if (code === "und") return t("noLanguage");
+  return new Intl.DisplayNames(language(), { type: "language" }).of(code);
+}

@@ -1,0 +1,88 @@
+// A panel asks one question, and shows the wait, the answer or the refusal, with downloads and code.
+
+import { Refusal, ask, csv, filtered } from "./api.js";
+import { h, nodes, save } from "./dom.js";
+import { t } from "./i18n.js";
+import { svgFile } from "./svg.js";
+
+/** The panels that are still waiting, as promises. */
+export const waiting = new Set();
+
+/** An empty state: what there is not, and what to do about it. */
+export const notice = (title, ...details) => h("div.notice", { role: "status" }, h("h3", {}, title), details);
+
+export function failure(error) {
+  const gone = error instanceof TypeError && /fetch|network|load/i.test(error.message);
+  if (!gone && !(error instanceof Refusal)) reportError(error);
+  const detail = gone ? h("p", {}, t("goneHelp")) : h("p", { lang: "en" }, error.message.replaceAll("`", ""));
+  return h("div.notice.failure", { role: "alert" }, h("h3", {}, t(gone ? "gone" : "refused")), detail);
+}
+
+/**
+ * `name` and `given` make the question, and `draw` turns its result into elements.
+ * A panel with a table has `download`: the arguments that change for its CSV file.
+ */
+export function panel({ title, help, name, given = {}, scope = filtered(), download, controls, wide }, draw) {
+  const tools = h("div.tools");
+  const body = h("div.body", {}, h("div.skeleton", { role: "status", "aria-label": t("loading") }, h("i"), h("i"), h("i")));
+  const section = h(
+    "section.panel",
+    { class: wide && "wide", "aria-busy": "true", "data-panel": name },
+    h("div.heading", {}, h("h2", {}, title), tools),
+    help && h("p.help", {}, help),
+    controls,
+    body,
+  );
+
+  async function saveTable() {
+    try {
+      save(await csv(name, { ...given, ...download }, scope), `${name}.csv`);
+    } catch (error) {
+      body.prepend(failure(error));
+    }
+  }
+
+  function show({ result, notes, code }) {
+    body.replaceChildren(...nodes([draw(result), notes.map((note) => h("p.note", { lang: "en" }, note))]));
+    const figure = body.querySelector("figure");
+    const saveFigures = () =>
+      body.querySelectorAll("figure").forEach((each) => save(svgFile(each), `${each.dataset.name}.svg`));
+    tools.append(
+      ...nodes([
+        download && !body.querySelector(".notice") && h("button", { title: t("saveTable"), onclick: saveTable }, "CSV"),
+        figure && h("button", { title: t("saveFigure"), onclick: saveFigures }, "SVG"),
+        h("button", { title: t("showCode"), onclick: () => showCode(code) }, "Python"),
+      ]),
+    );
+  }
+
+  const done = ask(name, given, scope)
+    .then(show)
+    .catch((error) => body.replaceChildren(failure(error)))
+    .finally(() => {
+      section.removeAttribute("aria-busy");
+      waiting.delete(done);
+    });
+  waiting.add(done);
+  return section;
+}
+
+export function dialog(title, ...content) {
+  const close = h("button.close", { "aria-label": t("close"), onclick: () => box.close() }, "×");
+  const inside = h("div", {}, h("div.heading", {}, h("h2", {}, title), close), content);
+  const onclick = (event) => event.target === box && box.close();
+  const box = h("dialog", { "aria-label": title, onclose: () => box.remove(), onclick }, inside);
+  document.body.append(box);
+  box.showModal();
+  return box;
+}
+
+function showCode(code) {
+  async function copy({ target }) {
+    await navigator.clipboard.writeText(code);
+    target.textContent = t("copied");
+  }
+  const button = h("button.primary", { autofocus: true, onclick: copy }, t("copy"));
+  const source = h("pre", { tabindex: 0, dir: "ltr" }, code);
+  dialog(t("showCode"), h("p.help", {}, t("codeHelp")), source, h("div.actions", {}, button)).classList.add("broad");
+}

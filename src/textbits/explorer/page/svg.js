@@ -1,0 +1,117 @@
+// What the figures share. Their look is all in attributes, so a saved file is the figure as seen.
+
+import { h, roving, s } from "./dom.js";
+import { rounded } from "./i18n.js";
+
+export const [INK, GREY, RULE, MARK] = ["#1d2733", "#626b78", "#e7e4dd", "#fbdf9d"];
+export const COLOURS = [
+  "#2563a8", "#c75f10", "#1b8a5a", "#c2273b", "#7b4fb5", "#8a5a2b",
+  "#c23f92", "#0c8496", "#737800", "#44506b", "#e0788a", "#5aa0e0",
+];
+export const [BLUE, ORANGE] = COLOURS;
+
+const FONT = 'system-ui, "Segoe UI", "Noto Sans", sans-serif';
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
+/** A figure that is drawn for its width, and again when that changes. `draw` gives [height, marks]. */
+export function figure(name, label, draw) {
+  const element = h("figure", { "data-name": name });
+  let drawn = 0;
+  element.redraw = () => {
+    const width = element.clientWidth;
+    if (!width || width === drawn) return;
+    const [height, marks] = draw((drawn = width));
+    const frame = { width, height, viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": label };
+    element.replaceChildren(roving(s("svg", { ...frame, "font-family": FONT, "font-size": 12, fill: INK }, marks)));
+  };
+  return element;
+}
+
+export const drawFigures = () => document.querySelectorAll("figure").forEach((each) => each.redraw());
+
+export function svgFile(figureElement) {
+  const copy = figureElement.firstChild.cloneNode(true);
+  for (const link of copy.querySelectorAll("a")) link.replaceWith(s("g", {}, [...link.childNodes]));
+  copy.prepend(s("rect", { width: "100%", height: "100%", fill: "#fff" }));
+  const xml = new XMLSerializer().serializeToString(copy).replace(/[\0-\b\v\f\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
+  return new Blob([xml], { type: "image/svg+xml" });
+}
+
+export function textWidth(text, size = 12) {
+  ruler.font = `${size}px ${FONT}`;
+  return ruler.measureText(text).width;
+}
+
+/** The text, with an ellipsis if it is wider than `width`. */
+export function fitted(text, width) {
+  const letters = [...text].slice(0, 120);
+  if (textWidth(text) <= width) return text;
+  while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
+  return `${letters.join("").trimEnd()}…`;
+}
+
+/** Text whose middle is at height `y`. */
+export const text = (x, y, content, anchor = "start", more = {}) =>
+  s("text", { x, y: y + 4, "text-anchor": anchor, ...more }, content);
+
+export const line = (x1, y1, x2, y2, stroke = RULE, more = {}) => s("line", { x1, y1, x2, y2, stroke, ...more });
+
+/** Marks with a tooltip, which are a link if there is somewhere to go. */
+export const mark = ({ href, tip }, ...marks) => s(href ? "a" : "g", { href, "data-tip": tip, "aria-label": href && tip }, marks);
+
+export const extent = (values) => [Math.min(...values), Math.max(...values)];
+
+/** A function from values to pixels, with its `ticks` at round values. */
+export function scale([low, high], [from, to], { log = false, ticks = 5 } = {}) {
+  if (low === high) [low, high] = log ? [low / 2, high * 2] : [low, low + 1];
+  const warp = log ? Math.log10 : (value) => value;
+  const place = (value) => from + ((warp(value) - warp(low)) / (warp(high) - warp(low))) * (to - from);
+  const candidates = log ? logTicks(low, high) : linearTicks(low, high, ticks);
+  return Object.assign(place, { from, to, ticks: candidates.filter((tick) => tick >= low && tick <= high) });
+}
+
+function linearTicks(low, high, wanted) {
+  const unit = 10 ** Math.floor(Math.log10((high - low) / wanted));
+  const step = unit * [1, 2, 5, 10].find((times) => (high - low) / (unit * times) <= wanted + 1);
+  return Array.from({ length: wanted + 3 }, (_, i) => (Math.floor(low / step) + i) * step || 0);
+}
+
+function logTicks(low, high) {
+  const steps = high / low > 300 ? [1] : high / low > 4 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
+  return Array.from({ length: 14 }, (_, power) => steps.map((step) => step * 10 ** (power - 3))).flat();
+}
+
+export const MARGIN = { left: 62, right: 14, top: 12, bottom: 44 };
+
+/** Grid lines, numbers and titles. An axis with no `ticks` has only its title. */
+export function axes(x, y, xTitle, yTitle) {
+  const grey = { fill: GREY, "font-size": 11 };
+  const middle = (y.from + y.to) / 2;
+  return [
+    x.ticks.map((tick) => [line(x(tick), y.from, x(tick), y.to), text(x(tick), y.from + 13, rounded(tick), "middle", grey)]),
+    y.ticks.map((tick) => [line(x.from, y(tick), x.to, y(tick)), text(x.from - 7, y(tick), rounded(tick), "end", grey)]),
+    line(x.from, y.from, x.to, y.from, "#b9b5ab"),
+    text((x.from + x.to) / 2, y.from + 34, xTitle, "middle", { fill: GREY }),
+    text(8, middle, yTitle, "middle", { fill: GREY, transform: `rotate(-90 8 ${middle})` }),
+  ];
+}
+
+/** [height, marks] for pairs of a label and a colour, in as many rows as they need. */
+export function legend(entries, width) {
+  let [x, y] = [0, 8];
+  const marks = entries.map(([name, fill]) => {
+    const label = fitted(name, 220);
+    const room = textWidth(label) + 30;
+    if (x && x + room > width) [x, y] = [0, y + 19];
+    x += room;
+    return [s("circle", { cx: x - room + 5, cy: y, r: 4.5, fill }), text(x - room + 14, y, label)];
+  });
+  return [entries.length ? y + 18 : 0, marks];
+}
+
+/** The colour at a share of the way through some colours, each given as [red, green, blue]. */
+export function blend(stops, share) {
+  const place = Math.min(Math.max(share, 0), 1) * (stops.length - 1);
+  const i = Math.min(Math.floor(place), stops.length - 2);
+  return `rgb(${stops[i].map((from, part) => Math.round(from + (stops[i + 1][part] - from) * (place - i)))})`;
+}

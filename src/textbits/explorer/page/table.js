@@ -1,0 +1,53 @@
+// Sortable tables.
+
+import { h, roving } from "./dom.js";
+import { language, number, t } from "./i18n.js";
+import { get, go } from "./state.js";
+import { STRINGS } from "./strings.js";
+
+/** A column of numbers, under its usual heading. With `bar`, each has a bar as long as it is large. */
+export const figures = (key, digits = 0, more = {}) => ({
+  key,
+  label: t(key),
+  hint: STRINGS[`${key}Hint`] && t(`${key}Hint`),
+  numeric: true,
+  cell: (row) => number(row[key], digits),
+  ...more,
+});
+
+/** How the table of this name is sorted: by a column, which a minus in the address reverses. */
+export function sorting(name, keys) {
+  const [, minus, key] = get(`sort-${name}`, "").match(/^(-?)(.*)$/s);
+  return keys.includes(key) ? { key, descending: !!minus } : null;
+}
+
+/** `columns` have a key, a label and a `cell` function. Rows that the server sorted are `inOrder`. */
+export function table(name, columns, rows, { inOrder = false, tall = false } = {}) {
+  const sort = sorting(name, columns.map((column) => column.key));
+  const ordered = sort && !inOrder ? rows.toSorted(comparer(sort)) : rows;
+
+  function heading({ key, label, hint, numeric }, i) {
+    const current = sort?.key === key;
+    const descending = current ? !sort.descending : numeric;
+    const onclick = () => go({ [`sort-${name}`]: (descending ? "-" : "") + key });
+    const direction = current && (sort.descending ? "descending" : "ascending");
+    const button = h("button", { id: `sort-${name}-${i}`, "data-tip": hint, onclick }, label);
+    return h("th", { scope: "col", class: numeric && "numeric", "aria-sort": direction }, button);
+  }
+
+  const cells = columns.map(({ key, cell, numeric, bar }) => {
+    const largest = bar && rows.reduce((most, row) => Math.max(most, row[key]), 0);
+    const length = (row) => ({ "--share": largest ? row[key] / largest : 0 });
+    return (row) =>
+      h("td", { class: numeric && "numeric" }, bar ? h("div.bar", { style: length(row) }, h("span", {}, cell(row))) : cell(row));
+  });
+  const body = roving(h("tbody", {}, ordered.map((row) => h("tr", {}, cells.map((cell) => cell(row))))));
+  const whole = h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), body);
+  return h("div.scroller", { id: `table-${name}`, class: tall && "tall" }, whole);
+}
+
+function comparer({ key, descending }) {
+  const { compare } = new Intl.Collator(language(), { numeric: true });
+  const order = (a, b) => (typeof a === "number" && typeof b === "number" ? a - b : compare(a, b));
+  return (a, b) => order(a[key], b[key]) * (descending ? -1 : 1);
+}

@@ -1,0 +1,138 @@
+"""One corpus being explored: its loading, and the answers to the page's questions."""
+
+import codecs
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+import numpy as np
+import orjson
+
+import textbits as tb
+from textbits.core import progress
+from textbits.core.errors import UsageError, check_choice
+from textbits.core.formatting import csv_lines
+from textbits.explorer.panels import PANELS, Panel
+from textbits.explorer.scripts import call, script
+
+_SUBSETS_KEPT = 3
+
+# Questions whose first answer is slow, as it imports a library or counts for all later ones.
+_WARMING: list[tuple[str, dict[str, Any]]] = [
+    ("words", {"order": 1, "k": 1, "containing": "a*", "stop_words": False}),
+    ("contexts", {"term": "zz*", "sort": "left", "fields": [], "k": 1}),
+    ("words", {"order": 2, "k": 1, "containing": None, "stop_words": True}),
+    ("words", {"order": 3, "k": 1, "containing": None, "stop_words": True}),
+]
+
+
+class Session:
+    """`opening` is the Python that makes the same `corpus` as the function given to `load`."""
+
+    def __init__(self, name: str, opening: Sequence[str]) -> None:
+        self.status: dict[str, Any] = {"name": name, "step": "reading", "documents": 0, "bytes": 0}
+        self.status["notes"] = []
+        self._opening = opening
+        self._subset: Callable[[tuple[str, ...]], tb.MemoryCorpus] | None = None
+
+    def load(self, read: Callable[[], tb.MemoryCorpus]) -> None:
+        """Read the corpus and make it ready, while `status` tells how far that has come."""
+        terminal = progress.listener.get()
+
+        def advance(documents: int, size: int) -> None:
+            self.status["documents"] += documents
+            self.status["bytes"] += size
+            if terminal:
+                terminal(documents, size)
+
+        def read_aloud(_: None) -> tb.MemoryCorpus:
+            progress.listener.set(advance)  # the notes are held back, but not the progress
+            return read()
+
+        corpus, report = progress.reported(read_aloud, None)
+        self.status["notes"] = report.notes
+        report.deliver()
+        self.status["step"] = "counting"
+        if not corpus.summary()["words"]:
+            raise tb.TextbitsError("The texts have no words. Give some that have.")
+        self.status["step"] = "measuring"
+        corpus.describe()
+        self._subset = lru_cache(_SUBSETS_KEPT)(corpus.where)
+        self.status["step"] = "ready"
+
+    def warm(self) -> None:
+        """Do now what would otherwise slow the first use of a view."""
+        with suppress(tb.TextbitsError):  # a view that fails says so when it is opened
+            tiny = tb.distances(["a b", "a c", "b c c"])
+            tiny.tree(), tiny.coordinates()
+            for name, arguments in _WARMING:
+                self.answer(name, {"arguments": arguments})
+
+    def answer(self, name: str, question: Mapping[str, Any]) -> bytes:
+        """JSON with a panel's `result`, the library's `notes`, and the `code` that gives it."""
+        (result, code), report = progress.reported(partial(self._run, name), question)
+        return as_json({"result": result, "notes": list(dict.fromkeys(report.notes)), "code": code})
+
+    def csv(self, name: str, question: Mapping[str, Any]) -> bytes:
+        """A panel's table, as `Table.to_csv` would write it."""
+        (result, _), _ = progress.reported(partial(self._run, name), question)
+        table = result if isinstance(result, tb.Table) else result.get("table")
+        if not isinstance(table, tb.Table):
+            raise UsageError(f"The panel {name!r} has no table.")
+        return b"".join([codecs.BOM_UTF8, *(part.data for part in csv_lines(table.columns))])
+
+    def _run(self, name: str, question: Mapping[str, Any]) -> tuple[Any, str]:
+        """A question has `arguments`, and may narrow the corpus or put a `text` in its place."""
+        panel = PANELS[check_choice("panel", name, PANELS)]
+        arguments = _checked(panel, question.get("arguments", {}))
+        where, text, document = map(question.get, ("where", "text", "document"))
+        if not (_is_a(where, list[str] | None) and _is_a(text, str | None)):
+            raise UsageError("`where` is a list of conditions, and `text` a string.")
+        if self._subset is None:
+            raise tb.TextbitsError("The corpus is still being read. Try again in a moment.")
+        opening = list(self._opening)
+        if text is not None:
+            corpus, opening = tb.MemoryCorpus([text]), [call("corpus = tb.MemoryCorpus", [text])]
+        elif document is not None:
+            corpus = self._subset(()).take([document])
+            opening.append(call("corpus = corpus.take", [document]))
+        else:
+            corpus = self._subset(tuple(where or ()))
+            opening += [call("corpus = corpus.where", *where)] if where else []
+        return panel(corpus, **arguments), script(opening, panel, arguments)
+
+
+def as_json(value: Any) -> bytes:
+    """A table becomes a list of records, and NaN becomes null."""
+
+    def plain(other: Any) -> Any:
+        if isinstance(other, tb.Table):
+            return other.to_records()
+        return other.tolist() if isinstance(other, np.ndarray | np.generic) else str(other)
+
+    try:
+        return orjson.dumps(value, plain)
+    except orjson.JSONEncodeError as error:  # a file's name that is not UTF-8, or a huge number
+        raise tb.TextbitsError(f"The result cannot be sent to the page: {error}.") from error
+
+
+def _checked(panel: Panel, arguments: Any) -> dict[str, Any]:
+    _, *parameters = inspect.signature(panel).parameters.values()
+    kinds = {parameter.name: parameter.annotation for parameter in parameters}
+    if not isinstance(arguments, dict) or arguments.keys() != kinds.keys():
+        raise UsageError(f"This panel takes: {', '.join(kinds) or 'no arguments'}.")
+    for name, value in arguments.items():
+        if not _is_a(value, kinds[name]):
+            raise UsageError(f"`{name}` cannot be {value!r:.60}.")
+    return arguments
+
+
+def _is_a(value: object, kind: Any) -> bool:
+    if isinstance(kind, UnionType):
+        return any(_is_a(value, each) for each in get_args(kind))
+    if get_origin(kind) is list:
+        return isinstance(value, list) and all(_is_a(each, *get_args(kind)) for each in value)
+    return isinstance(value, kind)
