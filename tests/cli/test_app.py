@@ -87,7 +87,9 @@ def test_no_module_reaches_another_through_the_public_names():
             return node.module == "textbits" and any(a.name in public for a in node.names)
         return isinstance(node, ast.Import) and any(a.name == "textbits" for a in node.names)
 
-    assert [path.name for path in SOURCE.rglob("*.py") if any(map(reaches, nodes(path)))] == []
+    # The explorer's panels lie above every public name, and are shown to users as their own code.
+    reaching = [path.name for path in SOURCE.rglob("*.py") if any(map(reaches, nodes(path)))]
+    assert reaching == ["panels.py"]
 
 
 def test_editors_see_the_same_public_names():

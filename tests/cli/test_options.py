@@ -53,6 +53,7 @@ MODES = {
         "DOCS third.txt --corpora --measure jensen-shannon --order 2",
     ],
     "duplicates": ["DOCS --threshold 0.05"],
+    "explore": ["DOCS"],
     "extract": ["DOCS", "DOCS -o out"],
     "filter": [
         "DOCS -o folder --min-length 5",
@@ -185,6 +186,8 @@ SAMPLES = {
     "filter --within": "language",
     "--folds": "2",
     "--format": "jsonl",
+    "explore --browser": "--no-browser",
+    "explore --port": "8123",
     "extract --format": "csv",
     "--general": "lm.tb",
     "--header": "",
@@ -402,7 +405,11 @@ def outcome(cli, files, monkeypatch):
         unreachable(scratch or (memory if memory == 1 else None))
         return Deduplication(sketcher, field, memory, scratch)
 
+    def print_what_is_served(session, read, port, browser):
+        print(port, browser, (corpus := read()).ids, list(corpus), corpus.frequencies().term)
+
     monkeypatch.setattr(cluster, "connected", unreachable)
+    monkeypatch.setattr("textbits.cli.commands.explore.serve", print_what_is_served)
     monkeypatch.chdir(files)
 
     def run(line, obstacle=None):

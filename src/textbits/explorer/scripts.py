@@ -1,4 +1,4 @@
-"""The Python that gives a panel's numbers: the panel's own source, with its arguments written in."""
+"""The Python that gives a panel's numbers: the panel's source, with its arguments written in."""
 
 import ast
 import inspect

@@ -49,7 +49,7 @@ class Server:
             self._socket = socket.create_server((LOOPBACK, port))
         except OSError as error:
             raise TextbitsError(
-                f"Cannot listen on port {port}: {error.strerror}. Give another `port`, or 0 for any."
+                f"Cannot listen on port {port}: {error.strerror}. Give another `port`, or 0."
             ) from error
         port = self._socket.getsockname()[1]
         self._session, self._token = session, secrets.token_urlsafe(18)

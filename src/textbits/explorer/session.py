@@ -11,12 +11,14 @@ from typing import Any, get_args, get_origin
 import numpy as np
 import orjson
 
-import textbits as tb
 from textbits.core import progress
-from textbits.core.errors import UsageError, check_choice
+from textbits.core.errors import TextbitsError, UsageError, check_choice
 from textbits.core.formatting import csv_lines
+from textbits.core.table import Table
 from textbits.explorer.panels import PANELS, Panel
 from textbits.explorer.scripts import call, script
+from textbits.jobs.distances import distances
+from textbits.jobs.memory import MemoryCorpus
 
 _SUBSETS_KEPT = 3
 
@@ -36,9 +38,9 @@ class Session:
         self.status: dict[str, Any] = {"name": name, "step": "reading", "documents": 0, "bytes": 0}
         self.status["notes"] = []
         self._opening = opening
-        self._subset: Callable[[tuple[str, ...]], tb.MemoryCorpus] | None = None
+        self._subset: Callable[[tuple[str, ...]], MemoryCorpus] | None = None
 
-    def load(self, read: Callable[[], tb.MemoryCorpus]) -> None:
+    def load(self, read: Callable[[], MemoryCorpus]) -> None:
         """Read the corpus and make it ready, while `status` tells how far that has come."""
         terminal = progress.listener.get()
 
@@ -48,7 +50,7 @@ class Session:
             if terminal:
                 terminal(documents, size)
 
-        def read_aloud(_: None) -> tb.MemoryCorpus:
+        def read_aloud(_: None) -> MemoryCorpus:
             progress.listener.set(advance)  # the notes are held back, but not the progress
             return read()
 
@@ -57,7 +59,7 @@ class Session:
         report.deliver()
         self.status["step"] = "counting"
         if not corpus.summary()["words"]:
-            raise tb.TextbitsError("The texts have no words. Give some that have.")
+            raise TextbitsError("The texts have no words. Give some that have.")
         self.status["step"] = "measuring"
         corpus.describe()
         self._subset = lru_cache(_SUBSETS_KEPT)(corpus.where)
@@ -65,8 +67,8 @@ class Session:
 
     def warm(self) -> None:
         """Do now what would otherwise slow the first use of a view."""
-        with suppress(tb.TextbitsError):  # a view that fails says so when it is opened
-            tiny = tb.distances(["a b", "a c", "b c c"])
+        with suppress(TextbitsError):  # a view that fails says so when it is opened
+            tiny = distances(["a b", "a c", "b c c"])
             tiny.tree(), tiny.coordinates()
             for name, arguments in _WARMING:
                 self.answer(name, {"arguments": arguments})
@@ -79,8 +81,8 @@ class Session:
     def csv(self, name: str, question: Mapping[str, Any]) -> bytes:
         """A panel's table, as `Table.to_csv` would write it."""
         (result, _), _ = progress.reported(partial(self._run, name), question)
-        table = result if isinstance(result, tb.Table) else result.get("table")
-        if not isinstance(table, tb.Table):
+        table = result if isinstance(result, Table) else result.get("table")
+        if not isinstance(table, Table):
             raise UsageError(f"The panel {name!r} has no table.")
         return b"".join([codecs.BOM_UTF8, *(part.data for part in csv_lines(table.columns))])
 
@@ -92,10 +94,10 @@ class Session:
         if not (_is_a(where, list[str] | None) and _is_a(text, str | None)):
             raise UsageError("`where` is a list of conditions, and `text` a string.")
         if self._subset is None:
-            raise tb.TextbitsError("The corpus is still being read. Try again in a moment.")
+            raise TextbitsError("The corpus is still being read. Try again in a moment.")
         opening = list(self._opening)
         if text is not None:
-            corpus, opening = tb.MemoryCorpus([text]), [call("corpus = tb.MemoryCorpus", [text])]
+            corpus, opening = MemoryCorpus([text]), [call("corpus = tb.MemoryCorpus", [text])]
         elif document is not None:
             corpus = self._subset(()).take([document])
             opening.append(call("corpus = corpus.take", [document]))
@@ -109,14 +111,14 @@ def as_json(value: Any) -> bytes:
     """A table becomes a list of records, and NaN becomes null."""
 
     def plain(other: Any) -> Any:
-        if isinstance(other, tb.Table):
+        if isinstance(other, Table):
             return other.to_records()
         return other.tolist() if isinstance(other, np.ndarray | np.generic) else str(other)
 
     try:
         return orjson.dumps(value, plain)
     except orjson.JSONEncodeError as error:  # a file's name that is not UTF-8, or a huge number
-        raise tb.TextbitsError(f"The result cannot be sent to the page: {error}.") from error
+        raise TextbitsError(f"The result cannot be sent to the page: {error}.") from error
 
 
 def _checked(panel: Panel, arguments: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import threading
 import webbrowser
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import PurePath
 from typing import Annotated
@@ -29,21 +30,27 @@ def run(
     port: Annotated[int, Option(min=0, max=65535, help="On this machine; 0 is any free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Explore a corpus in the browser: words, contexts, trends, groups and styles.
+    """Explore a corpus in the browser.
 
-    It prints the page's address, and runs until Ctrl-C.
+    It shows words, contexts, trends, groups and styles. The command prints the page's address, and
+    runs until Ctrl-C.
 
     Example: textbits explore novels/ --metadata metadata.csv
     """
     texts, tokenizer = reading.documents(paths), tokenizing.chosen()
     name = ", ".join(PurePath(path).name or path for path in paths or ())
     session = Session(name, _opening(reading, paths, tokenizing, tokenizer))
+    serve(session, lambda: MemoryCorpus(texts, tokenizer, threads=reading.threads), port, browser)
+
+
+def serve(session: Session, read: Callable[[], MemoryCorpus], port: int, browser: bool) -> None:
+    """Listen first, so that the page can show how the reading goes."""
     server = Server(session, port)
     with server.running() as thread:
         terminal.write(f"{server.address}\n")
         if browser:  # a browser of the terminal would not return
             threading.Thread(target=webbrowser.open, args=[server.invitation], daemon=True).start()
-        session.load(lambda: MemoryCorpus(texts, tokenizer, threads=reading.threads))
+        session.load(read)
         terminal.say("The explorer is running. Press Ctrl-C to stop it.")
         session.warm()
         thread.join()

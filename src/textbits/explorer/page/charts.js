@@ -4,6 +4,8 @@ import { s } from "./dom.js";
 import { rounded } from "./i18n.js";
 import { GREY, INK, MARGIN, MARK, axes, fitted, legend, line, mark, scale, text, textWidth } from "./svg.js";
 
+const HALO = { stroke: "#fff", "stroke-width": 3, "stroke-linejoin": "round", "paint-order": "stroke" };
+
 const legendOf = (series, width) => legend(series.map(({ name, colour }) => [name, colour]), width);
 
 /** Each of the `series` has a name, a colour, and a point per label: value, tip and href. */
@@ -80,7 +82,7 @@ export function labelledDots(points, xScale, yScale, { radius = 3, taken = [] } 
     boxes.push(box);
     return [
       current && s("rect", { x: box[0], y: box[1] - 1, width: w, height: 16, rx: 3, fill: MARK }),
-      text(box[0] + 2, box[1] + 7, shown, "start", { fill: current ? INK : colour }),
+      text(box[0] + 2, box[1] + 7, shown, "start", current ? {} : { fill: colour, ...HALO }),
     ];
   }
 

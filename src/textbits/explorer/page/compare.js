@@ -32,7 +32,7 @@ export async function compare() {
     grouping,
     select(t("group"), "a", a, values.map((value) => [value, nameOf(value)])),
     select(t("against"), "b", b, others.map((value) => [value, nameOf(value)])),
-    units.length > 1 && select(t("shuffle"), "unit", unit, units.map((each) => [each, each ? t("wholeUnits", fieldName(each)) : t("documents")])),
+    units.length > 1 && select(t("shuffle"), "unit", unit, units.map((each) => [each, each ? t("wholeUnits", fieldName(each)) : t("usualUnits")])),
   );
   const names = { a: nameOf(a), b: nameOf(b) };
   const question = { name: "comparison", given: { by, a, b, unit, k: 120 }, download: { k: null } };

@@ -51,7 +51,7 @@ function documentLeaves({ documents, colors, table }, color) {
   const order = new Intl.Collator(undefined, { numeric: true }).compare;
   const values = [...new Set(colors)].filter((value) => value != null).sort((a, b) => a - b || order(a, b));
   // Past the palette, the hue goes round by the golden angle.
-  const distinct = (i) => COLOURS[i] ?? `hsl(${Math.round(i * 137.5) % 360}, 62%, ${i % 2 ? 26 : 42}%)`;
+  const distinct = (i) => COLOURS[i] ?? `hsl(${Math.round(i * 137.5) % 360}, 62%, ${i % 2 ? 24 : 36}%)`;
   const colours = new Map(values.map((value, i) => [value, isOrdered(color) ? blend(SEQUENCE, i / (values.length - 1 || 1)) : distinct(i)]));
   const names = new Map(documents.map((row) => [row.id, documentName(row)]));
   const leaves = documents.map((row, i) => {

@@ -2,7 +2,7 @@
 
 import { ownText, termChooser, toWord, toolbar } from "./controls.js";
 import { ask } from "./api.js";
-import { corpus, documentName, fieldName, groupName, titleField } from "./corpus.js";
+import { corpus, documentName, fieldName, groupName } from "./corpus.js";
 import { h, s } from "./dom.js";
 import { percent, rounded, t } from "./i18n.js";
 import { cloud, measures } from "./overview.js";
@@ -79,7 +79,8 @@ const turning = ({ start, end, length }) =>
   );
 
 function facts(document) {
-  const fields = Object.keys(corpus.fields).filter((field) => !["@folder", titleField()].includes(field));
+  const hasFile = Object.keys(corpus.fields).some((field) => /^(file|path|fichier)/i.test(field));
+  const fields = Object.keys(corpus.fields).filter((field) => field !== "@folder" && !(field === "@file" && hasFile));
   const fact = (label, value, hint) => [h("dt", { "data-tip": hint }, label), h("dd", {}, h("bdi", {}, value))];
   return panel({ title: t("document"), name: "document", given: { document }, scope: {}, download: {} }, ([row]) =>
     h(

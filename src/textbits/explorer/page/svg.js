@@ -6,7 +6,8 @@ import { rounded } from "./i18n.js";
 export const [INK, GREY, RULE, MARK] = ["#1d2733", "#626b78", "#e7e4dd", "#fbdf9d"];
 export const COLOURS = [
   "#2563a8", "#c75f10", "#1b8a5a", "#c2273b", "#7b4fb5", "#8a5a2b",
-  "#c23f92", "#0c8496", "#737800", "#44506b", "#e0788a", "#5aa0e0",
+  "#c23f92", "#0c8496", "#737800", "#44506b", "#5b1a6e", "#14502e",
+  "#8f1d3f", "#a87b00", "#12306b", "#4d8a12", "#d1483a", "#5a62d6", "#5c3a12", "#0b5c63",
 ];
 export const [BLUE, ORANGE] = COLOURS;
 

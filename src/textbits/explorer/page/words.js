@@ -40,7 +40,8 @@ function spread(rows) {
     const height = Math.min(width, 540);
     const [low, high] = extent(rows.map((row) => row.per_million));
     const x = scale([low / 1.15, high * 1.15], [MARGIN.left, width - MARGIN.right], { log: true });
-    const y = scale([0, Math.max(...rows.map((row) => row.dispersion)) * 1.05], [height - MARGIN.bottom, MARGIN.top]);
+    const [even, uneven] = extent(rows.map((row) => row.dispersion));
+    const y = scale([Math.max(even - 0.03, 0), uneven + 0.02], [height - MARGIN.bottom, MARGIN.top]);
     const points = rows.map((row) => ({
       x: x(row.per_million),
       y: y(row.dispersion),

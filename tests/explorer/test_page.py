@@ -1,0 +1,202 @@
+"""The page, in a real browser."""
+
+import csv
+import io
+import os
+import re
+import shutil
+from contextlib import ExitStack
+from importlib.resources import files
+from urllib.parse import urlencode
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+pytestmark = pytest.mark.slow
+
+VIEWS = ["overview", "words", "contexts", "reader", "trends", "compare", "map", "course"]
+OFFLINE = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+PATIENCE = 60_000  # milliseconds; a checkout may have kernels to compile
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("TEXTBITS_REQUIRE_BROWSER") else pytest.skip)("no chromium")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE.split())
+
+
+@pytest.fixture(scope="module")
+def address(explore, books):
+    with explore(*books[0], "--no-browser") as (address, _):
+        yield address
+
+
+@pytest.fixture
+def page(browser, address):
+    """A tab in which an exception, a breach of the policy or an outside request fails the test."""
+    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}, locale="en"), []
+    page.set_default_timeout(PATIENCE)
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
+    page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+
+    def visit(server=address, **state):
+        page.goto(f"{server}#{urlencode(state, doseq=True)}")
+        expect(page.locator(f"#view-{state.get('view', 'overview')}[aria-current]")).to_be_visible()
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+
+    page.visit = visit
+    yield page
+    page.close()
+    assert faults == []
+
+
+def downloaded(page, panel, button):
+    with page.expect_download() as download:
+        page.locator(f"[data-panel={panel}]").get_by_role("button", name=button).click()
+    return download.value.path().read_text("utf-8-sig")
+
+
+@pytest.mark.parametrize(("lang", "width"), [("en", 1366), ("fr", 820)])
+def test_every_view_draws_fits_and_keeps_text_as_text(page, lang, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    for view in VIEWS:
+        page.visit(view=view, lang=lang, q="onerror", doc=1, at=8000)
+        assert page.locator(".panel").count() > 0
+        assert page.locator(".failure, main img, figure:empty").count() == 0, view
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
+        assert not re.search(r"undefined|NaN|\bnull\b|\[object|\{\d", page.inner_html("body")), view
+        assert "<img src=x" in page.inner_text("header")
+    assert page.inner_text("#view-words") == {"en": "Words", "fr": "Mots"}[lang]
+
+
+def test_a_word_leads_to_its_contexts_and_into_the_reader_and_back(page):
+    page.visit(view="words", containing="amour")
+    page.locator("tbody").get_by_role("link", name="amour").click()
+    expect(page.locator(".finding")).to_contain_text("9 matches in 9 documents")
+    page.locator(".lines a").nth(2).click()
+    for _ in "before", "after a reload":
+        expect(page.locator("mark.current")).to_have_text("amour")
+        expect(page.locator("mark.current")).to_be_in_viewport()
+        expect(page.locator("article")).to_contain_text("l'amour du livre2")
+        page.reload()
+    page.click("#view-map")
+    expect(page.locator("[data-name=tree] a:has(rect)")).to_contain_text("Livre 2")
+    page.go_back()
+    page.locator("article").get_by_text("livre2").click()
+    expect(page.locator(".finding")).to_contain_text("1 match in 1 document")
+    page.go_back(), page.go_back()
+    expect(page.locator(".lines a")).to_have_count(9)
+
+
+def test_one_filter_applies_to_every_view(page, books):
+    page.visit()
+    page.click("#filter")
+    for author in books[1][1:]:
+        page.locator("dialog").get_by_label(author).check()
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#table-documents tbody tr")).to_have_count(6)
+    page.click("#filter")
+    page.locator("dialog select").select_option("year")
+    page.get_by_label("From").fill("1870")
+    page.keyboard.press("Enter")
+    expect(page.locator(".size")).to_contain_text("4 documents")
+    page.click("#view-map")
+    expect(page.locator("[data-name=tree] a")).to_have_count(4)
+    page.fill("#q", "amour"), page.keyboard.press("Enter")
+    expect(page.locator(".lines a")).to_have_count(4)
+
+
+def test_it_works_by_keyboard(page):
+    page.visit()
+    page.keyboard.press("/"), page.keyboard.type("amour\n")
+    expect(page.locator(".lines a")).to_have_count(9)
+    page.focus("#sort-3"), page.keyboard.press("Enter")
+    expect(page.locator("#sort-3[aria-pressed=true]")).to_be_focused()
+    for key in "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowDown", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator("article")).to_contain_text("livre3")
+
+
+def test_tables_sort_and_download_and_figures_download(page):
+    page.visit(rows=3)
+    page.locator("th").get_by_role("button", name="year").click()
+    expect(page.locator("#table-documents tbody tr").first).to_contain_text("1906")
+    rows = list(csv.DictReader(io.StringIO(downloaded(page, "documents", "CSV"))))
+    assert (len(rows), rows[0]["title"]) == (9, "'=Livre 8")
+    saved = ElementTree.fromstring(downloaded(page, "groups", "SVG"))
+    assert "O'Neil" in saved.itertext()
+    assert {node.tag.partition("}")[2] for node in saved.iter()} == {"svg", "g", "rect", "text"}
+    page.locator("[data-panel=groups]").get_by_role("button", name="Python").click()
+    expect(page.locator("dialog pre")).to_contain_text("corpus.groups('author')")
+
+
+def test_the_course_follows_a_pasted_text(page):
+    page.visit(view="course", source="text")
+    expect(page.locator(".notice")).to_contain_text("Paste a text")
+    page.fill("#text", "abab abab"), page.click("#text-apply")
+    expect(page.locator("[data-panel=letters] .finding")).to_contain_text("1.00")
+    page.fill("#message", "🙂 abab <b>"), page.click("#message-apply")
+    expect(page.locator("[data-panel=surprisal] .prose")).to_have_text("🙂 abab <b>")
+
+
+@pytest.mark.parametrize(
+    ("state", "said"),
+    [
+        ({"view": "contexts"}, "Follow a word"),
+        ({"view": "contexts", "q": "absent"}, "No match"),
+        ({"view": "contexts", "q": "/(/"}, "cannot be shown"),
+        ({"view": "reader", "doc": 99}, "no such document"),
+        ({"view": "map", "where": "year = 1850"}, "needs three documents"),
+        ({"view": "compare", "where": "year = 1850"}, "only one group"),
+        ({"view": "words", "where": "year > 3000"}, "No text passes"),
+        ({"view": "words", "where": "age > 3"}, "Unknown field"),
+    ],
+)
+def test_empty_and_error_states_say_what_happened(page, state, said):
+    page.visit(**state)
+    expect(page.locator(".notice")).to_contain_text(said)
+
+
+def test_progress_is_shown_while_the_corpus_loads(page, address):
+    status = {"name": "books", "step": "counting", "documents": 1200, "bytes": 5e6}
+    page.route("**/status", lambda route: route.fulfill(json=status))
+    page.goto(address)
+    expect(page.locator(".notice")).to_contain_text("1,200 documents")
+    status.update(step="ready", notes=["Two files were skipped."])
+    expect(page.locator("[data-panel=summary]")).to_contain_text("Two files were skipped.")
+
+
+def test_arabic_chinese_and_a_server_that_has_stopped(page, explore):
+    with ExitStack() as stack:
+        address, _ = stack.enter_context(explore("scripts", "--no-browser"))
+        page.visit(address, view="contexts", q="البحر")
+        before, match = (page.locator(f".context {s}").first for s in (".left", "mark"))
+        assert before.bounding_box()["x"] > match.bounding_box()["x"]
+        page.fill("#q", "上海"), page.keyboard.press("Enter")
+        expect(match).to_have_text("上海")
+        assert before.bounding_box()["x"] < match.bounding_box()["x"]
+        page.locator(".lines a").last.click()
+        expect(page.locator("article mark")).to_have_text(["上海"] * 5)
+    page.click("#view-words")
+    expect(page.locator(".failure")).to_contain_text("has stopped")
+
+
+def test_each_message_has_both_languages_with_the_same_values(page):
+    page.visit()
+    strings = page.evaluate("import('./strings.js').then((module) => module.STRINGS)")
+    for key, texts in strings.items():
+        english, french = (sorted(re.findall(r"\{\d\|?", text)) for text in texts)
+        assert english == french, key
+    sources = "".join(
+        file.read_text("utf-8") for file in (files("textbits.explorer") / "page").iterdir()
+    )
+    assert set(re.findall(r'\b(?:t|figures)\("([^"]+)"', sources)) <= strings.keys()
