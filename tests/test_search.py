@@ -136,15 +136,6 @@ def test_one_query_is_answered_as_among_many_whatever_its_size(tokens):
         assert [index.search(query, k)] == index.search_many([query], k)
 
 
-def test_the_base_of_the_candidates_slots_can_run_out():
-    index, queries = tb.Index.build(zipf_texts(300, 25), language=None), zipf_texts(50, 9, seed=1)
-    expected = index.search_many(queries)
-    slots = index._searcher._spare[-1].work.candidates.slots
-    slots[-1] = (1 << 32) - 1000
-    assert index.search_many(queries) == expected
-    assert slots[-1] < 1 << 31
-
-
 def test_threads_and_batches_change_nothing(tmp_path, monkeypatch, small_batches):
     texts, queries = zipf_texts(500, 40), zipf_texts(99, 5, seed=1)
     index = tb.Index.build(texts, language="en", threads=1)

@@ -31,28 +31,30 @@ def occurrences(chunks, row):
     return sum(all(map(fits, chunks, row[i:])) for i in range(len(row) - len(chunks) + 1))
 
 
-def random_clause(rng):
+def random_clause(rng, fields):
     """Its text, its sign, its field and its chunks."""
     chunks = [random_chunk(rng, "abc") for _ in range(rng.choice([1, 1, 2]))]
     chunks[1:1] = ["*"] * (len(chunks) > 1 and rng.random() < 0.4)
-    sign, field = rng.choice(["", "", "+", "-"]), rng.choice([None, None, "title", "body"])
+    sign, field = rng.choice(["", "", "+", "-"]), rng.choice([None, None, *fields])
     body = f'"{" ".join(chunks)}"' if chunks[1:] else chunks[0]
     text = sign + (f"{field}:" if field else "") + body
     return text, sign or "+" * (len(chunks) > 1), field, chunks
 
 
 @pytest.mark.parametrize("literal", [False, True])
-def test_random_queries_match_and_score_by_the_definitions(literal):
-    rng, weights, answered = random.Random(0), {"title": 2.5, "body": 1}, 0
+@pytest.mark.parametrize("weights", [{"title": 2.5, "body": 1}, {"body": 1}])
+def test_random_queries_match_and_score_by_the_definitions(literal, weights, monkeypatch):
+    monkeypatch.setattr("textbits.search.searcher._PHRASES_BEFORE_ROWS", 0)
+    rng, answered = random.Random(0), 0
     rows = [
         {name: [random_word(rng, "abc") for _ in range(rng.randrange(n))] for name, n in sizes}
-        for sizes in [(("title", 4), ("body", 20))] * 80
+        for sizes in [(("title", 4), ("body", 20))[-len(weights) :]] * 80
     ]
     records = [{name: " ".join(row[name]) for name in row} for row in rows]
     index = tb.Index.build(records, None, None, ranking="bm25", fields=weights, literal=literal)
     lengths = [sum(map(len, row.values())) for row in rows]
     for _ in range(200):
-        clauses = [random_clause(rng) for _ in range(rng.randint(1, 3))]
+        clauses = [random_clause(rng, weights) for _ in range(rng.randint(1, 3))]
         scores, barred = {}, set()
         for _, sign, field, chunks in clauses:
             counts = [
@@ -111,6 +113,27 @@ def test_pruning_gives_what_scoring_every_match_does(ranking):
         assert hits.scores == pytest.approx(everything.scores[:5]), query
         assert hits.scores == pytest.approx([dict(everything)[id] for id in hits.ids]), query
         assert hits.total == len(everything)
+
+
+@pytest.mark.parametrize("ranking", RANKINGS)
+@pytest.mark.parametrize("literal", [False, True])
+def test_a_lone_phrase_is_answered_as_by_scoring_every_match(ranking, literal, monkeypatch):
+    monkeypatch.setattr("textbits.search.searcher._PHRASES_BEFORE_ROWS", 20)
+    rng, answered = random.Random(3), 0
+    texts = [random_text(rng, 12) for _ in range(2000)] + ["le " * 600, ""]
+    index = tb.Index.build(texts, None, "fr", None, ranking, literal=literal)
+    patterns = ["*", "port*", "*es", "le|de", "portx~", "/(élev|dans).*/", "absent", "le le"]
+    for _ in range(300):
+        words = random_text(rng, 3).split()
+        words[rng.randrange(len(words))] = rng.choice([words[0], rng.choice(patterns)])
+        query = f'"{" ".join(words)}"' if words[1:] or rng.random() < 0.5 else f"+{words[0]}"
+        within = rng.choice([None, range(0, 2000, 3)])
+        hits = index.search(query, 8, within=within)
+        everything = index.search(f"{query} -zzz", 8, within=within)
+        assert (hits.ids, hits.scores) == (everything.ids, pytest.approx(everything.scores)), query
+        answered += bool(hits)
+    assert answered > 120
+    assert "rows" in vars(index._searcher.segments.each[0])
 
 
 def test_segments_answer_as_a_fresh_build_does(monkeypatch):

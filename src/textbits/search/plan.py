@@ -87,6 +87,14 @@ class Plan:
         return bool(self.words) and all(word.role <= STOP_WORD for word in self.words)
 
     @property
+    def lone_phrase(self) -> Slots | None:
+        """The slots of a query that is one pattern or phrase, in any field."""
+        if self.words or len(self.operands) != 1:
+            return None
+        ((_, sign, field, readings),) = self.operands
+        return readings[0] if sign != MUST_NOT and field is None and len(readings) == 1 else None
+
+    @property
     def emphasis(self) -> float:
         """How much its wording counts. An operand is one word."""
         operands = sum(operand.sign != MUST_NOT for operand in self.operands)

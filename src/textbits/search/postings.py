@@ -114,6 +114,20 @@ class Postings(NamedTuple):
         return Rows(tokens, offsets)
 
 
+class Bigram(NamedTuple):
+    """The postings of two terms that stand side by side."""
+
+    documents: Out[I32]
+    counts: Out[U8]  # packed
+    exact: Out[U8]  # whether the document holds both in the forms that were typed
+
+    @classmethod
+    def empty(cls, size: int) -> "Bigram":
+        """Room in an index of `size` documents."""
+        counts = np.empty(4 * (size + 1) + PADDING, np.uint8)
+        return cls(np.empty(size + 1, np.int32), counts, np.empty(size, np.uint8))
+
+
 class _Outputs(NamedTuple):
     """What `invert` writes: see `Postings`."""
 
@@ -304,20 +318,13 @@ def count_pairs(postings: Postings, first: int, second: int, reach: int) -> int:
 
 @kernel
 def bigram_postings(
-    postings: Postings,
-    left: int,
-    right: int,
-    left_variant: int,
-    right_variant: int,
-    found: Out[I32],
-    counts: Out[U8],
-    exact: Out[U8],
+    postings: Postings, left: int, right: int, left_variant: int, right_variant: int, out: Bigram
 ) -> tuple[int, int]:
-    """Write the documents where two terms stand side by side, the packed count in each, and
-    whether it holds both variants.
+    """Write a bigram's postings, and return its `frequencies`.
 
-    Returns the pair's `frequencies`. The commoner term's postings are searched by galloping.
+    The commoner term's postings are searched by galloping.
     """
+    found, counts, exact = out
     offsets, documents = postings.offsets, postings.documents
     swapped = offsets[left + 1] - offsets[left] > offsets[right + 1] - offsets[right]
     rare, common = (right, left) if swapped else (left, right)

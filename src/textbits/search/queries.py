@@ -24,6 +24,13 @@ BIGRAM = -1  # two characters of a script without spaces, side by side
 TERM = 0  # its numbers are the term's document frequency, and the term
 NEAR = 1  # two words, the second soon after the first; one may be a stop word
 
+# In a longer query, a word that the index lacks is more often rare than mistyped, and less missed.
+MOST_WORDS_CORRECTED = 4
+
+# What stands between a query's codes and its hits: nothing, a word that may be mistyped, or a token
+# that has several terms.
+READY, MISTYPED, AMBIGUOUS = 0, -1, -2
+
 _NUMBER = (1 << 31) - 1
 _VARIANT_SHIFT, _TERM_SHIFT = 3, 32
 
@@ -84,6 +91,25 @@ class Queries(NamedTuple):
 def unpack(feature: int) -> tuple[int, int, int]:
     """A feature's kind and its two numbers."""
     return feature >> 62, feature >> 31 & _NUMBER, feature & _NUMBER
+
+
+@kernel
+def readiness(codes: I64, typos: bool) -> int:
+    """Can `parse` take one query's codes as they are?"""
+    words, lacks_one = 0, False
+    for token in codes:
+        if token & ROLE == SEVERAL_TERMS:
+            return AMBIGUOUS
+        words += token & ROLE > STOP_WORD
+        lacks_one |= token & ROLE == CONTENT_WORD and token >> _TERM_SHIFT == ABSENT
+    return MISTYPED if typos and lacks_one and words <= MOST_WORDS_CORRECTED else READY
+
+
+@kernel
+def find_unready(codes: I64, offsets: I64, typos: bool, unready: Out[Bools]) -> None:
+    """`readiness` for each run of codes."""
+    for query in range(len(unready)):
+        unready[query] = readiness(codes[offsets[query] : offsets[query + 1]], typos) != READY
 
 
 @kernel

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -17,19 +17,29 @@ from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts, batches
 from textbits.query.syntax import OPERATORS, Clause
+from textbits.search.candidates import Best, best_of
 from textbits.search.compounds import SIGNS
 from textbits.search.exhaustive import Evaluation
 from textbits.search.fields import Schema
 from textbits.search.hits import HitColumns, Hits, Options, Query
-from textbits.search.maxscore import Best, Workspace, best_of, top_documents
+from textbits.search.maxscore import Shortfalls, Workspace, top_documents
+from textbits.search.phrases import LONGEST_PHRASE, PhraseRoom, packed, top_matches
 from textbits.search.plan import Plan, clauses_of
 from textbits.search.postings import Postings
-from textbits.search.queries import CONTENT_WORD, ROLE, SEVERAL_TERMS, STOP_WORD, Queries, parse
+from textbits.search.queries import (
+    AMBIGUOUS,
+    MISTYPED,
+    READY,
+    Queries,
+    find_unready,
+    parse,
+    readiness,
+)
 from textbits.search.ranking import Parameters, Scorers, prepare
 from textbits.search.segments import Segments
 from textbits.search.snippets import Highlighter, Snippet
 from textbits.search.terms import Analyzer
-from textbits.search.words import MOST_WORDS_CORRECTED, Words
+from textbits.search.words import CORRECTED, SLOTS, TYPED, Words
 from textbits.tokens.encoder import Encoder
 from textbits.tokens.tokenizer import scanned_tokens
 
@@ -37,6 +47,9 @@ _WORK_AT_ONCE = 1 << 25  # queries times documents: some tens of milliseconds
 _HITS_AT_ONCE = 1 << 14
 _MAY_START_OPERATORS = np.isin(np.arange(256), [sign.encode()[0] for sign in OPERATORS])
 _is_unusual = re.compile(f"[{re.escape(OPERATORS)}{SIGNS}]").search
+_plain_phrase = re.compile(f'"(?=\\S)([^{re.escape(OPERATORS)}”{SIGNS}]+)"').fullmatch
+# Reading back the documents' rows takes about as long as they save so many phrases.
+_PHRASES_BEFORE_ROWS = 100
 _SHORT = 128  # the most tokens, and the most hits, of a short query
 
 
@@ -45,23 +58,21 @@ class _ShortQuery(NamedTuple):
 
     codes: Out[I64]
     offsets: Out[I64]
-    literal: bool
     parsed: Queries
     hits: Best
-    hit_offsets: Out[I64]
     work: Workspace
 
 
 class _Scratch:
     """What one thread searches in. Python reads a memoryview sooner than an array."""
 
-    def __init__(self, documents: int, literal: bool) -> None:
-        self.work, parsed = Workspace.empty(documents), Queries.empty(1, _SHORT)
-        codes, hits = np.empty(_SHORT, np.int64), Best.empty(_SHORT)
-        offsets, hit_offsets = np.zeros((2, 2), np.int64)
-        self.short = _ShortQuery(codes, offsets, literal, parsed, hits, hit_offsets, self.work)
-        self.codes, self.documents = codes.data.cast("B"), hits.documents.data
-        self.scores: Any = hits.scores.data
+    def __init__(self, work: Workspace) -> None:
+        codes, self.hits, self.work = np.empty(_SHORT, np.int64), Best.empty(_SHORT), work
+        offsets, parsed = np.zeros(4, np.int64), Queries.empty(1, _SHORT)
+        self.short = _ShortQuery(codes, offsets, parsed, self.hits, work)
+        self.codes, self.documents = codes.data.cast("B"), self.hits.documents.data
+        self.scores: Any = self.hits.scores.data
+        self.room: PhraseRoom | None = None
 
 
 @dataclass(eq=False)
@@ -74,6 +85,7 @@ class Searcher:
     segments: Segments
     _scorers: dict[str, Scorers] = field(default_factory=dict)
     _spare: list[_Scratch] = field(default_factory=list)  # those that no thread is using
+    _phrases: int = 0  # that were searched for
     _latest: dict[type, tuple[Query, Options, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -81,41 +93,30 @@ class Searcher:
         self._rules, weights = self.analyzer.rules, list(self.schema.weights.values())
         self._weights: F64 = np.array([] if weights == [1] else weights, float)
         self._prunes = self.segments.is_whole and not len(self._weights)
-        self._postings, self._ids = (
-            self.segments.each[0].postings,
-            self.segments.each[0].details.ids,
-        )
+        self._segment = self.segments.each[0]
+        self._postings, self._ids = self._segment.postings, self._segment.details.ids
 
     def search(self, query: Query, k: int, options: Options) -> Hits:
-        """The `k` best of the allowed documents."""
-        if isinstance(query, int):
-            if not self._prunes:
-                return self._exhaust(query, None, k, options)
-            return self._prune(Queries.of_document(query, self._postings), [query], k, options)[0]
-        if self._prunes and not _is_unusual(query):
-            typed = scanned_tokens(query, self._rules)
-        elif (clauses := self._clauses(query, options)) or not self._prunes:
-            return self._exhaust(query, clauses, k, options)
-        else:
-            typed = self.analyzer.tokens(query)
-        codes = self._words.codes(typed, options.typos)
-        if not (0 < (tokens := len(codes) // 8) <= _SHORT and 0 < k <= _SHORT):
-            code_array = np.frombuffer(codes, np.int64)
-            if (code_array & ROLE == SEVERAL_TERMS).any():
-                return self._exhaust(query, None, k, options)
-            parsed = self._parse(code_array, np.array((0, tokens)))
-            return self._prune(parsed, [query], k, options)[0]
-        scorers = self._scorers.get(options.ranking) or self._scorers_of(options.ranking)
-        scratch = self._scratch()
-        scratch.codes[: 8 * tokens] = codes
-        n = _search_short(scratch.short, tokens, k, options.allowed, self._postings, scorers)
-        documents, scores = scratch.documents[:n].tolist(), scratch.scores[:n].tolist()
-        self._spare.append(scratch)
-        if n < 0:
-            return self._exhaust(query, None, k, options)
-        return Hits(
-            HitColumns(self._ids.few(documents), scores, documents, self, options), query, 0, n
-        )
+        """The `k` best of the allowed documents.
+
+        `_exhaust` can answer any query. The other ways are quicker, and give None for one that is
+        beyond them.
+        """
+        hits, plan = None, None
+        if not self._prunes or k == 0:
+            pass
+        elif isinstance(query, int):
+            (hits,) = self._prune(Queries.of_document(query, self._postings), [query], k, options)
+        elif not _is_unusual(query):
+            hits = self._search_words(scanned_tokens(query, self._rules), query, k, options)
+        elif tokens := self._tokens_of_phrase(query, options):
+            phrase = np.frombuffer(self._words.packed(tokens, SLOTS), np.int64)
+            hits = self._search_phrase(phrase, len(tokens), query, k, options)
+        elif (clauses := self._clauses(query, options)) is None:
+            hits = self._search_words(self.analyzer.tokens(query), query, k, options)
+        elif slots := (plan := self._plan(query, clauses, options)).lone_phrase:
+            hits = self._search_phrase(packed(slots), max(slots) + 1, query, k, options)
+        return self._exhaust(query, plan, k, options) if hits is None else hits
 
     def search_each(
         self, queries: Texts, k: int, options: Options, threads: int | None
@@ -214,7 +215,11 @@ class Searcher:
         try:
             return self._spare.pop()
         except IndexError:
-            return _Scratch(self._postings.size, self.analyzer.literal)
+            return _Scratch(Workspace.empty(self._postings.size, self._shortfalls))
+
+    @cached_property
+    def _shortfalls(self) -> Shortfalls:
+        return Shortfalls.empty(self._postings)
 
     def _clauses(self, query: str, options: Options) -> list[Clause] | None:
         return clauses_of(query, self.analyzer, self._fields) if options.syntax else None
@@ -229,10 +234,57 @@ class Searcher:
         scorers, norms = self._scorers_of(options.ranking), partial(self._norms, options.ranking)
         return Evaluation(plan, self.segments, scorers, norms, self._weights)
 
-    def _exhaust(
-        self, query: Query, clauses: list[Clause] | None, k: int, options: Options
-    ) -> Hits:
-        evaluation = self._evaluation(self._plan(query, clauses, options), options)
+    def _search_words(self, tokens: list[str], query: str, k: int, options: Options) -> Hits | None:
+        """Plain words, by MaxScore."""
+        codes, typos = self._words.packed(tokens, TYPED), options.typos
+        if k > _SHORT or len(tokens) > _SHORT:
+            array = np.frombuffer(codes, np.int64)
+            if readiness(array, typos) != READY:
+                return None
+            parsed = self._parse(array, np.array((0, len(array))))
+            return self._prune(parsed, [query], k, options)[0]
+        scorers = self._scorers.get(options.ranking) or self._scorers_of(options.ranking)
+        scratch, size, allowed = self._scratch(), len(tokens), options.allowed
+        scratch.codes[: 8 * size] = codes
+        n = _search_short(scratch.short, size, typos, k, allowed, self._postings, scorers)
+        if n == MISTYPED:
+            scratch.codes[: 8 * size] = self._words.packed(tokens, CORRECTED)
+            n = _search_short(scratch.short, size, False, k, allowed, self._postings, scorers)
+        return self._hits_in(scratch, n, query, options)
+
+    def _tokens_of_phrase(self, query: str, options: Options) -> list[str] | None:
+        """Those of a query that is plain words in quotes, which need not go through the parser."""
+        found = options.syntax and not self._rules.by_character and _plain_phrase(query)
+        return scanned_tokens(found[1], self._rules) if found else None
+
+    def _search_phrase(
+        self, phrase: I64, length: int, query: str, k: int, options: Options
+    ) -> Hits | None:
+        """One pattern or phrase, packed."""
+        self._phrases += length > 1
+        has_rows = self._phrases > _PHRASES_BEFORE_ROWS
+        if k > _SHORT or length > (LONGEST_PHRASE if has_rows else 1):
+            return None
+        scratch, scorer = self._scratch(), self._scorers_of(options.ranking).usual
+        if scratch.room is None or (has_rows and not len(scratch.room.tokens)):
+            forms = self._segment.lexicon.forms_of_term
+            rows = self._segment.rows if has_rows else None
+            scratch.room = PhraseRoom.of(forms, rows, scratch.work.candidates)
+        room, allowed = scratch.room, options.allowed
+        n = top_matches(phrase, k, allowed, self._postings, scorer, room, scratch.hits)
+        return self._hits_in(scratch, n, query, options)
+
+    def _hits_in(self, scratch: _Scratch, n: int, query: str, options: Options) -> Hits | None:
+        """The `n` hits that a kernel left in the scratch, which is then free again."""
+        documents, scores = scratch.documents[:n].tolist(), scratch.scores[:n].tolist()
+        self._spare.append(scratch)
+        if n == AMBIGUOUS:
+            return None
+        columns = HitColumns(self._ids.few(documents), scores, documents, self, options)
+        return Hits(columns, query, 0, n)
+
+    def _exhaust(self, query: Query, plan: Plan | None, k: int, options: Options) -> Hits:
+        evaluation = self._evaluation(plan or self._plan(query, None, options), options)
         documents, scores = _allowed(*evaluation.scores, options)
         best = Best.empty(min(k, len(documents)))
         best_of(documents, scores, best)
@@ -249,16 +301,9 @@ class Searcher:
             return Queries.empty(len(queries), 0), np.ones(len(queries), np.bool_)
         encoder = Encoder(self.analyzer.rules)
         rows, tokens = encoder.encode(self.analyzer.prepared(queries)), encoder.symbols.tolist()
-        codes = np.frombuffer(self._words.codes(tokens, typos=False), np.int64)
-        codes, roles = codes[rows.ids], (codes & ROLE)[rows.ids]
-
-        def per_query(holds: Bools) -> I64:
-            return np.diff(np.flatnonzero(holds).searchsorted(rows.offsets))
-
-        apart = per_query(roles == SEVERAL_TERMS) > 0
-        if options.typos and not self.analyzer.literal:
-            is_short = per_query(roles > STOP_WORD) <= MOST_WORDS_CORRECTED
-            apart |= is_short & (per_query((codes < 0) & (roles == CONTENT_WORD)) > 0)
+        codes = np.frombuffer(self._words.packed(tokens, TYPED), np.int64).take(rows.ids)
+        apart = np.empty(len(queries), np.bool_)
+        find_unready(codes, rows.offsets, options.typos and not self.analyzer.literal, apart)
         if options.syntax and _MAY_START_OPERATORS.take(queries.data).any():
             apart |= [self._clauses(query, options) is not None for query in queries.tolist()]
         return self._parse(codes, rows.offsets), apart
@@ -290,14 +335,21 @@ def _allowed(documents: I32, scores: F64, options: Options) -> tuple[I32, F64]:
 
 @kernel
 def _search_short(
-    query: _ShortQuery, tokens: int, k: int, allowed: Bools, postings: Postings, scorers: Scorers
+    query: _ShortQuery,
+    tokens: int,
+    typos: bool,
+    k: int,
+    allowed: Bools,
+    postings: Postings,
+    scorers: Scorers,
 ) -> int:
-    """Both steps of a search in one call. Returns the number of hits, or -1 for `exhaustive`."""
-    codes, offsets, literal, parsed, hits, hit_offsets, work = query
-    for token in range(tokens):
-        if codes[token] & ROLE == SEVERAL_TERMS:
-            return -1
-    offsets[1] = tokens
-    parse(codes, offsets, postings.offsets, literal, parsed)
+    """Both steps of a search in one call. Returns the number of hits, or else the `readiness`."""
+    codes, offsets, parsed, hits, work = query
+    literal = postings.variant_width == 0
+    state = readiness(codes[:tokens], typos & (not literal))
+    if state != READY:
+        return int(state)
+    offsets[1], hit_offsets = tokens, offsets[2:]
+    parse(codes, offsets[:2], postings.offsets, literal, parsed)
     top_documents(parsed, k, allowed, postings, scorers, work, hits, hit_offsets)
     return int(hit_offsets[1])

@@ -17,6 +17,7 @@ from textbits.core.arrays import I32, I64, U32, Array, Bools, Grid, offsets_of
 from textbits.core.conditions import Condition
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
+from textbits.core.rows import Rows
 from textbits.search.documents import Details, Documents
 from textbits.search.fields import Column, Schema
 from textbits.search.ids import Id, Ids
@@ -79,6 +80,11 @@ class Segment:
         """How many it has: without stop words, and with them."""
         tokens: I64 = self.postings.lengths.sum(axis=1, dtype=np.int64)
         return tokens
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Each document's forms, which then stay in memory: four bytes per token."""
+        return self.postings.to_rows(self.lexicon)
 
     @cached_property
     def field_edges(self) -> I64:

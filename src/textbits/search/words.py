@@ -24,9 +24,9 @@ from textbits.search.occurrences import (
 from textbits.search.queries import (
     CONTENT_WORD,
     IDEOGRAPH,
+    MOST_WORDS_CORRECTED,
     PHONOGRAM,
     PUNCTUATION,
-    ROLE,
     SEVERAL_TERMS,
     STOP_WORD,
     code,
@@ -37,12 +37,12 @@ from textbits.tokens.vocabulary import ABSENT
 
 MOST_FORMS = 1 << 16  # that one pattern stands for
 
+# Ways to pack tokens: as codes, as codes with any typo corrected, and as the slots of a phrase.
+TYPED, CORRECTED, SLOTS = range(3)
+
 _FIRST_PHONOGRAM, _LAST_PHONOGRAM = "\u0e00", "\u30ff"  # from Thai to katakana
 _SHORTEST_CORRECTED = 4
-# In a longer query, a word that the index lacks is more often rare than mistyped, and less missed.
-MOST_WORDS_CORRECTED = 4
 _TOKENS_CACHED = 1 << 16
-_LACKING = struct.pack("i", ABSENT)  # is among the bytes of a code that has no term
 
 
 class Word(NamedTuple):
@@ -71,7 +71,7 @@ class Words:
         self._lexicons = [segment.lexicon for segment in segments.each]
         self._found: dict[str, Word] = {}
         self._corrected: dict[str, Word] = {}
-        self._codes: tuple[dict[str, bytes], ...] = {}, {}  # as typed, and corrected
+        self._packed: tuple[dict[str, bytes], ...] = {}, {}, {}
 
     def of(self, tokens: list[str], typos: bool = False) -> list[Word]:
         """Each token's word. With `typos`, one that the index lacks gives way to a near one."""
@@ -85,27 +85,22 @@ class Words:
             return words
         return [self._nearest(word) if self._may_be_a_typo(word) else word for word in words]
 
-    def codes(self, tokens: list[str], typos: bool) -> bytes:
-        """The codes of `of` in a whole index, as the bytes of an int64 array."""
-        is_short = len(tokens) <= MOST_WORDS_CORRECTED
-        codes = self._cached_codes(tokens, typos and is_short)
-        if is_short or not typos or _LACKING not in codes:
-            return codes
-        words = sum(low & ROLE > STOP_WORD for low in codes[::8])
-        return self._cached_codes(tokens, True) if words <= MOST_WORDS_CORRECTED else codes
-
-    def _cached_codes(self, tokens: list[str], corrected: bool) -> bytes:
-        known = self._codes[corrected]
+    def packed(self, tokens: list[str], kind: int) -> bytes:
+        """The tokens in a whole index, as the bytes of an int64 array of this `kind`."""
+        known = self._packed[kind]
         try:
             return b"".join(map(known.__getitem__, tokens))
         except KeyError:
             fresh = list({token for token in tokens if token not in known})
-        known.update(zip(fresh, self._fresh_codes(fresh, corrected), strict=True))
+        made = (
+            map(_slot, self.of(fresh)) if kind == SLOTS else self._codes(fresh, kind == CORRECTED)
+        )
+        known.update(zip(fresh, made, strict=True))
         if len(known) > _TOKENS_CACHED:
-            self._codes = {}, {}
+            self._packed = {}, {}, {}
         return b"".join(map(known.__getitem__, tokens))
 
-    def _fresh_codes(self, tokens: list[str], typos: bool) -> list[bytes]:
+    def _codes(self, tokens: list[str], typos: bool) -> list[bytes]:
         """As a rule, a token is a form that folds like no other, and need not even be stemmed."""
         lexicon, codes, one_language = self._lexicons[0], {}, not self._analyzer.languages
         for token, (alike, exact) in zip(tokens, lexicon.forms_like(tokens), strict=True):
@@ -262,6 +257,11 @@ class Words:
 
     def _documents_holding(self, word: Word) -> int:
         return len(count_by_document(occurrences(self._segments, word.choices)).documents)
+
+
+def _slot(word: Word) -> bytes:
+    (triples,) = word.triples
+    return struct.pack(f"{1 + len(triples)}q", len(triples), *triples)
 
 
 def _code(word: Word) -> bytes:
