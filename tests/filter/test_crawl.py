@@ -292,6 +292,7 @@ def test_common_lines_are_counted_once_per_group_of_duplicates(out, shard_size):
     assert list(tb.read(out / "kept")) == expected
     table = tb.filter(texts, dedup=True, common_lines=3)
     assert [text for text, kept in zip(table.text, table.kept, strict=True) if kept] == expected
+    assert tb.filter(["Home\n\n", "Home\nSun"], common_lines=2).reason == ["emptied", ""]
     assert tb.filter(near[:1] * 5, common_lines=3).text == near[:1] * 5
 
 
@@ -367,6 +368,22 @@ def test_the_page_shows_examples_as_text(out):
     assert tb.plot.report(tb.filter(texts, out, min_length=99)) == html
     assert "the end" in tb.plot.report(tb.filter(["so " * 90 + "the end"], out / "2", max_length=9))
     assert "Dropped" not in tb.plot.report(tb.filter(texts, out, min_length=0))
+
+
+def test_the_page_may_lie_in_the_new_output_folder(cli, source, out):
+    cli("filter", source, "-o", out, "--min-length", 50, "--html", out / "page.html")
+    assert "Dropped" in (out / "page.html").read_text("utf-8")
+
+
+def test_a_tiny_file_is_opened_once(tmp_path, out, monkeypatch):
+    for n in range(3):
+        write(tmp_path / f"raw/{n}.jsonl", ["kept", "no"])
+    opened, real = [], open
+    monkeypatch.setattr(
+        "builtins.open", lambda p, *a, **k: opened.append(str(p)) or real(p, *a, **k)
+    )
+    assert tb.filter(tmp_path / "raw", out, min_length=3).kept == 3
+    assert opened.count(str(tmp_path / "raw/2.jsonl")) == 1
 
 
 def test_no_texts(out, model):

@@ -130,6 +130,11 @@ def test_each_rule(rules, text, reason):
     assert (table.reason, table.kept.tolist()) == (["", reason, ""], [True, not reason, True])
 
 
+def test_a_line_of_chinese_is_prose_without_spaces():
+    text = "我们今天去北京看朋友。" * 100 + "\n首页"
+    assert tb.quality([text], "c4", language="zh").sentences.tolist() == [100]
+
+
 def test_a_language_has_its_own_stop_words():
     assert tb.quality([FRENCH], language="fra").reason == [""]
     table = tb.quality([FRENCH, PROSE], language="auto")

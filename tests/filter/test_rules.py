@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import textbits as tb
 from textbits.core.errors import UsageError
+from textbits.core.string_ops import character_counts
 from textbits.core.strings import Strings
-from textbits.jobs.filter.repetition import lengths_and_entropies
+from textbits.jobs.filter.repetition import entropies_of
 
 
 def column(rows, name):
@@ -169,7 +170,7 @@ def plain_entropy(text, saved=0):
 
 @given(st.lists(st.text(max_size=40)))
 def test_without_repeats_entropy_is_that_of_the_characters(texts):
-    lengths, entropies = lengths_and_entropies(Strings.of(texts + texts))
+    lengths, entropies = (f(Strings.of(texts + texts)) for f in (character_counts, entropies_of))
     assert lengths.tolist() == [len(text) for text in texts + texts]
     for text, entropy in zip(texts + texts, entropies, strict=True):
         runs = [text.encode()[i : i + 16] for i in range(len(text.encode()) - 15)]
@@ -181,5 +182,5 @@ def test_without_repeats_entropy_is_that_of_the_characters(texts):
 def test_a_repeat_costs_four_bytes(times):
     unit = "".join(random.Random(1).sample("abcdefghijklmnopqrstuvwxyzéж語🙂", 30))
     saved = (times - 1) * len(unit.encode()) - 4
-    _, (entropy,) = lengths_and_entropies(Strings.of([unit * times]))
+    (entropy,) = entropies_of(Strings.of([unit * times]))
     assert entropy == pytest.approx(plain_entropy(unit * times, saved))

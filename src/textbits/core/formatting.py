@@ -20,7 +20,7 @@ from textbits.core.columns import Coded, Column
 from textbits.core.display import LABELS, LONG, WIDEST, as_labels, is_number, printable, show, width
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
-from textbits.core.string_ops import take
+from textbits.core.string_ops import replaced, take
 from textbits.core.strings import Strings
 
 Columns = Mapping[str, Column | Strings | Coded]
@@ -229,20 +229,14 @@ def _completed(cells: Strings, left: Bools, numbers: Array, text: Callable[[Any]
     if not left.any():
         return cells
     distinct, codes = np.unique(numbers[left], return_inverse=True)
-    return _replaced(cells, left, Strings.of(list(map(text, distinct.tolist()))), codes)
+    return replaced(cells, left, Strings.of(list(map(text, distinct.tolist()))), codes)
 
 
 def _rewritten(cells: Strings, mask: Bools, text: Callable[[int], str]) -> Strings:
     """The cells, with `text(row)` in the rows where the mask is true."""
     if not (rows := mask.nonzero()[0].tolist()):
         return cells
-    return _replaced(cells, mask, Strings.of(list(map(text, rows))), np.arange(len(rows)))
-
-
-def _replaced(cells: Strings, mask: Bools, others: Strings, codes: Array) -> Strings:
-    places = np.arange(len(cells))
-    places[mask] = len(cells) + codes
-    return take(Strings.concatenate([cells, others]), places)
+    return replaced(cells, mask, Strings.of(list(map(text, rows))))
 
 
 def _repeated(byte: bytes, counts: Array) -> Strings:

@@ -30,6 +30,39 @@ def take(strings: Strings, indices: Array) -> Strings:
     return gather(strings.data, strings.offsets[:-1][indices], strings.offsets[1:][indices])
 
 
+def replaced(strings: Strings, rows: Array, others: Strings, codes: Array | None = None) -> Strings:
+    """The strings with `others` in some rows: in turn, or as the `codes` choose."""
+    places = np.arange(len(strings))
+    places[rows] = len(strings) + (np.arange(len(others)) if codes is None else codes)
+    return take(Strings.concatenate([strings, others]), places)
+
+
+def character_counts(texts: Strings) -> I64:
+    """The length of each text, in characters."""
+    counts = np.empty(len(texts), np.int64)
+    count_characters(texts.data, texts.offsets[:-1], texts.offsets[1:], counts)
+    return counts
+
+
+@kernel
+def count_characters(data: U8, starts: I64, ends: I64, counts: Out[I64]) -> None:
+    """The characters in each range of bytes. One that starts as the last did goes on from there."""
+    start = end = characters = 0
+    for r in range(len(counts)):
+        if starts[r] != start:
+            start, end, characters = starts[r], starts[r], 0
+        characters += _characters_in(data[end : ends[r]]) - _characters_in(data[ends[r] : end])
+        counts[r], end = characters, ends[r]
+
+
+@inline
+def _characters_in(data: U8) -> int:
+    characters = 0
+    for i in range(len(data)):
+        characters += data[i] & 0xC0 != 0x80
+    return characters
+
+
 def code_point_order(strings: Strings) -> I64:
     """The indices of the strings in sorted order; UTF-8 sorts as its code points do.
 

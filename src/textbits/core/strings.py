@@ -85,6 +85,13 @@ class Strings:
         saved.require((data[offsets[offsets < len(data)]] >> 6 != 2).all(), name)
         return cls(data, offsets)
 
+    def to_arrow(self) -> Any:
+        """View the strings as an Arrow array."""
+        import pyarrow
+
+        buffers = map(pyarrow.py_buffer, (self.offsets, self.data))
+        return pyarrow.LargeStringArray.from_buffers(len(self), *buffers)
+
     def to_arrays(self, name: str) -> dict[str, Array]:
         """The arrays to save."""
         return {f"{name}.data": self.data, f"{name}.offsets": self.offsets}

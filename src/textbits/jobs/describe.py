@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Out, grown, offsets_of
+from textbits.core.arrays import I32, I64, U8, Out, grown
 from textbits.core.errors import UsageError, check_whole
 from textbits.core.executor import PerThread
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
+from textbits.core.string_ops import character_counts
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.batch import Batch
@@ -105,7 +106,7 @@ class _Reader:
 
     def _long_words(self) -> U8:
         fresh = self._plain.symbols.slice(self._known, known := len(self._plain.symbols))
-        characters = np.diff(offsets_of(fresh.data >> 6 != 2)[fresh.offsets])
+        characters = character_counts(fresh)
         self._is_long = grown(self._is_long, known)
         self._is_long[self._known : known], self._known = characters >= LONG_WORD, known
         return self._is_long

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Bools, Grid, Out, offsets_of
+from textbits.core.arrays import I32, I64, Bools, Grid, Out, offsets_of
 from textbits.core.conditions import Condition, Where, parse_conditions
 from textbits.core.conditions import matching as meeting
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.executor import PerThread
 from textbits.core.intrinsics import at
-from textbits.core.jit import inline, kernel
+from textbits.core.jit import kernel
 from textbits.core.rows import Rows, add_occurrences
-from textbits.core.string_ops import gather, take
+from textbits.core.string_ops import character_counts, count_characters, gather, take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch
 from textbits.corpus.request import match
@@ -241,7 +241,7 @@ class Tokenised(ABC):
         firsts, lasts, pieces = self.spans_of(np.column_stack([starts, ends - 1]).ravel())
         firsts[1::2], edges = lasts[1::2], self.layout.texts.offsets
         counts = np.empty_like(firsts)
-        _count_characters(self._texts.data, edges[pieces], firsts, counts)
+        count_characters(self._texts.data, edges[pieces], firsts, counts)
         openings = edges.searchsorted(self._texts.offsets[documents]).repeat(2)
         counts += self._characters[pieces] - self._characters[openings]
         return firsts.reshape(-1, 2), counts.reshape(-1, 2)
@@ -331,13 +331,6 @@ class _OfBatch(Tokenised):
         return self._batch.ids
 
 
-def character_counts(texts: Strings) -> I64:
-    """The length of each text, in characters."""
-    counts = np.empty(len(texts), np.int64)
-    _count_characters(texts.data, texts.offsets[:-1], texts.offsets[1:], counts)
-    return counts
-
-
 class KeepsTexts(ABC):
     """Something that holds its documents, and so can keep their tokens from call to call."""
 
@@ -377,25 +370,6 @@ def map_tokenised(
         threads,
         fields=fields,
     )
-
-
-@kernel
-def _count_characters(data: U8, starts: I64, ends: I64, counts: Out[I64]) -> None:
-    """The characters in each range of bytes. One that starts as the last did goes on from there."""
-    start = end = characters = 0
-    for r in range(len(counts)):
-        if starts[r] != start:
-            start, end, characters = starts[r], starts[r], 0
-        characters += _characters_in(data[end : ends[r]]) - _characters_in(data[ends[r] : end])
-        counts[r], end = characters, ends[r]
-
-
-@inline
-def _characters_in(data: U8) -> int:
-    characters = 0
-    for i in range(len(data)):
-        characters += data[i] & 0xC0 != 0x80
-    return characters
 
 
 @kernel

@@ -75,8 +75,7 @@ def _matching_regex(regex: str, strings: Strings) -> Bools:
             continue  # the word's own edge, which RE2 would see only beside an ASCII letter
         in_brackets = piece == "[" or (in_brackets and piece != "]")
         spelled += _CLASSES[piece][in_brackets] if piece in _CLASSES else piece
-    buffers = map(pyarrow.py_buffer, (strings.offsets, strings.data))
-    column = pyarrow.LargeStringArray.from_buffers(len(strings), *buffers)
+    column = strings.to_arrow()
     try:
         pyarrow.compute.match_substring_regex(pyarrow.array([""]), spelled)  # such as `a)(b`
         found = pyarrow.compute.match_substring_regex(column, f"^(?:{spelled})$")

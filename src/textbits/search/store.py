@@ -10,10 +10,9 @@ import numpy as np
 from textbits.core.arrays import I64, U8, Array, Bools, offsets_of
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
-from textbits.core.string_ops import take
+from textbits.core.string_ops import character_counts, take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import in_batches
-from textbits.query.matcher import character_counts
 from textbits.tokens.encoder import passages
 from textbits.tokens.scanner import scan
 from textbits.tokens.sentences import split_sentences

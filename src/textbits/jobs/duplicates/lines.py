@@ -12,13 +12,14 @@ import numpy as np
 from textbits.core.arrays import I64, U8, U64, Out, largest, offsets_of
 from textbits.core.errors import check_whole
 from textbits.core.hashing import HashCounter, HashSet, hash_bytes
-from textbits.core.intrinsics import BLOCK, at, at_least, first_bit
+from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.sorting import row_order
 from textbits.core.string_ops import gather
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.batch import Batch
+from textbits.corpus.blocks import find
 from textbits.corpus.shards import map_batches
 from textbits.corpus.texts import Texts
 
@@ -124,15 +125,7 @@ def _distinct_lines(batch: Batch) -> tuple[U8, Lines]:
 
 @inline
 def _line_end(data: U8, i: int, end: int) -> int:
-    """The place of the next line break, or `end`."""
-    while i < end and i + BLOCK <= len(data):
-        step = first_bit(at_least(data, i, _NEWLINE) & ~at_least(data, i, _NEWLINE + 1))
-        i += step
-        if step < BLOCK:
-            break
-    while i < end and data[at(i)] != _NEWLINE:
-        i += 1
-    return min(i, end)
+    return find(data[:end], i, _NEWLINE, _NEWLINE, _NEWLINE)
 
 
 @kernel

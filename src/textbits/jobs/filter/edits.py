@@ -14,7 +14,7 @@ from textbits.core.arrays import I64, U64, Array, Bools
 from textbits.core.errors import TextbitsError, UsageError, check_choice, check_whole
 from textbits.core.formatting import json_text
 from textbits.core.hashing import HashSet
-from textbits.core.string_ops import gather, take
+from textbits.core.string_ops import gather, replaced, take
 from textbits.core.strings import Strings
 from textbits.corpus import formats
 from textbits.corpus.batch import Batch
@@ -37,6 +37,7 @@ _MASKS = {
     ],
 }
 EDITS = ("c4", *_MASKS)
+EMPTIED = "emptied"
 
 _CITATION = r"\[(?:\d*|edit|citation needed)\]"
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
@@ -95,11 +96,11 @@ class Edits:
             counts["removed_lines"] = counts.get("removed_lines", 0) + removed
         if self.masks:
             new, counts["masked"] = self.masked(new)
-        counts["edited"] = _differ(old, new)
+        counts["edited"], counts[EMPTIED] = _compared(old, new)
         columns = {name: np.zeros(len(texts), own.dtype) for name, own in counts.items()}
         for name, own in counts.items():
             columns[name][rows] = own
-        return _replaced(texts, rows, new), columns
+        return replaced(texts, rows, new), columns
 
     def masked(self, texts: Strings) -> tuple[Strings, I64]:
         """The texts with their addresses replaced, and how many each had."""
@@ -154,13 +155,7 @@ def _each(strings: Strings, rows: I64) -> Iterator[bytes]:
 
 
 def _with_records(batch: Batch, rows: I64, records: Strings) -> Batch:
-    return replace(batch, records=_replaced(batch.records, rows, records))
-
-
-def _replaced(old: Strings, rows: I64, new: Strings) -> Strings:
-    places = np.arange(len(old))
-    places[rows] = len(old) + np.arange(len(rows))
-    return take(Strings.concatenate([old, new]), places)
+    return replace(batch, records=replaced(batch.records, rows, records))
 
 
 def _in_text(record: str, old: str, new: str) -> str:
@@ -192,7 +187,7 @@ def _in_table(batch: Batch, source: Source, texts: Strings, edited: Bools) -> An
     for place, column in enumerate(table.columns):
         kind = column.type.value_type if pyarrow.types.is_dictionary(column.type) else column.type
         if str(kind) in _STRING_TYPES and Strings.from_arrow(column) == batch.texts:
-            new = pyarrow.compute.if_else(edited, _arrow(texts), column.cast("large_string"))
+            new = pyarrow.compute.if_else(edited, texts.to_arrow(), column.cast("large_string"))
             new = new.cast(kind).cast(column.type)
             table, found = table.set_column(place, table.field(place), new), True
     if not found:
@@ -219,18 +214,11 @@ def _prose(rules: QualityRules, texts: Strings) -> tuple[Strings, I64]:
     return _substituted(prose, _CITATION, "")[0], pages.removed_lines
 
 
-def _arrow(texts: Strings) -> Any:
-    import pyarrow
-
-    buffers = map(pyarrow.py_buffer, (texts.offsets, texts.data))
-    return pyarrow.LargeStringArray.from_buffers(len(texts), *buffers)
-
-
 def _substituted(texts: Strings, pattern: str, replacement: str) -> tuple[Strings, I64]:
     """Arrow's regular expressions take linear time, and release the GIL."""
     import pyarrow.compute
 
-    counts = pyarrow.compute.count_substring_regex(column := _arrow(texts), pattern).to_numpy()
+    counts = pyarrow.compute.count_substring_regex(column := texts.to_arrow(), pattern).to_numpy()
     if counts.any():
         texts = Strings.from_arrow(
             pyarrow.compute.replace_substring_regex(column, pattern, replacement)
@@ -238,8 +226,10 @@ def _substituted(texts: Strings, pattern: str, replacement: str) -> tuple[String
     return texts, counts
 
 
-def _differ(old: Strings, new: Strings) -> Bools:
+def _compared(old: Strings, new: Strings) -> tuple[Bools, Bools]:
+    """Which texts are edited, and of which no more than white space is left."""
     import pyarrow.compute
 
-    differ: Bools = pyarrow.compute.not_equal(_arrow(old), _arrow(new)).to_numpy(False)
-    return differ
+    differ = pyarrow.compute.not_equal(old.to_arrow(), new.to_arrow()).to_numpy(False)
+    blank = pyarrow.compute.utf8_is_space(new.to_arrow()).to_numpy(False) | (new.lengths == 0)
+    return differ & ~blank, differ & blank

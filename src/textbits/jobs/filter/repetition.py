@@ -31,23 +31,22 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-def lengths_and_entropies(texts: Strings) -> tuple[I64, F64]:
-    """Each document's length n in characters, and its entropy in bits per character:
+def entropies_of(texts: Strings) -> F64:
+    """Each document's entropy in bits per character, if it has n of them:
 
         (1 - r) H + 2 d / n
 
     H is the entropy of its character frequencies, d its number of distinct characters, and r the
     share of its bytes that are saved by copying earlier runs of 16 or more, at 4 bytes per copy.
 
-    >>> lengths_and_entropies(Strings.of(["abcd", "........", "", "abcd" * 8]))[1].tolist()
+    >>> entropies_of(Strings.of(["abcd", "........", "", "abcd" * 8])).tolist()
     [4.0, 0.25, 0.0, 0.75]
     """
-    lengths, entropies = np.empty(len(texts), np.int64), np.empty(len(texts))
-    repeated = np.empty(len(texts), np.int64)
+    entropies, repeated = np.empty(len(texts)), np.empty(len(texts), np.int64)
     _repeated_bytes(texts.data, texts.offsets, np.full(1 << _SLOT_BITS, -1, np.int32), repeated)
     counts, seen = _scratch.counts, _scratch.seen
-    _entropies(texts.data, texts.offsets, repeated, counts, seen, lengths, entropies)
-    return lengths, entropies
+    _entropies(texts.data, texts.offsets, repeated, counts, seen, entropies)
+    return entropies
 
 
 @kernel
@@ -77,15 +76,9 @@ def _c_log_c(c: np.int64 | int) -> float:
 
 @kernel
 def _entropies(
-    data: U8,
-    offsets: I64,
-    repeated: I64,
-    counts: Out[I32],
-    seen: Out[I32],
-    lengths: Out[I64],
-    entropies: Out[F64],
+    data: U8, offsets: I64, repeated: I64, counts: Out[I32], seen: Out[I32], entropies: Out[F64]
 ) -> None:
-    for document in range(len(lengths)):
+    for document in range(len(entropies)):
         i, end = offsets[document], offsets[document + 1]
         size, n, distinct = end - i, 0, 0
         while i < end:
@@ -100,5 +93,4 @@ def _entropies(
             count, counts[at(seen[k])] = counts[at(seen[k])], 0
             bits -= _c_log_c(np.int64(count))
         fresh = 1 - repeated[document] / max(size, 1)
-        lengths[document] = n
         entropies[document] = (fresh * bits + BITS_TO_LEARN * distinct) / max(n, 1)

@@ -13,13 +13,13 @@ import numpy as np
 
 from textbits.core.arrays import Array, Bools
 from textbits.core.errors import TextbitsError
+from textbits.core.string_ops import character_counts
 from textbits.core.table import Coded
 from textbits.corpus.batch import Batch
 from textbits.jobs.duplicates.sketches import Sketcher, sketch_values
 from textbits.jobs.filter.models import ModelFile
-from textbits.jobs.filter.repetition import lengths_and_entropies
+from textbits.jobs.filter.repetition import entropies_of
 from textbits.jobs.overlap import Passages
-from textbits.jobs.quality.measures import character_counts
 from textbits.jobs.quality.rules import Languages, QualityRules
 from textbits.jobs.quality.thresholds import ANY
 from textbits.models.classifier.classifier import Classifier, predict_batch
@@ -86,7 +86,7 @@ class Entropy(Scorer):
     numbers = ("entropy",)
 
     def measure(self, batch: Batch, earlier: Scores) -> Scores:
-        return {"entropy": lengths_and_entropies(batch.texts)[1]}
+        return {"entropy": entropies_of(batch.texts)}
 
 
 @dataclass(frozen=True)

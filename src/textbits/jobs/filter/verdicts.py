@@ -6,12 +6,10 @@ import numpy as np
 
 from textbits.core.strings import Strings
 from textbits.core.table import Coded
-from textbits.jobs.filter.edits import Edits
+from textbits.jobs.filter.edits import EMPTIED, Edits
 from textbits.jobs.filter.rules import Rules
 from textbits.jobs.filter.scorers import Columns, Scores
 from textbits.jobs.filter.store import Duplicates
-
-EMPTIED = "emptied"
 
 
 class Verdicts(NamedTuple):
@@ -37,8 +35,7 @@ class Verdicts(NamedTuple):
         columns |= duplicates.shown(len(texts), numbered) if duplicates else {}
         if edits:
             texts, record = edits.apply(texts, reasons.codes == 0)
-            emptied = record["edited"] & (texts.lengths == 0)
-            codes = np.where(emptied, len(reasons.values), reasons.codes)
+            codes = np.where(record.pop(EMPTIED), len(reasons.values), reasons.codes)
             reasons = Coded(codes, np.append(reasons.values, EMPTIED))
-            columns |= record | {"edited": record["edited"] & ~emptied}
+            columns |= record
         return cls(reasons, {"kept": reasons.codes == 0, "reason": reasons} | columns, texts)

@@ -19,6 +19,7 @@ from textbits.jobs.quality.words import (
     OPENS_PARAGRAPH,
     QUOTE,
     THREE_DOTS,
+    UNSPACED,
     Words,
     bytes_between,
     chained,
@@ -43,6 +44,7 @@ _OPENS_PHRASE = np.zeros(_OPENINGS, np.uint8)  # by a hash of the first four byt
 _OPENS_PHRASE[
     (packed(" ".join(p[:4] for p in _PHRASES.tolist())) | _OPENING_BITS) % np.uint64(_OPENINGS)
 ] = 1
+_OPENS_CHUNK = AFTER_SPACE | UNSPACED
 _LONGEST_WORD = 1000  # characters between two spaces
 _LONGEST_CITATION = len("[citation needed]")
 _BULLET, _HYPHEN, _ELLIPSIS, _OPEN, _CLOSE = map(ord, "•-…[]")
@@ -51,7 +53,8 @@ _BULLET, _HYPHEN, _ELLIPSIS, _OPEN, _CLOSE = map(ord, "•-…[]")
 class Lines(NamedTuple):
     """Line `i` is the bytes from `starts[i]` to `ends[i]`. Document `d` has those from `firsts[d]`.
 
-    `chunks` are what white space separates. A paragraph opens at each line that is FIRST.
+    `chunks` are what white space separates, or words where a script has no spaces. A paragraph
+    opens at each line that is FIRST.
     """
 
     starts: Out[I64]
@@ -104,7 +107,7 @@ def _characters_between(data: U8, start: int, end: int) -> int:
 def _has_endless_word(words: Words, first: int, stop: int) -> bool:
     chunk, found = first, False
     for word in range(first, stop):
-        chunk = max(chunk, word * (words.classes[at(word)] & AFTER_SPACE != 0))
+        chunk = max(chunk, word * (words.classes[at(word)] & _OPENS_CHUNK != 0))
         found |= words.characters[at(word + 1)] - words.characters[at(chunk)] > _LONGEST_WORD
     return found
 
@@ -171,7 +174,7 @@ def _describe(words: Words, openers: I64, table: U16, lines: Lines) -> None:
             classes, size = words.classes[at(word)] + 0, words.characters[at(word + 1)]
             digest, every = chained(digest, words.hashes[at(word)]), every | classes
             is_symbol = classes & (LETTER | DIGIT) == 0
-            chunks += classes & AFTER_SPACE != 0
+            chunks += classes & _OPENS_CHUNK != 0
             # A sentence starts at the first real word after a full stop that stands alone.
             sentences += stopped & (not is_symbol)
             is_stop = (classes & FULL_STOP != 0) & (size - words.characters[at(word)] == 1)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F64, I64, U8, U64, Array, Bools, Grid, Out, offsets_of
+from textbits.core.arrays import F64, I64, U64, Array, Bools, Grid, Out, offsets_of
+from textbits.core.hashing import hash_strings
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
+from textbits.core.string_ops import character_counts
 from textbits.core.strings import Strings
 from textbits.jobs.quality import lines as marks
 from textbits.jobs.quality.lines import Lines, lines_of
@@ -27,7 +29,6 @@ from textbits.jobs.quality.words import (
     LETTER,
     Words,
     cut_words,
-    hashes_of,
 )
 
 Measures = dict[str, Array]
@@ -44,7 +45,7 @@ class StopWords(NamedTuple):
         size = max(8 << max(map(len, lists)).bit_length(), 1024)  # a probe seldom goes on
         tables = np.zeros((len(lists), size), np.uint64)
         for table, words in zip(tables, lists, strict=True):
-            for digest in set(hashes_of(Strings.of(words)).tolist()):
+            for digest in set(hash_strings(Strings.of(words)).tolist()):
                 slot = digest % len(table)
                 while table[slot]:
                     slot = (slot + 1) % len(table)
@@ -155,13 +156,6 @@ class Pages:
         }
 
 
-def character_counts(texts: Strings) -> I64:
-    """The number of characters in each text."""
-    characters = np.empty(len(texts), np.int64)
-    _count_characters(texts.data, texts.offsets, characters)
-    return characters
-
-
 def _sums(values: Array, firsts: I64) -> I64:
     return np.diff(offsets_of(values)[firsts])
 
@@ -172,15 +166,6 @@ def _ratio(part: I64, whole: I64) -> F64:
 
 def _share(chosen: Bools, firsts: I64) -> F64:
     return _ratio(_sums(chosen, firsts), np.diff(firsts))
-
-
-@kernel
-def _count_characters(data: U8, offsets: I64, characters: Out[I64]) -> None:
-    for document in range(len(characters)):
-        count = 0
-        for i in range(offsets[document], offsets[document + 1]):
-            count += data[at(i)] & 0xC0 != 0x80
-        characters[document] = count
 
 
 @kernel

@@ -13,9 +13,10 @@ import numpy as np
 
 from textbits.core.arrays import I32, I64, U8, U16, U64, Out
 from textbits.core.errors import TextbitsError
+from textbits.core.hashing import hash_bytes
 from textbits.core.intrinsics import BLOCK, at, at_least, first_bit, load64, mix
 from textbits.core.jit import inline, kernel
-from textbits.core.string_ops import gather, short_head
+from textbits.core.string_ops import gather
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, step_back
 from textbits.tokens import unicode
@@ -112,13 +113,6 @@ def _segmented(data: U8, offsets: I64, table: U16) -> U8:
     return cuts
 
 
-def hashes_of(words: Strings) -> U64:
-    """The hash that each of these has as a word of a text."""
-    hashes = np.empty(len(words), np.uint64)
-    _hash_each(np.concatenate([words.data, np.zeros(PADDING, np.uint8)]), words.offsets, hashes)
-    return hashes
-
-
 @cache
 def classes_of_characters() -> U16:
     """The classes of each code point."""
@@ -153,21 +147,6 @@ def chained(first: np.uint64, second: np.uint64) -> np.uint64:
 def leading(data: U8, start: int, end: int) -> np.uint64:
     """The first eight bytes of a range, or all if it has fewer."""
     return np.uint64(load64(data, start) & _MASKS[at(min(end - start, 8))])
-
-
-@inline
-def _hash(data: U8, start: int, end: int) -> np.uint64:
-    low, high = short_head(data, start, min(end - start, 15))
-    value = chained(low, high)
-    for i in range(start + 15, end, 8):
-        value = chained(value, leading(data, i, end))
-    return value
-
-
-@kernel
-def _hash_each(data: U8, offsets: I64, hashes: Out[U64]) -> None:
-    for i in range(len(hashes)):
-        hashes[i] = _hash(data, offsets[i], offsets[i + 1])
 
 
 @inline
@@ -343,7 +322,7 @@ def _add(words: Words, n: int, start: int, end: int, characters: int, classes: i
     words.starts[at(n)], words.ends[at(n)] = start, end
     words.characters[at(n + 1)] = words.characters[at(n)] + characters
     words.classes[at(n)] = classes
-    words.hashes[at(n)] = _hash(words.data, start, end)
+    words.hashes[at(n)] = hash_bytes(words.data, start, end, 0)
 
 
 @inline
