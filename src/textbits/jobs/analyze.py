@@ -13,7 +13,7 @@ import numpy as np
 from textbits.core.arrays import F64, I32, I64, U16, Array, Grid, Out, grown, largest
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap
-from textbits.core.intrinsics import at
+from textbits.core.intrinsics import at, choose
 from textbits.core.jit import kernel
 from textbits.core.rows import Rows
 from textbits.core.string_ops import sorted_union
@@ -101,23 +101,26 @@ def _profile(
         if not totals.documents:
             raise TextbitsError("The corpus has no documents. Give it at least one.")
         idf = documentary_information(totals.document_frequency, totals.documents)
-        if seen.spooled:
-            ranked = _ranked_from_spool(spool, found.new_ids, idf, threads)
-        else:
+        words = unigram_counts(chosen, totals.terms, totals.occurrences, totals.documents)
+        sample = seen.sample.passages()
+        size = sum(len(part.data) for part in sample)
+        threads = 1 if totals.size < PASSAGE_BYTES else threads  # not worth another
+        ranked = None
+        if not seen.spooled:  # only this thread may read the texts
             ranked = _ranked_from_texts(texts, Lookup(chosen, totals.terms), idf, threads)
-    words = unigram_counts(chosen, totals.terms, totals.occurrences, totals.documents)
-    own_letters = [reader.letters.result() for reader, _ in found.workers if reader.letters]
-    letters = merged(own_letters) if own_letters else _letters_of(totals)
-    small = totals.size < PASSAGE_BYTES  # not worth a thread
-    detected = seen.to_detect.counts(1 if small else threads) if seen.to_detect else seen.languages
+        longest_first: list[Callable[[], Any]] = [
+            lambda: _of_words(sample, words, sampled=size < totals.size),
+            lambda: (
+                _ranked_from_spool(spool, found.new_ids, idf, threads) if seen.spooled else ranked
+            ),
+            lambda: seen.to_detect.counts(threads) if seen.to_detect else seen.languages,
+            lambda: _of_letters(sample, _letters(found, totals), sampled=size < totals.size),
+            lambda: seen.crawl.result(sample, totals.size),
+        ]
+        of_words, ranked, detected, of_letters, crawl = imap(call, longest_first, threads)
+    (by_word, symbols, chunks), (by_letter, letters, pairs) = of_words, of_letters
     languages = dict(sorted(detected.documents.items(), key=lambda pair: (-pair[1], pair[0])))
-    sample = seen.sample.passages()
-    size = sum(len(part.data) for part in sample)
-    on_sample: list[Callable[[], tuple[Table, Any]]] = [
-        partial(_of_letters, sample, letters, sampled=size < totals.size),
-        partial(_of_words, sample, words, languages, sampled=size < totals.size),
-    ]
-    (by_letter, pairs), (by_word, about) = imap(call, on_sample, 1 if small else threads)
+    about = subjects(symbols, chunks, languages, TERMS_LISTED)
     telling = totals if idf.any() else _passage_totals(sample, chosen, threads)
     keywords = term_table(telling, TERMS_LISTED)
     keywords = keywords[: np.count_nonzero(keywords.weight)]
@@ -135,14 +138,14 @@ def _profile(
         letter_pairs=pairs,
         entropy_by_order=Table.concatenate([by_letter, by_word]),
         sample_size=size,
-        documentary_entropy=float(totals.occurrences @ idf / max(words.total, 1)),
+        documentary_entropy=float((totals.occurrences * idf).sum() / max(words.total, 1)),
         keywords=keywords,
         about=about,
         written=written,
         keywords_by_passage=telling is not totals,
         highest=_extreme(ranked, +1),
         lowest=_extreme(ranked, -1),
-        crawl=seen.crawl.result(sample, totals.size),
+        crawl=crawl,
     )
 
 
@@ -159,7 +162,7 @@ class _Documents(NamedTuple):
     """A batch's words as ids, kept until their IDF is known.
 
     Ids go by first occurrence, so nearly all fit in `short`. The others are _LONG there, and stand
-    in `long`.
+    in `long`, which ends with a spare place.
     """
 
     short: U16
@@ -169,8 +172,8 @@ class _Documents(NamedTuple):
 
     @classmethod
     def of(cls, words: Rows, origins: Sequence[Origin]) -> "_Documents":
-        short, long = np.empty(len(words.ids), np.uint16), np.empty(len(words.ids), np.int32)
-        return cls(short, long[: _shorten(words.ids, short, long)], words.offsets, origins)
+        short, long = np.empty(len(words.ids), np.uint16), np.empty(len(words.ids) + 1, np.int32)
+        return cls(short, long[: _shorten(words.ids, short, long) + 1], words.offsets, origins)
 
 
 class _Reader:
@@ -247,8 +250,10 @@ class _Survey:
                 ) from error
 
 
-def _letters_of(words: TermTotals) -> Counts:
-    """The letters of each distinct word, times the word's count."""
+def _letters(found: Encoding[_Reader, Any], words: TermTotals) -> Counts:
+    """The letters that the threads counted, or else each distinct word's, times its count."""
+    if counted := [reader.letters.result() for reader, _ in found.workers if reader.letters]:
+        return merged(counted)
     encoder = _LETTERS.encoder()
     spelled = encoder.encode(words.terms)
     letters, (new_ids,) = sorted_union([encoder.symbols])
@@ -297,6 +302,10 @@ def _ranked(batches: Iterator[_Entropies]) -> Table:
     """The documents with the highest and the lowest H(d), in the corpus's order."""
     best = Table({"id": [], "words": np.zeros(0, np.int64), "bits": np.zeros(0)})
     for rows, words, bits, origins in batches:
+        if len(best) == 2 * DOCUMENTS_LISTED:  # then most batches change nothing
+            low, high = np.sort(best.bits)[DOCUMENTS_LISTED - 1 : DOCUMENTS_LISTED + 1]
+            if low <= bits.min(initial=low) and bits.max(initial=high) <= high:
+                continue
         ends = _both_ends(bits)
         if (_both_ends(np.concatenate([best.bits, bits[ends]])) >= len(best)).any():
             ids = [name for origin in origins for name in origin.ids]
@@ -317,18 +326,20 @@ def _extreme(documents: Table, sign: int) -> Table:
     return documents.take(largest(sign * documents.bits, DOCUMENTS_LISTED))
 
 
-def _of_letters(sample: list[Strings], whole: Counts, sampled: bool) -> tuple[Table, Counts]:
-    """The letters' entropies, and their pairs."""
+def _of_letters(
+    sample: list[Strings], whole: Counts, sampled: bool
+) -> tuple[Table, Counts, Counts]:
+    """The letters' entropies, their counts, and their pairs."""
     if sampled and len(whole) < 1000:
         sample = one_in(_LETTERS_FROM, sample, _LETTERS.rules, PASSAGE_BYTES // _LETTERS_FROM)
     counts = count_strings(sample, _LETTERS, LETTER_ORDER, 1)
-    return _entropies("letters", sample, whole, counts), counts.up_to(2)
+    return _entropies("letters", sample, whole, counts), whole, counts.up_to(2)
 
 
 def _of_words(
-    sample: list[Strings], whole: Counts, languages: dict[str, int], sampled: bool
-) -> tuple[Table, Table]:
-    """The words' entropies, and the subjects. Those are plain words, which the model knows."""
+    sample: list[Strings], whole: Counts, sampled: bool
+) -> tuple[Table, Strings, Sequence[Rows]]:
+    """The words' entropies, and the sample as plain words, in which subjects are found."""
     tokenizer, plain = whole.tokenizer, _WORDS.encoder()
     if sampled:
         sample = (
@@ -340,8 +351,7 @@ def _of_words(
         counts = Counts(tokenizer, symbols, count_windows(chunks, new_ids + RESERVED, WORD_ORDER))
     else:
         counts = count_strings(sample, tokenizer, WORD_ORDER, 1)
-    about = subjects(plain.symbols, chunks, languages, TERMS_LISTED)
-    return _entropies("words", sample, whole, counts), about
+    return _entropies("words", sample, whole, counts), plain.symbols, chunks
 
 
 def _entropies(unit: str, sample: list[Strings], whole: Counts, counts: Counts) -> Table:
@@ -421,8 +431,7 @@ def _sum_idf(short: U16, long: I32, offsets: I64, idf: F64, sums: Out[F64]) -> N
     for document in range(len(sums)):
         total = 0.0
         for i in range(offsets[document], offsets[document + 1]):
-            word = short[at(i)] + 0
-            if word == _LONG:
-                word, n = long[at(n)] + 0, n + 1
-            total += idf[at(word)]
+            is_long = short[at(i)] == _LONG
+            total += idf[at(choose(is_long, long[at(n)], short[at(i)]))]
+            n += is_long
         sums[document] = total

@@ -14,6 +14,7 @@ from textbits.core.table import Table
 from textbits.counts.counter import count_strings
 from textbits.models.detector import word_bits
 from textbits.tokens.languages import stop_lists
+from textbits.tokens.lookup import Lookup
 from textbits.tokens.tokenizer import Tokenizer
 
 PARTS = 32
@@ -69,7 +70,10 @@ def usual_case(
         return {}
     cased = count_strings(texts, Tokenizer("words", lowercase=False), 1, 1)
     forms = defaultdict[str, Counter[str]](Counter)
-    for form, count in zip(cased.symbols, cased.occurrences().tolist(), strict=True):
+    lowered = Lookup(Tokenizer("words"), Strings.of(list(terms))).encode(cased.alphabet.strings)
+    near = np.unique(lowered.offsets.searchsorted(np.flatnonzero(lowered.ids >= 0), "right") - 1)
+    spelled = take(cased.alphabet.strings, near).tolist()
+    for form, count in zip(spelled, cased.occurrences()[near].tolist(), strict=True):
         if form.lower() in terms:
             forms[form.lower()][form] = count
     return {
