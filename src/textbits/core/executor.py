@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 State = TypeVar("State")
 
-_AHEAD, _FURTHEST = 3, 8  # items per thread that wait: as a rule, and behind a slow one
+_AHEAD, _FURTHEST = 2, 6  # items per thread that wait: as a rule, and behind a slow one
 
 
 def thread_count(threads: int | None) -> int:

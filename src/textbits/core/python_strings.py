@@ -21,7 +21,7 @@ from textbits.core.utf8 import encode
 _TYPE, _LENGTH, _STATE = -1, 0, 2  # in words from the end of any object's header
 _WIDTH_SHIFT, _COMPACT, _ASCII = 2, 0x20, 0x40  # in the state
 _PLANE = 0x10000
-_AHEAD = 8  # strings
+_AHEAD, _CACHE_LINE = 8, 64  # strings, and bytes
 
 
 class _Layout(NamedTuple):
@@ -110,13 +110,21 @@ def _field(address: int, layout: _Layout, word: int) -> int:
     return int(memory(np.int64, address + layout.any_object + 8 * word, 1)[0])
 
 
+@inline
+def _prefetch_ahead(items: I64, i: int, lines: int) -> None:
+    """A list's strings lie anywhere, so the processor cannot foresee which it will read next."""
+    later = memory(np.uint8, items[at(min(i + _AHEAD, len(items) - 1))], 0)
+    for line in range(lines):
+        prefetch(later, _CACHE_LINE * line)
+
+
 @kernel
 def _measure(texts: int, layout: _Layout, offsets: Out[I64]) -> int:
     """Fill in the offsets in characters. Return the most bytes that they can take, or -1."""
     items = memory(np.int64, texts + layout.items, len(offsets) - 1)
     room = offsets[0] = 0
     for i in range(len(items)):
-        prefetch(memory(np.uint8, items[at(min(i + _AHEAD, len(items) - 1))], 0), layout.any_object)
+        _prefetch_ahead(items, i, 1)
         if _field(items[i], layout, _TYPE) != layout.kind:
             return -1
         length, state = _field(items[i], layout, _LENGTH), _field(items[i], layout, _STATE)
@@ -147,6 +155,7 @@ def _transcode(
     items = memory(np.int64, texts + layout.items, len(offsets) - 1)
     w = 0
     for i in range(len(items)):
+        _prefetch_ahead(items, i, 8)
         length, state = _field(items[i], layout, _LENGTH), _field(items[i], layout, _STATE)
         start, width = items[i] + layout.other, state >> _WIDTH_SHIFT & 7
         if state & _ASCII:

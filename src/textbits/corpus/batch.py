@@ -1,4 +1,4 @@
-"""A batch: about a megabyte of documents, the unit of work."""
+"""A batch: one or a few megabytes of documents, the unit of work."""
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence

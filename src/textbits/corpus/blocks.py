@@ -25,6 +25,7 @@ LF, CR = 10, 13
 MAX_TEXT = 1 << 30  # a text file, or a line or paragraph of one
 MAX_RECORD = 1 << 28  # any other record
 HEAD_BYTES = 120_000  # what a file's layout is told from
+_LARGEST_BLOCK = 7  # in batches
 
 # What does not fit another encoding becomes a surrogate, which is not UTF-8 either.
 codecs.register_error("textbits.mark", lambda error: ("\udcff", error.end))
@@ -112,7 +113,7 @@ def buffers(
                     f"{source}, line {buffer.line}: a record is longer than the limit of "
                     f"{limit >> 20:,} MiB. {remedy}"
                 )
-            more = step or block_bytes(buffer.offset)
+            more = step or block_bytes(source.preceding + buffer.offset)
             wanted = held + max(more, min(held, limit + 1 - held))
             damage = _fill(
                 buffer, stream, min(wanted, span.stop - buffer.offset) if span else wanted
@@ -130,12 +131,12 @@ def buffers(
 
 
 def block_bytes(done: int) -> int:
-    """How much of a file to take next, after `done` bytes of it.
+    """How much to take next, after `done` bytes of a corpus.
 
-    The first blocks are small, so that every thread soon has one. Later ones are larger, as each
-    costs the same in Python, which holds the GIL.
+    The first blocks are small, so that every thread has some of a small corpus. Later ones are
+    larger, as each costs the same in Python, which holds the GIL.
     """
-    return BATCH_BYTES if done < 4 * BATCH_BYTES else 3 * BATCH_BYTES
+    return min(max(done // 3, BATCH_BYTES), _LARGEST_BLOCK * BATCH_BYTES)
 
 
 def whole(source: Source, limit: int, remedy: str, *, decode: bool = True) -> Block:
@@ -226,8 +227,8 @@ def line_edges(data: U8) -> I64:
 
 def line_ends(data: U8, edges: I64) -> I64:
     """Where each line stops, short of its line end."""
-    ends: I64 = edges[1:] - (data[edges[1:] - 1] == LF)
-    ends -= (ends > edges[:-1]) & (data[ends - 1] == CR)
+    ends = np.empty(len(edges) - 1, np.int64)
+    _find_ends(data, edges, ends)
     return ends
 
 
@@ -314,6 +315,13 @@ def _find_edges(data: U8, edges: Out[I64]) -> None:
             edges[at(found)] = i + first_bit(mask) + 1
             found += 1
             mask &= mask - np.uint64(1)
+
+
+@kernel
+def _find_ends(data: U8, edges: I64, ends: Out[I64]) -> None:
+    for i in range(len(ends)):
+        end = edges[i + 1] - (data[edges[i + 1] - 1] == LF)
+        ends[i] = end - (end > edges[i] and data[at(end - 1)] == CR)
 
 
 @kernel

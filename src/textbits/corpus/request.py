@@ -1,7 +1,7 @@
 """One pass over a corpus: the fields that are asked of the readers, and what they report."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -54,7 +54,7 @@ class Request:
     files: int = 1  # in the corpus
     sparse: bool = False  # a record that lacks one of `fields` is not broken, and has None
     helpers: Helpers | None = None  # if the pass has several threads
-    skipped: Counter[str] = field(default_factory=Counter)  # broken records, by their file's path
+    skipped: dict[str, int] = field(default_factory=partial(defaultdict, int))  # records, by path
     _notes: dict[str, tuple[int, str]] = field(default_factory=dict)
     _text_fields: dict[frozenset[str], tuple[str, str]] = field(default_factory=dict)
 
@@ -120,13 +120,16 @@ class Request:
 
     def detach(self) -> "Request":
         """Move what has been noted so far into a new request."""
-        noted = replace(self)
-        self.skipped, self._notes, self._text_fields = Counter(), {}, {}
+        noted = self.blank()
+        noted.skipped, self.skipped = self.skipped, noted.skipped
+        noted._notes, self._notes = self._notes, noted._notes
+        noted._text_fields, self._text_fields = self._text_fields, noted._text_fields
         return noted
 
     def absorb(self, later: "Request") -> None:
         """Add what was noted in a later part of the input."""
-        self.skipped.update(later.skipped)
+        for path, count in later.skipped.items():
+            self.skipped[path] += count
         for what, (count, example) in later._notes.items():
             self.tally(what, example, count)
         for names, choice in later._text_fields.items():

@@ -69,6 +69,7 @@ class Source:
     id_names: tuple[str, ...] = ()  # likewise, before the usual ones
     selection: "Selection | None" = None
     clues: bool = False  # whether a message's text is followed by them: see `corpus.clues`
+    preceding: int = field(default=0, compare=False, repr=False)  # bytes, in the same pass
     content: bytes | None = field(default=None, compare=False, repr=False)  # see `loaded`
 
     def __post_init__(self) -> None:

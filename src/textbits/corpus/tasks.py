@@ -6,8 +6,11 @@ file the calling thread only finds where blocks end; all the rest is done by who
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
+
+import numpy as np
 
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap, thread_count
@@ -39,6 +42,7 @@ def map_files(
         results = map(function, filter(len, parse(own)))
         return results if workers == 1 else _computed(results), own
 
+    _keep_freed_memory()
     found = False
     with closing(Helpers()) as helpers:
         request.helpers = helpers if workers > 1 else None
@@ -56,9 +60,18 @@ def map_files(
             report_no_match(sources)
 
 
+def _keep_freed_memory() -> None:
+    """Have glibc reuse the memory of one block for the next.
+
+    It gives free memory back to the system, with the GIL held, once there is twice as much as the
+    largest allocation that it has freed, of up to 32 MiB. This one is never touched.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 def _tasks(sources: Sequence[Source], request: Request, workers: int) -> Iterator[Task]:
     small: list[Source] = []
-    held = 0.0
+    held, preceding = 0.0, 0
     for number, source in enumerate(sources, 1):
         size = _stored_size(source)
         if is_small := size < BATCH_BYTES // 2:
@@ -69,6 +82,8 @@ def _tasks(sources: Sequence[Source], request: Request, workers: int) -> Iterato
             small, held = [], 0
         if is_small:
             continue
+        source = replace(source, preceding=preceding)
+        preceding += int(min(size, WHOLE_BYTES))
         # The last files go block by block, so that all the threads finish together.
         if size <= WHOLE_BYTES and number + workers <= len(sources):
             yield partial(_read, source), request.blank()

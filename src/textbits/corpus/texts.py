@@ -260,8 +260,9 @@ def encode_strings(
     `as_text(value, row)` converts or refuses a value that is no str.
     """
     stream = iter(texts)
-    row, step = 0, 4096 if isinstance(texts, list | tuple) else 1
-    while chunk := tuple(islice(stream, step)):
+    listed = texts if isinstance(texts, list | tuple) else None  # slicing is quicker
+    row, step = 0, 4096 if listed else 1
+    while chunk := tuple(listed[row : row + step] if listed else islice(stream, step)):
         if (offsets := character_offsets(chunk)) is None:
             numbered_values = enumerate(chunk, row)
             chunk = tuple(v if isinstance(v, str) else as_text(v, i) for i, v in numbered_values)

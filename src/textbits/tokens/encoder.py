@@ -20,7 +20,8 @@ from textbits.tokens.vocabulary import Vocabulary
 
 Refine = Callable[[Strings], Strings]
 
-LARGEST_AT_ONCE = 1 << 22
+LARGEST_AT_ONCE = 1 << 23
+_MAPPED_AFRESH = 1 << 22  # bytes of text, for whose offsets malloc would map new pages each time
 
 DROPPED = -2  # the id of a stop word, where its gap is kept
 
@@ -52,6 +53,7 @@ class Encoder:
         self._symbols = Vocabulary() if refine else self._tokens
         self._symbol_of_token = np.zeros(0, np.int32)
         self._id_of_point = np.zeros(0, np.int32)  # holds id + 1, so that 0 is "not seen"
+        self._spare = NO_SPANS
 
     def __len__(self) -> int:
         """The number of distinct tokens seen, dropped ones included."""
@@ -71,7 +73,9 @@ class Encoder:
         return by_passage(partial(self._encode, gaps=gaps), texts, self._rules, spans)
 
     def _encode(self, texts: Strings, spans: bool, gaps: bool) -> Encoded:
-        scanned = scan(texts, self._rules, spans)
+        if len(texts.data) >= max(len(self._spare), _MAPPED_AFRESH):
+            self._spare = np.empty(max(len(texts.data), LARGEST_AT_ONCE) + 1, np.int64)
+        scanned = scan(texts, self._rules, spans, self._spare)
         known = len(self._tokens)
         if isinstance(scanned.tokens, Strings):
             ids = self._tokens.add(scanned.tokens)
@@ -108,11 +112,11 @@ def by_passage(
     stays in the processor's cache, and lets Ctrl-C in."""
     if len(texts.data) <= LARGEST_AT_ONCE:
         return encode(texts, spans)
-    cut = passages(texts, rules, LARGEST_AT_ONCE // 8)
+    cut = passages(texts, rules, LARGEST_AT_ONCE // 16 + 1)
     room = len(texts.data) * 3 // 2  # only the part that is written takes up memory
     ids, (starts, ends) = np.empty(room, np.int32), np.empty((2, room * spans), np.int64)
     lengths, n, position = [], 0, 0
-    for start, stop in steps(cut.offsets, LARGEST_AT_ONCE // 4):
+    for start, stop in steps(cut.offsets, LARGEST_AT_ONCE // 8):
         batch = cut.slice(start, stop)
         part = encode(batch, spans)
         own = slice(n, n + len(part.ids))

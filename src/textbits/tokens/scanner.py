@@ -59,12 +59,17 @@ class Scanned(Generic[Tokens]):
     ends: I64
 
 
-def scan(texts: Strings, rules: Rules, spans: bool = False) -> Scanned[Strings] | Scanned[U32]:
-    """Cut texts into words, or into code points if the rules go by character."""
-    scanned, seen = _scan_as_is(texts, rules, spans)
+def scan(
+    texts: Strings, rules: Rules, spans: bool = False, spare: I64 = NO_SPANS
+) -> Scanned[Strings] | Scanned[U32]:
+    """Cut texts into words, or into code points if the rules go by character.
+
+    The words' offsets go into a `spare` array, if it is longer than the texts have bytes.
+    """
+    scanned, seen = _scan_as_is(texts, rules, spans, spare)
     if rewritten := normalise(texts, rules) if seen & UNSTABLE else None:
         del scanned
-        scanned, seen = _scan_as_is(rewritten.texts, rules, spans)
+        scanned, seen = _scan_as_is(rewritten.texts, rules, spans, spare)
     if seen & UNSPACED and isinstance(scanned.tokens, Strings):
         scanned = _segmented(scanned.tokens, scanned)
     if rewritten and spans:
@@ -91,7 +96,7 @@ def characters(points: U32) -> Strings:
 
 
 def _scan_as_is(
-    texts: Strings, rules: Rules, spans: bool
+    texts: Strings, rules: Rules, spans: bool, spare: I64 = NO_SPANS
 ) -> tuple[Scanned[Strings] | Scanned[U32], int]:
     room = len(texts.data) * 3 // 2 + 4  # only the part that is written takes up memory
     firsts = np.empty(len(texts.offsets), np.int64)
@@ -102,7 +107,8 @@ def _scan_as_is(
         seen = scan_characters(*source, points, firsts, starts, ends)
         n = firsts[-1]
         return Scanned(points[:n], firsts, starts[:n], ends[1 : n + 1]), seen
-    text, offsets = np.empty(room, np.uint8), np.empty(len(texts.data) + 1, np.int64)
+    text = np.empty(room, np.uint8)
+    offsets = spare if len(spare) > len(texts.data) else np.empty(len(texts.data) + 1, np.int64)
     seen = scan_words(*source, rules.elisions, text, offsets, firsts, starts, ends)
     n = firsts[-1]
     words = Strings(text[: offsets[n]], offsets[: n + 1])

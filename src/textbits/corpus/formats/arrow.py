@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import pyarrow
 
-from textbits.core.arrays import Bools
+from textbits.core.arrays import Bools, steps
 from textbits.core.compression import Borrowed
 from textbits.core.errors import TextbitsError
 from textbits.core.strings import Strings
@@ -25,7 +25,6 @@ from textbits.corpus.batch import (
     Batch,
     Origin,
     Write,
-    cuts,
     given_ids,
 )
 from textbits.corpus.blocks import is_utf8
@@ -162,8 +161,8 @@ def _cuts(column: Any) -> Iterable[tuple[int, int]]:
     ) and not pyarrow.types.is_nested(column.type):
         with suppress(pyarrow.ArrowInvalid):  # reported when the part is parsed
             column.validate()
-            if (offsets := Strings.from_arrow(column).offsets)[-1] > 4 * BATCH_BYTES:
-                return cuts(offsets)
+            if (offsets := Strings.from_arrow(column).offsets)[-1] > 8 * BATCH_BYTES:
+                return steps(offsets, 6 * BATCH_BYTES)
     return [(0, len(column))]
 
 

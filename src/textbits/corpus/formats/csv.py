@@ -43,7 +43,7 @@ from textbits.corpus.source import Source, Span
 
 _DELIMITERS = "\t;,|"
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
-_QUOTED_CELL = re.compile(rb'(?<![^\t\r\n])"((?:[^"]++|"")*+)(?:"(?![^\t\r\n])|\Z)')
+_QUOTED_CELL = re.compile(rb'"(?<![^\t\r\n]")((?:[^"]++|"")*+)(?:"(?![^\t\r\n])|\Z)')
 
 # Do quotes enclose cells? A tab-separated file that has shown neither habit is UNSURE.
 UNQUOTED, QUOTED, UNSURE = range(3)

@@ -55,6 +55,7 @@ from textbits.corpus.source import Source, Span
 
 _SEARCHED_DEPTH = 4
 _WORTH_A_KERNEL = 1 << 12  # bytes
+_SAMPLE_BYTES = 1 << 19
 _FAULTS: dict[type, str] = {
     ValueError: "a number with too many digits",
     RecursionError: "JSON nested too deeply",
@@ -98,10 +99,21 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
     for own, frame in _lines(source) if source.format == "jsonl" else _values(source, request):
         if layout is None:  # a part of a file takes the fields of the whole
             first = (each for _, each in _lines(source.whole())) if source.span else [frame]
-            samples = (list(islice(_readable(each()), SAMPLE_ROWS)) for each in first)
-            sample = next(filter(None, samples), None)
+            sample = next(filter(None, (_sample(each()) for each in first)), None)
             layout = _Layout.of(own, request, sample) if sample else None
         yield partial(_parse, own, layout, frame)
+
+
+def _sample(records: _Records) -> list[Any]:
+    """The first values that can be read. A block's size varies, so it must not set their number."""
+    values: list[Any] = []
+    for start in range(0, len(records.starts), SAMPLE_ROWS):
+        some = records.select(slice(start, start + SAMPLE_ROWS))
+        near = some.starts < records.starts[0] + _SAMPLE_BYTES
+        values += _readable(some.select(near)) if near[0] else islice(_readable(some), not values)
+        if len(values) >= SAMPLE_ROWS or (values and not near[-1]):
+            break
+    return values[:SAMPLE_ROWS]
 
 
 def spans(source: Source, size: int) -> Iterator[Span]:
@@ -153,8 +165,10 @@ def _dumped(value: Any) -> bytes:
 def _lines(source: Source) -> Iterator[tuple[Source, _Frame]]:
     def frame(block: Block) -> _Records:
         edges = blocks.line_edges(block.data)
-        ends, rows = blocks.line_ends(block.data, edges), np.arange(len(edges) - 1) + block.line
-        return _Records(block, edges[:-1], ends, edges[1:], rows).select(ends > edges[:-1])
+        ends = blocks.line_ends(block.data, edges)
+        rows = np.arange(block.line, block.line + len(ends))
+        records = _Records(block, edges[:-1], ends, edges[1:], rows)
+        return records if (filled := ends > records.starts).all() else records.select(filled)
 
     for buffer in buffers(source):
         if size := buffer.whole_lines():
@@ -316,9 +330,10 @@ class _Layout:
     def of(cls, source: Source, request: Request, values: list[Any]) -> "_Layout":
         records, paths = list(map(_record, values)), {}
         columns: dict[str, list[Any]] = {}
-        for path, value in (leaf for record in records for leaf in _leaves(record)):
-            columns.setdefault(name := ".".join(path), []).append(value)
-            paths[name] = path
+        for record in records:
+            for path, value in _leaves(record):
+                columns.setdefault(name := ".".join(path), []).append(value)
+                paths[name] = path
         for name in {source.text_field or "", source.id_field or "", *request.fields} - {""}:
             for record in records if match(name, columns) is None else ():
                 with suppress(_Unfit):

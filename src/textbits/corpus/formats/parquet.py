@@ -14,6 +14,7 @@ import pyarrow.parquet
 from textbits.core.arrays import Bools
 from textbits.core.compression import Borrowed
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Write
+from textbits.corpus.blocks import block_bytes
 from textbits.corpus.formats.arrow import Columns, explained, filtered
 from textbits.corpus.request import SAMPLE_ROWS, Parse, Request
 from textbits.corpus.source import Source, Span
@@ -75,7 +76,9 @@ def _parses(
     """Decode a run of row groups, about a batch at a time."""
     groups, row = list(range(span.start, span.stop)), span.row
     rows = sum(file.metadata.row_group(group).num_rows for group in groups)
-    step = min(max(rows * BATCH_BYTES // max(size, 1), 1), BATCH_DOCUMENTS // 4)
+    before = (span.row - 1) * size // max(rows, 1)  # by estimate
+    wanted = block_bytes(columns.source.preceding + before + size // 8)  # one step must suit all
+    step = min(max(rows * wanted // max(size, 1), 1), BATCH_DOCUMENTS // 2)
     needed = None if request.records else columns.needed
     for part in file.iter_batches(step, groups, needed, use_threads=False):
         yield from columns.parses(part, row)

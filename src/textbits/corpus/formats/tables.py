@@ -19,6 +19,7 @@ from textbits.corpus.source import Source
 Row = Sequence[str]
 
 _TITLE_ROWS = 20
+_LONGEST_NAME = 300
 _NUMBER = re.compile(r"\s*[-+]?\d[\d\s.,:/T-]*")
 
 
@@ -91,9 +92,9 @@ def named_header(source: Source, rows: Sequence[Row]) -> int | None:
     """
     asked = [source.text_field, source.id_field, *source.text_names, *source.id_names]
     sure = {"text", "label", *ID_NAMES, *(plain(n) for n in asked if n and not n.isdecimal())}
-    found = []
+    known, found = TEXT_NAMES | sure, []
     for place, row in enumerate(rows[:_TITLE_ROWS]):
-        names = [(i, c) for i, c in enumerate(row) if plain(c) in TEXT_NAMES or plain(c) in sure]
+        names = [(i, c) for i, c in enumerate(row) if plain(c[:_LONGEST_NAME]) in known]
         below = [other for other in rows[place + 1 :] if other != row] if names else []
         if not names or _recur(names, below):
             continue
