@@ -22,8 +22,13 @@ from textbits.tokens.tokenizer import scanned_tokens
 
 SIMPLIFIED = "languages/train/tesseract/zh-Hans.tsv.xz"
 TRADITIONAL = "languages/train/tesseract/zh-Hant.tsv.xz"
+LONG_LIST = "segmentation/lexicons/zh.wordfreq.tsv.xz"  # in simplified characters only
+VARIANTS = "segmentation/lexicons/zh.hant-to-hans.tsv.xz"
 JAPANESE = "segmentation/lexicons/ja.wordfreq.tsv.xz"
 THAI = "segmentation/lexicons/th.tnc.tsv.xz"
+
+RAREST = 2.5e-8  # the frequency under which a word of the long lists is not worth its room
+LEAST_SAVING = 5  # bits, beside its two characters, for a pair of the long list
 
 TABLE = Tokenizer().rules.table
 CHARACTERS = Tokenizer(segment=False).rules
@@ -40,6 +45,25 @@ def frequencies(data: Path, name: str) -> dict[str, float]:
                 counts["".join(scanned_tokens(word, CHARACTERS))] += int(count)
     total = counts.total()
     return {word: n / total for word, n in counts.items() if max(word) <= "\uffff"}
+
+
+def rare_pairs(
+    data: Path, chinese: dict[str, float], traditional: dict[str, float]
+) -> dict[str, float]:
+    """Names such as 黛玉, and other pairs of characters that belong together, in both scripts."""
+    with lzma.open(data / VARIANTS, "rt", encoding="utf-8") as lines:
+        variants = sorted(map(str.split, lines), key=lambda pair: traditional.get(pair[0], 0))
+    usual = {
+        ord(new): old for old, new in variants if traditional.get(old, 0) >= traditional.get(new, 0)
+    }
+    unknown = 2**-layout.UNKNOWN_BITS
+    return {
+        spelling: share
+        for word, share in frequencies(data, LONG_LIST).items()
+        if len(word) == 2 and word not in chinese and share > RAREST
+        if share > 2**LEAST_SAVING * math.prod(chinese.get(letter, unknown) for letter in word)
+        for spelling in (word, word.translate(usual))
+    }
 
 
 def double_array(costs: dict[str, int]) -> np.ndarray:
@@ -85,7 +109,9 @@ def main() -> None:
         frequencies(data, source) for source in (SIMPLIFIED, TRADITIONAL, JAPANESE, THAI)
     )
     # Thai shares a column with Chinese, as they share no letter. Texts mix the two Chinese scripts.
-    others = thai | dict(Counter(simplified) | Counter(traditional))
+    chinese = dict(Counter(simplified) | Counter(traditional))
+    others = thai | rare_pairs(data, chinese, traditional) | chinese
+    japanese = {word: share for word, share in japanese.items() if share > RAREST or len(word) == 1}
     costs = {
         word: cost(japanese.get(word)) << layout.COST_BITS | cost(others.get(word))
         for word in others | japanese
