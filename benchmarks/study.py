@@ -1,4 +1,4 @@
-"""`describe`, `trends` and `keyness` beside plain Python, `analyze` beside `count`, and units."""
+"""A corpus study's measures beside plain Python, `analyze` beside `count`, and false alarms."""
 
 import json
 import math
@@ -17,6 +17,7 @@ import textbits as tb
 WORD = re.compile(r"\w+")
 SENTENCE_END = re.compile(r"[.!?…]+\s")
 TERMS = ["gare", "train*", "mer|océan"]
+NODE = "mer"
 
 
 def mattr(words: list[str], window: int = 100) -> float:
@@ -90,6 +91,22 @@ def keyness_by_hand(path: Path) -> dict[str, list[tuple[float, str]]]:
     return found
 
 
+def collocates_by_hand(path: Path) -> list[tuple[float, str]]:
+    """By logDice, in the five words after a node and within its sentence."""
+    near, everywhere = Counter[str](), Counter[str]()
+    for record in records_of(path):
+        for words in map(WORD.findall, SENTENCE_END.split(record["text"].lower())):
+            everywhere.update(words)
+            for place in (
+                (i for i, word in enumerate(words) if word == NODE) if NODE in words else ()
+            ):
+                near.update(words[place + 1 : place + 6])
+    dice = (
+        (2 * n / (everywhere[NODE] + everywhere[word]), word) for word, n in near.items() if n > 2
+    )
+    return sorted(((14 + math.log2(share), word) for share, word in dice), reverse=True)[:20]
+
+
 def records_of(path: Path):
     with path.open(encoding="utf-8") as lines:
         yield from map(json.loads, lines)
@@ -138,6 +155,10 @@ def main(folder: Path) -> None:
             (partial(tb.describe, corpus), describe_by_hand),
             (partial(tb.trends, corpus, TERMS, by="book"), trends_by_hand),
             (partial(tb.keyness, corpus, by="author", k=20), keyness_by_hand),
+            (
+                partial(tb.collocations, corpus, NODE, measure="logdice", window=(0, 5), k=20),
+                collocates_by_hand,
+            ),
         ]:
             name = f"{ours.func.__name__}, French {shape} in JSON Lines, one thread"
             bench.race(name, partial(ours, threads=1), ("re + Counter", partial(theirs, path), 10))
