@@ -171,6 +171,9 @@ SPECIAL: dict[str, Callable[[Case], Work]] = {
         tb.plot.attribution, tb.attribute(c.known, [c.others[0] * 20 + c.books[0]], window=100)
     ),
     "plot.subjects": lambda c: partial(tb.plot.subjects, tb.analyze(c.texts + c.others)),
+    "plot.entropy_by_order": lambda c: partial(
+        tb.plot.entropy_by_order, tb.analyze(c.texts + c.others)
+    ),
     "plot.report": lambda c: partial(tb.plot.report, c.profile),
     "plot.trends": lambda c: partial(tb.plot.trends, tb.trends(c.corpus, c.terms, by="part")),
     **{

@@ -3,6 +3,7 @@ import pytest
 from classifier_data import HAM, LABELS, SPAM, TEXTS, topics
 
 import textbits as tb
+from textbits.models.classifier import corrections
 
 
 @pytest.mark.parametrize(
@@ -73,3 +74,24 @@ def test_markov_moves_a_text_in_one_step():
     moved = tb.Classifier.train(TEXTS, LABELS, "markov").learn(SPAM[0], "ham", instead_of="spam")
     fresh = tb.Classifier.train(TEXTS, ["ham", *LABELS[1:]], "markov")
     assert np.array_equal(moved.scores(TEXTS), fresh.scores(TEXTS))
+
+
+def test_many_corrections_are_the_same_however_often_the_weights_are_rebuilt(monkeypatch):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{i}" for i in rng.zipf(1.3, 12) % 3000) for _ in range(600)]
+    labels = rng.choice(list("abc"), len(texts)).tolist()
+
+    def corrected():
+        return tb.Classifier.train(texts[:200], labels[:200]).learn(texts[200:], labels[200:])
+
+    at_once = corrected()
+    monkeypatch.setattr(corrections, "_runs", lambda _, texts: corrections._parts(texts))
+    assert at_once.scores(texts) == pytest.approx(corrected().scores(texts), abs=0.02)
+    assert np.mean(at_once.predict(texts[200:]) == labels[200:]) > 0.99
+
+
+def test_unlearn_takes_back_a_text_that_was_learned_under_two_labels():
+    classifier = tb.Classifier.train(["win cash", "see you"], ["spam", "ham"])
+    before = classifier.scores("cash for you")
+    twice = ["cash for you", "cash for you"], ["spam", "ham"]
+    assert (classifier.learn(*twice).unlearn(*twice).scores("cash for you") == before).all()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from textbits.core.arrays import F32, F64, I64, U64, Bools, steps
+from textbits.core.arrays import F32, F64, I32, I64, U64, Bools, steps
 from textbits.core.rows import Rows
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
@@ -27,31 +27,40 @@ from textbits.tokens.vocabulary import ABSENT
 
 LEAD = 5.0  # bits over every rival: 97% against one
 
-_TEXTS_AT_ONCE, _BYTES_AT_ONCE = 64, 1 << 17
+_TEXTS_AT_ONCE, _BYTES_AT_ONCE = 64, 1 << 17  # whose steps are solved together
+_CELLS = 1 << 26  # bytes of text times classes, for which the weights are rebuilt once
 _MOST_ROUNDS, _MOST_EPOCHS = 3, 100
 _SLACK = 0.05  # bits
 _PRESENCE = 2.0**-14  # the squared scale of a corrected n-gram, which only marks it as known
 
 
 class _Level(NamedTuple):
-    """A few texts' distinct n-grams of one length, or clues, with a row of values per text."""
+    """Some texts' n-grams of one length, or their clues, and how far each one's weights move."""
 
+    rows: Rows  # indices in `ids`
     ids: I64
-    frequencies: F32
     rates: F32
+    change: F64  # a column per class
+
+    def frequencies(self, start: int, stop: int) -> tuple[I32, F32]:
+        """The distinct n-grams of a few texts, and a row of their values per text."""
+        rows = self.rows.slice(start, stop)
+        held, which = np.unique(rows.ids, return_inverse=True)
+        counts = counted(Rows(which.astype(np.int32), rows.offsets), len(held))
+        values = np.zeros((stop - start, len(held)), np.float32)
+        owners = np.repeat(np.arange(stop - start), counts.lengths)
+        values[owners, counts.ids] = TERM_FREQUENCY[counts.counts]
+        return held, values
 
 
 def correct(state: State, texts: Strings, members: Bools) -> State:
     """The state in which each text has the classes of its row. It replaces earlier corrections."""
-    keys = keys_of(texts)
-    pending = np.array(sorted(dict(zip(keys.tolist(), range(len(keys)), strict=True)).values()))
-    latest = pending  # a text that comes twice has its last labels
-    for _ in range(_MOST_ROUNDS * bool(len(keys))):
+    pending = latest = last_of_each(keys_of(texts))
+    for _ in range(_MOST_ROUNDS * bool(len(texts))):
         some, wanted = take(texts, pending), members[pending]
-        parts = list(steps(some.offsets, _BYTES_AT_ONCE, _TEXTS_AT_ONCE))
-        for start, stop in parts:
+        for start, stop in _runs(state, some):
             state = _change(state, some.slice(start, stop), wanted[start:stop])
-        if len(parts) == 1 and pending is latest:
+        if len(_parts(some)) == 1 and pending is latest:
             break
         # A later part may have undone an earlier one.
         given = state.members(state.evidence(take(texts, latest)))
@@ -63,8 +72,8 @@ def correct(state: State, texts: Strings, members: Bools) -> State:
 
 def retract(state: State, texts: Strings) -> State:
     """The state without the corrections that these texts brought."""
-    texts = take(texts, np.unique(keys_of(texts), return_index=True)[1])
-    for start, stop in steps(texts.offsets, _BYTES_AT_ONCE, _TEXTS_AT_ONCE):
+    texts = take(texts, last_of_each(keys_of(texts)))
+    for start, stop in _runs(state, texts):
         state = _change(state, texts.slice(start, stop), None)
     return state
 
@@ -73,6 +82,11 @@ def keys_of(texts: Strings) -> U64:
     """A hash of each text, with its clues."""
     each = (texts.slice(i, i + 1).data.tobytes() for i in range(len(texts)))
     return np.fromiter(map(xxhash.xxh3_64_intdigest, each), np.uint64, len(texts))
+
+
+def last_of_each(keys: U64) -> I64:
+    """Where each key last stands, in order. A text that comes twice has its last labels."""
+    return np.sort(len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1])
 
 
 def ledger_steps(ledger: Ledger, keys: U64, width: int) -> tuple[F64, Bools, Bools]:
@@ -98,8 +112,17 @@ def with_classes(scorer: Corrected, columns: I64, width: int) -> Corrected:
     )
 
 
+def _runs(state: State, texts: Strings) -> list[tuple[int, int]]:
+    size = max(_CELLS // len(state.labels), _BYTES_AT_ONCE)
+    return list(steps(texts.offsets, size, size // 8))
+
+
+def _parts(texts: Strings) -> list[tuple[int, int]]:
+    return list(steps(texts.offsets, _BYTES_AT_ONCE, _TEXTS_AT_ONCE))
+
+
 def _change(state: State, texts: Strings, members: Bools | None) -> State:
-    """Replace the steps of a few distinct texts: by those that they need, or with None by none."""
+    """Replace the steps of some distinct texts: by those that they need, or with None by none."""
     scorer = state.scorer
     assert isinstance(scorer, Corrected)
     reading, keys, width = read(texts, state.unmask), keys_of(texts), len(state.labels)
@@ -107,18 +130,27 @@ def _change(state: State, texts: Strings, members: Bools | None) -> State:
     ngrams, clues = scorer.extra.ngrams.copy(), LazyVocabulary(scorer.extra.clues.names.strings)
     levels = [*_levels(scorer, ngrams, reading.texts), _clue_level(scorer, clues, reading)]
     new, ledger = np.zeros_like(old), scorer.ledger.where(~listed)
+    scores, norms, known = scorer.margins(reading)
+    for start, stop in _parts(texts):
+        part = slice(start, stop)
+        blocks = [(level, *level.frequencies(start, stop)) for level in levels]
+        if members is not None:
+            # gram[i, j] is how far a step of 1 by text j moves the margin of text i.
+            gram = sum((f * level.rates[held]) @ f.T for level, held, f in blocks) / norms[part]
+            moved = sum(f @ level.change[held] for level, held, f in blocks) / norms[part]
+            without = scores[part] + moved - gram @ old[part]
+            is_known = known[part, 0] & ~old[part].any(axis=1)
+            new[part] = _solve(state, without, gram, members[part], is_known)
+        for level, held, f in blocks:
+            level.change[held] += (f * level.rates[held]).T @ (new[part] - old[part])
     if members is not None:
-        scores, norms, known = scorer.margins(reading)
-        # gram[i, j] is how far a step of 1 by text j moves the margin of text i.
-        gram = sum((f * rates) @ f.T for _, f, rates in levels) / norms
-        new = _solve(state, scores - gram @ old, gram, members, known[:, 0] & ~old.any(axis=1))
         rows, classes = np.nonzero((new != 0) | members)
         added = keys[rows], classes, new[rows, classes]
         ledger = Ledger._make(map(np.append, ledger, added))
     if np.array_equal(new, old):
         return replace(state, scorer=replace(scorer, ledger=ledger))
     pairs = zip(weights_of(scorer.extra), levels, [*ngrams.levels, clues], strict=True)
-    merged = [_merged(weights, level, new - old, len(names)) for weights, level, names in pairs]
+    merged = [_merged(weights, level, len(names)) for weights, level, names in pairs]
     kept = [np.diff(weights.offsets) > 0 for weights in merged]
     for m in range(1, ngrams.order):
         kept[0][ngrams.grams(m)[kept[m]]] = True
@@ -151,24 +183,23 @@ def _levels(scorer: Corrected, ngrams: NgramVocabulary, texts: Strings) -> list[
         rates[seen] = 1 / (1.0 + frequency[trained.ids[seen]])
         if not found:
             rates[rows.ids == PADDING] = 0
-        found.append(_level(rows, rates))
+        found.append(_level(rows, rates, scorer.extra.width))
     return found
 
 
 def _clue_level(scorer: Corrected, clues: LazyVocabulary, reading: Reading) -> _Level:
     """The texts' clues, which are added to `clues`."""
     rows = Rows(clues.table().add(reading.clues), reading.clue_offsets)
-    return _level(rows, scorer.trained.clues.names.find(reading.clues) == ABSENT)
+    return _level(
+        rows, scorer.trained.clues.names.find(reading.clues) == ABSENT, scorer.extra.width
+    )
 
 
-def _level(rows: Rows, rates: F64 | Bools) -> _Level:
+def _level(rows: Rows, rates: F64 | Bools, width: int) -> _Level:
     """`rates` has a value for each of the rows' ids."""
     ids, first, which = np.unique(rows.ids, return_index=True, return_inverse=True)
-    counts = counted(Rows(which.astype(np.int32), rows.offsets), len(ids))
-    values = np.zeros((len(rows), len(ids)), np.float32)
-    owners = np.repeat(np.arange(len(rows)), counts.lengths)
-    values[owners, counts.ids] = TERM_FREQUENCY[counts.counts]
-    return _Level(ids.astype(np.int64), values, rates[first].astype(np.float32))
+    indices, change = Rows(which.astype(np.int32), rows.offsets), np.zeros((len(ids), width))
+    return _Level(indices, ids.astype(np.int64), rates[first].astype(np.float32), change)
 
 
 def _solve(state: State, scores: F64, gram: F64, members: Bools, known: Bools) -> F64:
@@ -210,12 +241,10 @@ def _moves(state: State, scores: F64, members: Bools) -> F64:
     return np.where(members, rise, -np.maximum(short - rise, 0)) * temperature
 
 
-def _merged(weights: Weights, level: _Level, change: F64, features: int) -> Weights:
-    """The weights plus what this change in the texts' steps brings, less those that cancel."""
-    width, touched = change.shape[1], np.flatnonzero(change.any(axis=0))
-    added = (level.frequencies * level.rates).T @ change[:, touched]
-    rows, columns = np.nonzero(added)
-    cells, added = level.ids[rows] * width + touched[columns], added[rows, columns]
+def _merged(weights: Weights, level: _Level, features: int) -> Weights:
+    """The weights plus the level's change, less those that cancel."""
+    width, (rows, columns) = level.change.shape[1], np.nonzero(level.change)
+    cells, added = level.ids[rows] * width + columns, level.change[rows, columns]
     old = np.repeat(np.arange(len(weights.table)) * width, np.diff(weights.offsets))
     old += weights.columns
     places = old.searchsorted(cells)

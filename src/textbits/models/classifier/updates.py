@@ -16,6 +16,7 @@ from textbits.models.classifier.corrected import Corrected
 from textbits.models.classifier.corrections import (
     correct,
     keys_of,
+    last_of_each,
     ledger_steps,
     retract,
     with_classes,
@@ -63,12 +64,10 @@ def unlearn(state: State, texts: Strings, labels: Iterable[Any], threads: int | 
         return _count(state, texts, labelling, columns, -1, threads)
     if not len(texts):
         return state
-    scorer, (keys, which) = (
-        Corrected.of(state.scorer),
-        np.unique(keys_of(texts), return_inverse=True),
-    )
-    own = ledger_steps(scorer.ledger, keys, len(columns))[1]
-    if not np.array_equal(own[which], labelling.members(columns)):
+    scorer, keys = Corrected.of(state.scorer), keys_of(texts)
+    latest = last_of_each(keys)
+    own = ledger_steps(scorer.ledger, keys[latest], len(columns))[1]
+    if not np.array_equal(own, labelling.members(columns)[latest]):
         raise TextbitsError(_NOT_LEARNED)
     state = retract(replace(state, scorer=scorer), texts)
     assert isinstance(state.scorer, Corrected)
