@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +64,9 @@ class Documents:
     lexicon: Lexicon
     blocks: list[Rows]
     details: Details
+    # What `read` noticed, for `textbits.search.replacing`.
+    text_fields: set[str] = field(default_factory=set)  # of files, from which the texts came
+    gaps: list[Grid[np.bool_]] = field(default_factory=list)  # `Schema.gaps`, batch by batch
 
     @classmethod
     def read(
@@ -76,42 +79,46 @@ class Documents:
         first_row: int | None,
         keep_texts: bool,
         threads: int | None,
-        needs_ids: bool = False,
+        replacing: bool = False,
     ) -> "Documents":
         """Read texts in one pass. Until `refine`, each distinct token is a term, in no order, so
         that the language can still be detected from all of a corpus that is read only once.
 
-        `first_row` is None for the texts that an index is built from. With `needs_ids`, texts
-        that have neither an id nor a file are refused.
+        `first_row` is None for the texts that an index is built from. If they are `replacing`
+        others, texts that have neither an id nor a file are refused, and `gaps` are noted.
         """
         texts, asked, own_ids = schema.readable(texts, lenient=first_row is not None)
         ids = own_ids if ids is None else ids
         given, fields = None if ids is None else Ids.of(ids), max(len(schema.weights), 1)
         held_names = list(dict.fromkeys([*schema.kept, *filter(None, [schema.language])]))
+        text_fields: set[str] = set()
 
         def stored(searched: Strings) -> Store:
             return Store(
                 [CompressedTexts.of(schema.stored(searched), fields, not analyzer.literal)]
             )
 
-        def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, Details]:
-            if needs_ids and given is None and any(map(_has_no_ids, batch.origins)):
+        def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, Details, Grid[np.bool_] | None]:
+            if replacing and given is None and any(map(_has_no_ids, batch.origins)):
                 raise UsageError(
                     "Some texts have no ids, so nothing says which documents they replace. "
                     "Give each an id, or add them as new documents."
                 )
+            text_fields.update(filter(None, (origin.text_field for origin in batch.origins)))
             searched = schema.searched(batch)
             tokens = encoder.encode(analyzer.prepared(searched))
             own = Ids.of_origins(batch.origins if given is None else [], first_row or 0)
             names = Strings(in_own_pages(own.names.data), in_own_pages(own.names.offsets))
             starts = tokens.offsets[:-1].reshape(-1, fields)
             offsets = np.ascontiguousarray(tokens.offsets[::fields])
-            return Rows(in_own_pages(tokens.ids), in_own_pages(offsets)), Details(
+            details = Details(
                 Ids(names, in_own_pages(own.name_ids), in_own_pages(own.numbers)),
                 stored(searched) if keep_texts else None,
                 {n: Column.of(batch.fields.get(n) or [None] * len(batch)) for n in held_names},
                 (starts[:, 1:] - starts[:, :1]).astype(np.int32),
             )
+            gaps = schema.gaps(batch, searched) if replacing else None
+            return Rows(in_own_pages(tokens.ids), in_own_pages(offsets)), details, gaps
 
         found = encode_all(
             lambda: Encoder(analyzer.rules),
@@ -121,11 +128,14 @@ class Documents:
             union=_union,
             fields=asked,
         )
-        blocks = [block for block, _ in found.results]
+        blocks = [block for block, _, _ in found.results]
+        gaps = [own for _, _, own in found.results if own is not None]
         for block, new_ids in zip(blocks, found.new_ids, strict=True):
             renumber(block.ids, new_ids, block.ids)
         lexicon = Lexicon.literal(found.symbols, np.zeros(len(found.symbols), np.bool_))
-        parts = [own for _, own in found.results] or [_no_details(held_names, fields, keep_texts)]
+        parts = [own for _, own, _ in found.results] or [
+            _no_details(held_names, fields, keep_texts)
+        ]
         details = Details.join(parts)
         details = details if given is None else details._replace(ids=given)
         del found, parts  # the threads' vocabularies, and the ids batch by batch
@@ -134,7 +144,7 @@ class Documents:
                 f"There are {len(details.ids):,} ids for {size:,} texts. Give one id per text."
             )
         details.ids.refuse_repeats()
-        return cls(lexicon, blocks, details)
+        return cls(lexicon, blocks, details, text_fields, gaps)
 
     @classmethod
     def join(cls, parts: Sequence["Documents"]) -> "Documents":

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import I32, Array, Bools
+from textbits.core.arrays import I32, Array, Bools, Grid
 from textbits.core.columns import as_list, is_missing
 from textbits.core.conditions import Condition
 from textbits.core.container import Saved
@@ -21,6 +21,8 @@ from textbits.corpus.texts import Batched, Texts, as_corpus, encode_strings
 from textbits.tokens.vocabulary import Vocabulary
 
 Names = str | Sequence[str]
+
+ABSENT = float("nan")  # a missing value like None, but for a field that a record does not even name
 
 _CONDITIONS_REMEMBERED = 64
 _as_json = json.JSONEncoder(default=as_text).encode
@@ -94,6 +96,13 @@ class Schema:
         order = np.arange(len(batch) * len(columns)).reshape(len(columns), -1).T.ravel()
         return take(Strings.concatenate(columns), order)
 
+    def gaps(self, batch: Batch, searched: Strings) -> Grid[np.bool_]:
+        """Of each document, which searched fields are empty, then which kept ones are absent."""
+        kept = (batch.fields.get(name) or [ABSENT] * len(batch) for name in self.kept)
+        absent = [np.array([value is ABSENT for value in values], np.bool_) for values in kept]
+        empty = (searched.lengths == 0).reshape(-1, max(len(self.weights), 1))
+        return np.column_stack([empty, *absent])
+
     def stored(self, searched: Strings) -> Strings:
         """The searched fields, with a line end after each but a document's last."""
         if (fields := len(self.weights)) < 2:
@@ -107,7 +116,7 @@ class Schema:
         row = 0
         for texts in encode_strings([_text(record.get(text)) for record in records]):
             some, rows = records[row : row + len(texts)], range(row, row + len(texts))
-            fields = {name: [record.get(name) for record in some] for name in self.names}
+            fields = {name: [record.get(name, ABSENT) for record in some] for name in self.names}
             yield Batch(texts, [Origin(None, rows)], fields)
             row = rows.stop
 

@@ -33,6 +33,7 @@ from textbits.search.ids import (
 )
 from textbits.search.kept_texts import tokenised
 from textbits.search.ranking import RANKINGS, Parameters
+from textbits.search.replacing import incomplete, refuse_loss, refuse_other_text
 from textbits.search.searcher import Searcher
 from textbits.search.segments import Segment, Segments
 from textbits.search.terms import Analyzer, with_language
@@ -72,6 +73,7 @@ class Index(Result, KeepsTexts):
         self._tokenised: dict[Tokenizer, Tokenised] = {}  # the last is the latest used
         self._named: dict[str, str] = {}  # see `_named_fields`
         self._homes: set[str] = set()  # see `textbits.search.homes`
+        self._text_fields: set[str] = set()  # from which its first documents' texts came
         self._has_had_text = True
 
     @classmethod
@@ -129,6 +131,7 @@ class Index(Result, KeepsTexts):
         searcher = Searcher(analyzer, parameters, schema, segments)
         index = cls(searcher, language, ranking, len(segments))
         index._named, index._homes = _named_fields(texts) or {}, homes_of(texts)
+        index._text_fields = documents.text_fields
         index._has_had_text = bool(len(segments.each[0].lexicon))
         return index
 
@@ -297,6 +300,7 @@ class Index(Result, KeepsTexts):
         """`add`, where each document replaces the one that has its id, if any.
 
         The texts must have ids. The id 7 replaces "7" if the index has no 7, and the reverse.
+        A partial record, which would leave its document without a text or a field, is refused.
         """
         named = _named_fields(texts := as_corpus(texts) or texts)
         for argument, fields in self._named.items():
@@ -356,6 +360,7 @@ class Index(Result, KeepsTexts):
         index = cls(searcher, settings["language"], settings["ranking"], rows)
         index._named = {str(key): str(name) for key, name in settings.get("named", {}).items()}
         index._homes = set(map(str, settings.get("homes", ())))
+        index._text_fields = set(map(str, settings.get("text_fields", ())))
         return index
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -389,6 +394,8 @@ class Index(Result, KeepsTexts):
             settings["named"] = self._named
         if self._homes:
             settings["homes"] = sorted(self._homes)
+        if self._text_fields:
+            settings["text_fields"] = sorted(self._text_fields)
         return settings, searcher.segments.each[0].to_arrays()
 
     def _add(
@@ -407,11 +414,17 @@ class Index(Result, KeepsTexts):
                 first_row=self._rows,
                 keep_texts=keep,
                 threads=threads,
-                needs_ids=replacing,
+                replacing=replacing,
             )
-            analyzer = _refine(documents, self._analyzer, schema, self._language)
             fresh = documents.details.ids.tolist()
             sought = [other_spelling(id) if replacing and id not in self else id for id in fresh]
+            is_guessed = not schema.weights and "text_field" not in (_named_fields(texts) or {})
+            if replacing and is_guessed and any(id in self for id in sought):
+                refuse_other_text(documents, self._text_fields)
+            for row, gaps in incomplete(documents):
+                if sought[row] in self:
+                    refuse_loss(sought[row], gaps, self._current().segments, schema)
+            analyzer = _refine(documents, self._analyzer, schema, self._language)
             taken = {number: id for id in sought if (number := self._find(id)) is not None}
             if taken and not replacing:
                 raise duplicate_error(next(iter(taken.values())))
@@ -420,6 +433,7 @@ class Index(Result, KeepsTexts):
             self._added.append(documents)
             self._removed |= set(taken)
             self._homes |= homes_of(texts)
+            self._text_fields = self._text_fields or documents.text_fields
             self._has_had_text |= bool(documents.tokens)
             self._threads = threads
             self._analyzer, self._rows = analyzer, self._rows + len(fresh)

@@ -137,7 +137,7 @@ class Columns:
                 columns[name].validate(full=True)
             ids = None if fields.id is None else given_ids(columns[fields.id])
             others = fields.values(lambda name: columns[name].to_pylist(), len(part))
-        origin = Origin(source.path, range(row, row + len(part)), ids)
+        origin = Origin(source.path, range(row, row + len(part)), ids, fields.text)
         yield Batch(texts, [origin], others, part if request.records else None)
 
 

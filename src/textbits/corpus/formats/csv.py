@@ -158,7 +158,7 @@ def _parse(
     rows = row_sequence((row - 1 + filled.cumsum())[kept])
     yield Batch(
         column(fields.text),
-        [Origin(source.path, rows, None if fields.id is None else column(fields.id))],
+        [Origin(source.path, rows, None if fields.id is None else column(fields.id), fields.text)],
         fields.values(lambda name: column(name).tolist(), len(rows)),
         gather(block.data, starts[kept], ends[kept]) if request.records else None,
     )

@@ -1,0 +1,48 @@
+"""An upsert replaces whole documents, so a partial record would lose what it leaves out."""
+
+from collections.abc import Iterator, Set
+
+import numpy as np
+
+from textbits.core.arrays import Bools
+from textbits.core.errors import TextbitsError, UsageError
+from textbits.core.field_values import is_blank
+from textbits.corpus.request import plain
+from textbits.search.documents import Documents
+from textbits.search.fields import Schema
+from textbits.search.ids import Id
+from textbits.search.segments import Segments
+
+
+def refuse_other_text(documents: Documents, usual: Set[str]) -> None:
+    """Raise if a field was taken for the text that is neither `text` nor one of the `usual`."""
+    known = {"text", *map(plain, usual)}
+    if others := sorted(name for name in documents.text_fields if plain(name) not in known):
+        source = " or ".join(map(repr, sorted(usual))) or "no field of that name"
+        raise UsageError(
+            f"The index's texts came from {source}, and {others[0]!r} would replace them. "
+            "Give whole records, or if that is the text, name it with `text_field`."
+        )
+
+
+def incomplete(documents: Documents) -> Iterator[tuple[int, Bools]]:
+    """The row and the `Schema.gaps` of each document that has any."""
+    if documents.gaps:
+        gaps = np.concatenate(documents.gaps)
+        yield from ((row, gaps[row]) for row in np.flatnonzero(gaps.any(axis=1)).tolist())
+
+
+def refuse_loss(id: Id, gaps: Bools, segments: Segments, schema: Schema) -> None:
+    """Raise if the document with this id has something where its replacement has a gap."""
+    if (document := segments.number(id)) is None:
+        return
+    details, own = segments.locate(document)
+    tokens = segments.lengths(np.array([document], np.int32)).item(1, 0)
+    filled = (np.diff([0, *details.field_starts[own], tokens]) > 0).tolist()
+    filled += [not is_blank(details.columns[name][own]) for name in schema.kept]
+    if (lost := gaps & filled).any():
+        name = [*(schema.weights or ["text"]), *schema.kept][lost.argmax()]
+        raise TextbitsError(
+            f"The document {id!r} would lose its {name}, which its new version lacks. Give the "
+            "whole record. To empty a field on purpose, remove the document first."
+        )

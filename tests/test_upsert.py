@@ -1,0 +1,77 @@
+"""An upsert never loses what a partial record leaves out."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import textbits as tb
+
+PAGE = {"id": "a", "title": "Refunds", "body": "Send the invoice back to us.", "year": 2019}
+SCHEMA = {"fields": ["title", "body"], "keep_fields": ["year"]}
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(record, extension, **options):
+    import pandas as pd
+
+    frame, path = pd.DataFrame([record]), Path(f"records.{extension}")
+    if extension == "jsonl":
+        path.write_text(json.dumps(record))
+    else:
+        getattr(frame, f"to_{extension}")(path, index=False)
+    return tb.read(path, **options)
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "csv", "parquet"])
+@pytest.mark.parametrize(
+    "partial", [{"title": "Returns"}, {"comment": "Is this right?"}, {"body": None}, {"body": ""}]
+)
+def test_a_partial_record_in_a_file_replaces_nothing(extension, partial):
+    tb.Index.build(saved(PAGE, extension)).save("a.tb")
+    index = tb.load("a.tb")
+    with pytest.raises(tb.TextbitsError, match="whole record"):
+        index.upsert(saved({"id": "a"} | partial, extension))
+    assert index.search("invoice").ids == ["a"]
+    index.upsert(saved(PAGE | {"body": "Ask for a voucher instead."}, extension))
+    assert index.search("voucher").ids == ["a"]
+    index.upsert(saved({"id": "a", "title": "Returns"}, extension, text_field="title"))
+    assert index.search("returns").ids == ["a"]
+
+
+@pytest.mark.parametrize("pending", [False, True])
+@pytest.mark.parametrize(
+    ("partial", "lost"),
+    [
+        ({"id": "a", "title": "Returns", "year": 2020}, "body"),
+        (PAGE | {"title": None}, "title"),
+        ({"id": "a", "title": "Returns", "body": "Keep it."}, "year"),
+        ("a plain text", "title"),
+    ],
+)
+def test_a_partial_record_empties_no_field(partial, lost, pending):
+    index = tb.Index.build([] if pending else [PAGE], **SCHEMA)
+    index.add([PAGE] if pending else [])
+    with pytest.raises(tb.TextbitsError, match=f"'a' would lose its {lost}"):
+        index.upsert([partial], ["a"])
+    assert [hit.fields for hit in index.search("+refunds +invoice")] == [{"year": 2019}]
+
+
+def test_what_a_document_never_had_may_be_left_out():
+    index = tb.Index.build([PAGE], **SCHEMA)
+    for title in ("Old", "New"):
+        index.upsert([{"id": "b", "title": title}, PAGE | {"year": None}])
+    assert index.search("new").ids == ["b"]
+    assert index.search("refunds")[0].fields == {"year": None}
+
+
+def test_a_file_that_has_become_empty_replaces_nothing():
+    Path("a.txt").write_text("the only copy")
+    index = tb.Index.build(tb.read("a.txt"))
+    Path("a.txt").write_text("")
+    with pytest.raises(tb.TextbitsError, match="would lose its text"):
+        index.upsert(tb.read("a.txt"))
