@@ -385,7 +385,8 @@ def _parse(source: Source, layout: _Layout | None, frame: _Frame, request: Reque
         own = fields.text, fields.id
         others[OTHER_FIELDS] = [{k: v for k, v in pairs if k not in own} for pairs in items]
     kept = gather(records.block.data, records.starts, records.stops) if request.records else None
-    return [Batch(text, [Origin(source.path, row_sequence(records.rows), ids)], others, kept)]
+    origin = Origin(source.path, row_sequence(records.rows), ids, fields.text)
+    return [Batch(text, [origin], others, kept)]
 
 
 def _picked(layout: _Layout, records: _Records) -> tuple[Strings, dict[str, Values]] | None:
