@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -171,3 +172,12 @@ def test_a_browser_shows_the_page_whole(odd_pages, tmp_path, which, width):
     assert (seen["sideways"], seen["spilled"]) == (False, 0)
     assert {"紅樓夢", "مرحبا"} <= set(seen["labels"])
     assert seen["smallest"] >= 7.5
+
+
+@pytest.mark.slow
+def test_a_home_that_cannot_be_written_gives_no_warning(tmp_path):
+    own = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "MPL"))}
+    (home := tmp_path / "a file").touch()
+    command = [sys.executable, "-c", "import textbits.plot"]
+    result = subprocess.run(command, env=own | {"HOME": str(home)}, capture_output=True, check=True)
+    assert b"MPLCONFIGDIR" not in result.stderr
