@@ -22,7 +22,7 @@ from harness import Benchmark
 
 import textbits as tb
 
-INPUTS = ("corpus.jsonl", "corpus.csv", "corpus.parquet", "gzip")
+INPUTS = ("corpus.jsonl", "corpus.csv", "corpus.parquet", "gzip", "paragraphs.jsonl")
 COMMANDS = {
     "analyze": "analyze {input}",
     "count": "count {input}",
@@ -34,19 +34,26 @@ COMMANDS = {
 GZIP_FILES = 32
 
 
+def repeated(some: list[str], megabytes: int) -> list[str]:
+    texts, size = [], 0
+    for text in cycle(some):
+        texts.append(text)
+        if (size := size + len(text.encode())) >= megabytes * 10**6:
+            break
+    return texts
+
+
 def prepare(bench: Benchmark, folder: Path, megabytes: int) -> None:
-    """Write the models, and the same posts and paragraphs of novels in each form."""
+    """Write the models, the same posts and books in each form, and posts and paragraphs."""
     news = bench.records("classify/20news/train.jsonl.xz")
     posts, labels = [post["text"] for post in news], [post["label"] for post in news]
     tb.Classifier.train(posts[::4], labels[::4]).save(folder / "classifier.tb")
     tb.LanguageModel.train(posts[::4]).save(folder / "lm.tb")
-    paragraphs = [text for book in bench.novels("fr") for text in book.split("\n\n") if text]
-    texts, size = [], 0
-    for text in cycle([*posts, *paragraphs]):
-        texts.append(text)
-        if (size := size + len(text.encode())) >= megabytes * 10**6:
-            break
-    for name in INPUTS[:-1]:
+    books = [text for book in bench.novels("fr") for text in book.split("\n\n") if text]
+    paragraphs = [text for book in books for text in book.splitlines() if text]
+    write(folder / "paragraphs.jsonl", repeated([*posts, *paragraphs], megabytes))
+    texts = repeated([*posts, *books], megabytes)
+    for name in INPUTS[:3]:
         write(folder / name, texts)
     lines = (folder / "corpus.jsonl").read_bytes().splitlines(keepends=True)
     (folder / "gzip").mkdir()

@@ -8,8 +8,8 @@ from harness import Benchmark, command, one_thread_for_peers, peak_memory
 import textbits as tb
 
 
-def tfidf(texts: list[str], threads: int) -> object:
-    weights = tb.tfidf(texts, threads=threads)
+def tfidf(texts: list[str], threads: int, tokenizer: str | tb.Tokenizer = "words") -> object:
+    weights = tb.tfidf(texts, tokenizer, threads=threads)
     return weights.matrix, weights.terms
 
 
@@ -38,6 +38,25 @@ def compare_on(bench: Benchmark, name: str, texts: list[str]) -> None:
     )
 
 
+def compare_unsegmented(bench: Benchmark, name: str, texts: list[str]) -> None:
+    """The rivals find no Chinese words, so here both sides take a character for a token."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    tokenizer, pattern = tb.Tokenizer(segment=False), baselines.HAN_WORD.pattern
+    bench.race(
+        f"tfidf, {name}, not segmented",
+        partial(tfidf, texts, 1, tokenizer),
+        ("scikit-learn", lambda: TfidfVectorizer(token_pattern=pattern).fit_transform(texts), 12),
+        texts=texts,
+    )
+    bench.race(
+        f"word counts, {name}, not segmented",
+        partial(tb.count, texts, tokenizer, threads=1),
+        ("re + Counter", lambda: baselines.count(baselines.words(texts)), 10),
+        texts=texts,
+    )
+
+
 def compare_threads(bench: Benchmark, name: str, texts: list[str]) -> None:
     works = {
         "tfidf": partial(tfidf, texts),
@@ -60,6 +79,8 @@ def main() -> None:
     corpora["20news"] = [record["text"] for part in parts for record in part]
     for name, texts in corpora.items():
         compare_on(bench, name, texts)
+    for name in ("zh by book", "zh by line"):
+        compare_unsegmented(bench, name, corpora[name])
     for name in ("fr by book", "fr by line", "20news"):
         compare_threads(bench, name, corpora[name])
     if bench.wants("analyze"):
