@@ -48,7 +48,7 @@ class Corpus:
         from textbits.corpus.metadata import is_one_text
 
         rest = [source for source in self.sources if not is_one_text(source)]
-        sizes = map_files(len, rest, Request(files=len(rest)), threads=None)
+        sizes = map_files(len, rest, Request(), threads=None)
         # `list` asks for the length and then iterates, and would give each note twice.
         return len(self.sources) - len(rest) + reported(sum, sizes)[0]
 
@@ -79,7 +79,7 @@ class Corpus:
         if all(map(is_one_text, self.sources)) and (values := file_column(self.sources, name)):
             return values
         sources = [under(source) if name.startswith("@") else source for source in self.sources]
-        request = Request([name], files=len(sources))
+        request = Request([name])
         columns = map_files(lambda batch: batch.fields[name], sources, request, threads=None)
         return [value for column in columns for value in column]
 
@@ -113,7 +113,7 @@ class Corpus:
 
         :meta private:
         """
-        request = Request(fields, records, len(self.sources))
+        request = Request(fields, records)
         return map_files(lambda batch: batch, self.sources, request, threads=1)
 
     def shards(self, size: int = SHARD_BYTES, threads: int | None = None) -> list["Corpus"]:

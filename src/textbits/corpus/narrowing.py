@@ -50,7 +50,7 @@ def split(sources: Sequence[Source], by: str) -> dict[Any, list[Source]]:
         return *grouping.keys(batch.fields[field]), [str(origin.path) for origin in batch.origins]
 
     finder, paths_of = GroupFinder(grouping), defaultdict[int, set[str]](set)
-    request = Request([field], files=len(sources))
+    request = Request([field])
     for kinds, places, paths in map_files(survey, list(map(under, sources)), request, None):
         for number in finder.number(kinds, places).tolist():
             paths_of[number].update(paths)

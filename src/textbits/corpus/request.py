@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -51,7 +51,7 @@ class Request:
 
     fields: Sequence[str] = ()
     records: bool = False
-    files: int = 1  # in the corpus
+    _: KW_ONLY
     sparse: bool = False  # a record that lacks one of `fields` is not broken, and has None
     helpers: Helpers | None = None  # if the pass has several threads
     skipped: dict[str, int] = field(default_factory=partial(defaultdict, int))  # records, by path
@@ -116,7 +116,7 @@ class Request:
 
     def blank(self) -> "Request":
         """The same request, with nothing noted."""
-        return Request(self.fields, self.records, self.files, self.sparse, self.helpers)
+        return Request(self.fields, self.records, sparse=self.sparse, helpers=self.helpers)
 
     def detach(self) -> "Request":
         """Move what has been noted so far into a new request."""

@@ -79,7 +79,7 @@ def map_on_threads(
         from textbits.corpus.request import Request
         from textbits.corpus.tasks import map_files
 
-        request = Request(fields, records, len(corpus.sources))
+        request = Request(fields, records)
         return _reported(map_files(measured, corpus.sources, request, threads))
     if fields:
         raise UsageError(f"Texts in memory have no field {fields[0]!r}. Pass files to read().")

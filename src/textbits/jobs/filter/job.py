@@ -83,7 +83,7 @@ class Job:
 
         task, with_ids = _loaded(task), bool(self.rules.of_kind(Sketches))
         keys = {shard.source.path: shard.key for shard in task}
-        request = _Quiet(self.rules.fields, _are_several(task), len(task))
+        request = _Quiet(self.rules.fields, _are_several(task))
         self.hold.require()
         with store.writer(self.hold.folder, self.rules.measuring()) as writer:
             for path, rows, ids in self._map(scored, task, request):
@@ -99,14 +99,14 @@ class Job:
                 kept_lines(joined(batches).texts, store.scores_of(rows), duplicates, self.rules)
             ]
 
-        return list(self._recalled(kept, _loaded(task), _Quiet((), _are_several(task), len(task))))
+        return list(self._recalled(kept, _loaded(task), _Quiet((), _are_several(task))))
 
     def filter(self, task: Task) -> list[Receipt]:
         """Write the records and scores of each shard. Doing it twice gives the same files."""
         task = _loaded(task)
         by_path = {shard.source.path: shard for shard in task}
         fields = () if task[0].known else self.rules.fields
-        request = Request(fields, self.layout.kept or _are_several(task), len(task))
+        request = Request(fields, self.layout.kept or _are_several(task))
         examples = Examples(self.edits.masked if self.edits else None)
         self.hold.require()
         with ExitStack() as stack:
