@@ -47,3 +47,9 @@ def test_another_layout_is_noticed(monkeypatch, field):
     moved = layout._replace(**{field: getattr(layout, field) - 8})
     monkeypatch.setattr(python_strings, "_LAYOUT", moved)
     assert not python_strings._is_laid_out_so.__wrapped__()
+
+
+@pytest.mark.parametrize("odd", ["", "a\0b", "\ud800", "é" * 500])
+def test_many_short_strings_are_listed_as_they_were(odd):
+    texts = [odd, *("é🙂a"[: n % 4] * (n % 5) for n in range(300)), odd]
+    assert Strings.of(texts).tolist() == texts

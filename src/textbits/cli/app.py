@@ -82,6 +82,7 @@ def main() -> None:
     # Python's own handler would wait for the end of a kernel, a compilation or a library call.
     # Files are renamed into place, so there is nothing to undo.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on our cores
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115

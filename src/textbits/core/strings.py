@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textbits.core.arrays import I64, U8, Array, offsets_of
+from textbits.core.arrays import I64, U8, Array, Out, offsets_of
+from textbits.core.intrinsics import BLOCK, at, copy, copy_block
+from textbits.core.jit import kernel
 from textbits.core.python_strings import as_utf8
 
 if TYPE_CHECKING:
@@ -121,9 +123,23 @@ class Strings:
 
     def tolist(self) -> list[str]:
         """Decode every string."""
-        if len(self) > 200 and len(self.data) < 32 * len(self) and self.data.all():
-            joined = np.insert(self.data, self.offsets[1:-1], 0)  # one decode beats many
-            return str(joined.data, "utf-8", "surrogatepass").split("\0")
+        if len(self) > 200 and len(self.data) < 32 * len(self):  # one decode beats many
+            joined = np.empty(self.offsets[-1] + len(self) + BLOCK, np.uint8)
+            _join_with_nuls(self.data, np.ascontiguousarray(self.offsets), joined)
+            texts = str(joined[: -BLOCK - 1].data, "utf-8", "surrogatepass").split("\0")
+            if len(texts) == len(self):  # then none holds a NUL of its own
+                return texts
         raw = self.data.tobytes()
         edges = pairwise(self.offsets.tolist())
         return [raw[start:end].decode("utf-8", "surrogatepass") for start, end in edges]
+
+
+@kernel
+def _join_with_nuls(data: U8, offsets: I64, joined: Out[U8]) -> None:
+    for i in range(len(offsets) - 1):
+        start, end = offsets[i], offsets[i + 1]
+        if end <= start + BLOCK <= len(data):  # too much, which the next string overwrites
+            copy_block(data, start, joined, start + i)
+        else:
+            copy(data[start:end], joined[start + i :])
+        joined[at(end + i)] = 0

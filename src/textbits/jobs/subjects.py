@@ -16,6 +16,7 @@ from textbits.models.detector import word_bits
 from textbits.tokens.languages import stop_lists
 from textbits.tokens.lookup import Lookup
 from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.vocabulary import ABSENT
 
 PARTS = 32
 LEAST_RATIO = 4  # how many times as frequent as in the language a subject must be
@@ -71,7 +72,7 @@ def usual_case(
     cased = count_strings(texts, Tokenizer("words", lowercase=False), 1, 1)
     forms = defaultdict[str, Counter[str]](Counter)
     lowered = Lookup(Tokenizer("words"), Strings.of(list(terms))).encode(cased.alphabet.strings)
-    near = np.unique(lowered.offsets.searchsorted(np.flatnonzero(lowered.ids >= 0), "right") - 1)
+    near = np.flatnonzero(np.diff(offsets_of(lowered.ids != ABSENT)[lowered.offsets]))
     spelled = take(cased.alphabet.strings, near).tolist()
     for form, count in zip(spelled, cased.occurrences()[near].tolist(), strict=True):
         if form.lower() in terms:

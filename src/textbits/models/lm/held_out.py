@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F64, I64, U64, Out
+from textbits.core.arrays import F64, I64, U64, Grid, Out
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.string_ops import merged_union
 from textbits.counts.counts import Counts
-from textbits.counts.ngrams import RESERVED, Packing, Windows, count_packed
+from textbits.counts.ngrams import END, RESERVED, START, Packing, Windows, count_packed
 from textbits.models.lm.smoothing import kneser_ney_discounts
 
 
@@ -69,10 +69,11 @@ def held_out_bits(
 
 
 def _grams(windows: Windows, order: int) -> Grams:
-    rows, counts = windows.prefixes(order, inside=order)
-    keys = windows.keys[:, 0].take(rows)
-    keys >>= windows.packing.place(order - 1)[1]
-    return Grams(keys, counts)
+    first, packing = windows.starting_with([START]).stop, windows.packing
+    keys, counts = windows.keys[first:], windows.counts[first:]
+    found, totals = np.empty(len(keys) + 1, np.uint64), np.empty(len(keys) + 1, np.int64)
+    n = _sum_prefixes(keys, counts, packing.place(order - 1)[1], packing.bits, found, totals)
+    return Grams(found[1 : n + 1], totals[1 : n + 1])
 
 
 def _suffixes(grams: Grams, order: int, bits: int) -> Grams:
@@ -99,6 +100,21 @@ def _probabilities(
         p = _probabilities(suffixes, levels[:-1], packing, outcomes)[places]
     _interpolate(*levels[-1], packing.bits, keys, p)
     return p
+
+
+@kernel
+def _sum_prefixes(
+    keys: Grid[U64], counts: I64, shift: int, bits: int, found: Out[U64], totals: Out[I64]
+) -> int:
+    """Count the windows' distinct prefixes from place 1 on. Place 0 takes those that reach END."""
+    n = total = 0
+    previous = np.uint64(0)
+    for i in range(len(keys)):
+        prefix = keys[i, 0] >> at(shift)
+        inside, same = prefix & at((1 << bits) - 1) != END, prefix == previous
+        n, total, previous = n + (inside & (not same)), total * same + counts[i], prefix
+        found[at(n * inside)], totals[at(n * inside)] = prefix, total
+    return n
 
 
 @kernel
