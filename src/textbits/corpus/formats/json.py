@@ -148,14 +148,41 @@ def _value_writer(put: Any, is_array: bool) -> Iterator[Write]:
 
 @contextmanager
 def _object_writer(source: Source, put: Any) -> Iterator[Write]:
-    kept: set[int] = set()
-    yield lambda batch, chosen: kept.update(row_array(batch.origins[0].rows or ())[chosen] - 1)
+    kept: dict[int, str] = {}
+
+    def write(batch: Batch, chosen: Bools) -> None:
+        rows = row_array(batch.origins[0].rows or ())[chosen] - 1
+        kept.update(zip(rows.tolist(), chosen_records(batch, chosen).tolist(), strict=True))
+
+    yield write
     text = str(blocks.whole(source, MAX_RECORD, "").data.data, "utf-8")
     places = _places(source, Request(), top := _VERBATIM.decode(text.strip())) or []
-    for row, (_, parents, key) in reversed(list(enumerate(places))):
-        for parent in parents if row not in kept else ():
-            del parent[key]
+    for row, (record, parents, key) in reversed(list(enumerate(places))):
+        if row not in kept:
+            for parent in parents:
+                del parent[key]
+        elif edits := dict(_edits(record, _LENIENT.decode(kept[row]))):
+            for parent in parents:
+                parent[key] = _edited(parent[key], edits)
     put(re.sub('"\ufdd0([-+.\\deE]+)"'.encode(), rb"\1", _dumped(top)) + b"\n")
+
+
+def _edits(old: Any, new: Any) -> Iterator[tuple[str, str]]:
+    """The strings that differ between a record as it was read and as it is to be written."""
+    if type(old) is type(new) is str and old != new:
+        yield old, new
+    elif type(old) is type(new) and isinstance(old, dict | list):
+        pairs = (old.values(), new.values()) if isinstance(old, dict) else (old, new)
+        for before, after in zip(*pairs, strict=True):
+            yield from _edits(before, after)
+
+
+def _edited(value: Any, edits: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _edited(inner, edits) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_edited(inner, edits) for inner in value]
+    return edits.get(value, value) if isinstance(value, str) else value
 
 
 def _dumped(value: Any) -> bytes:

@@ -1,0 +1,26 @@
+"""An edit that is counted is also written, however a JSON file lays its records out."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import textbits as tb
+
+LAYOUTS = {
+    "array": lambda a, b: [{"text": a}, {"text": b}],
+    "wrapped": lambda a, b: {"page": 1, "data": [{"text": a, "n": 0.5}, {"text": b, "n": 2}]},
+    "splits": lambda a, b: {"train": [{"text": a}], "test": [{"text": b}], "name": "x"},
+    "strings": lambda a, b: {"source": "x", "comments": [a, b]},
+    "columns": lambda a, b: {"text": {"0": a, "1": b}, "n": {"0": 0.5, "1": 2}},
+    "lists": lambda a, b: {"text": [a, b], "n": [0.5, 2]},
+    "keys": lambda a, b: {"a": {"text": a}, "b": {"text": b}},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_an_address_is_masked_in_every_layout(layout, put):
+    path = put("a.json", json.dumps(layout("Write to ann@corp.org now", "No address here")))
+    tb.filter(tb.read(path), "out", edit="mail")
+    expected = layout("Write to name@example.com now", "No address here")
+    assert json.loads(Path("out/kept/a.json").read_text()) == expected
