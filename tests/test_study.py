@@ -233,3 +233,24 @@ def test_trends_blames_a_condition_that_leaves_no_text(tmp_path):
 def test_lists_of_tokens_are_pointed_to_pretokenized():
     with pytest.raises(tb.TextbitsError, match="see pretokenized"):
         tb.count([["New York", "is", "big"]])
+
+
+def test_trends_follows_chapters_in_order_and_names_a_term_that_is_absent(cli, tmp_path):
+    chapters = ["II. La rose", "V. L'avocat", "IX. Les noces", "X. Fin"]
+    records = (json.dumps({"part": name, "text": "le coeur"}) for name in chapters)
+    (path := tmp_path / "book.jsonl").write_text("\n".join(records))
+    plot = tmp_path / "rates.svg"
+    done = cli("trends", "cœur", path, "--by", "part", "--plot", plot, "--format", "json")
+    assert [row["group"] for row in json.loads(done.stdout)] == chapters
+    assert "Found nowhere: 'cœur'" in done.stderr
+    assert plot.stat().st_size
+
+
+def test_a_concordance_takes_so_many_lines_from_each_group(cli, tmp_path):
+    records = (json.dumps({"who": who, "text": f"{who} dort, dort"}) for who in ["bo", "al", "bo"])
+    (path := tmp_path / "lines.jsonl").write_text("\n".join(records))
+    done = cli("concordance", "dort", path, "--by", "who", "--top", "1", "--format", "json")
+    assert [(r["group"], r["left"]) for r in json.loads(done.stdout)] == [
+        ("al", "al "),
+        ("bo", "bo "),
+    ]

@@ -97,6 +97,7 @@ OWN_MODES = {
     "classifier learn --new-class": ["markov.tb DOCS --label news"],
     "collocations --text": ["DOCS --min-count 1"],
     "attribute --overwrite": ["DOCS --disputed third.txt --window 50 --plot out"],
+    "trends --overwrite": ["le DOCS --plot out"],
     "duplicates --text-field": ["DOCS --words 1 --threshold 0.5"],
     "duplicates --threshold": ["DOCS --words 1 --threshold 0.5"],
     "duplicates --exact": ["--text a --text A"],

@@ -151,6 +151,12 @@ class Reading:
         corpus = self._read(*paths, metadata=self.metadata, metadata_key=self.metadata_key)
         return self._narrowed(_checked([corpus, *beside])[0], paths)
 
+    def by_path(self, paths: list[str], beside: Sequence[Corpus] = ()) -> dict[str, Corpus]:
+        """`corpora`, each under its path as a name."""
+        if len(set(paths)) < len(paths):
+            raise UsageError(f"{max(paths, key=paths.count)} is given twice. Give each path once.")
+        return dict(zip(paths, self.corpora(paths, beside), strict=True))
+
     def corpora(self, paths: list[str], beside: Sequence[Corpus] = ()) -> list[Corpus]:
         """The documents of each path, for a command that keeps them apart."""
         if not paths or (self.metadata is None and self.metadata_key is None):

@@ -28,6 +28,7 @@ _FORMATTED = re.compile(
 _EITHER_WAY = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")  # thousands, or decimals?
 _YEAR_FIELD = re.compile(r"(?i)(\b|_)(year|date|année|annee|jahr|jaar|año|anno|ano|rok|год)(\b|_)")
 _YEARS = range(1000, 2101)
+_DIGITS = re.compile("[0-9]+")
 _CODE = re.compile(r"\s*(\+|0[0-9])")  # such as a postal code, which a number would spoil
 _ISO_DATE = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2})(?:[T ]([0-9].*))?)?")
 _MAIL_DATE = re.compile(r"(\w{3}, +)?[0-9]{1,2} \w{3} [0-9]{4} [0-9]")
@@ -201,6 +202,8 @@ def sort_key(value: object) -> tuple[int, Any, str]:
 
     >>> sorted(["10", "Zola", None, "9", "Éluard"], key=sort_key)
     ['9', '10', 'Éluard', 'Zola', None]
+    >>> sorted(["act 10", "Act 9"], key=sort_key)
+    ['Act 9', 'act 10']
     """
     if is_blank(value):
         return 3, "", ""
@@ -208,7 +211,7 @@ def sort_key(value: object) -> tuple[int, Any, str]:
         return 0, number, ""
     if (when := as_date(value)) is not None:
         return 1, when.parts, ""
-    return 2, bare_text(value), as_text(value)
+    return 2, _DIGITS.sub(lambda run: run[0].zfill(20), bare_text(value)), as_text(value)
 
 
 def bare_text(value: object) -> str:

@@ -1,9 +1,11 @@
 """Groups by the value of a field, or by bins of it, such as decades."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,8 @@ from textbits.core.field_values import (
 from textbits.core.progress import note
 
 _YEARS = {"year": 1, "decade": 10, "century": 100}
+_ROMAN = re.compile(r"\b(?=[CLXVI])C{0,3}(XC|XL|L?X{0,3})(IX|IV|V?I{0,3})(?![\w'’])(?<=\w)")
+_ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 _PERIODS = {"month": (2, "%Y-%m"), "week": (3, "%G-W%V"), "day": (3, "%Y-%m-%d")}
 
 
@@ -122,7 +126,7 @@ class GroupFinder:
         """The groups' names in order, and the group of each number; -1, with a note, if none."""
         keys = [None if isinstance(key, _InNoBin) else key for key in self._numbers]
         own_names = typed(keys, self._grouping.field)
-        names = sorted(dict.fromkeys(name for name in own_names if name is not None), key=sort_key)
+        names = _in_order(dict.fromkeys(name for name in own_names if name is not None))
         place_of = {name: place for place, name in enumerate(names)}
         places = np.array([place_of.get(name, -1) for name in own_names], np.int64)
         if None in own_names:
@@ -149,3 +153,23 @@ def _note_near_twins(names: list[Any], field: str) -> None:
         if (twin := seen.setdefault(bare_text(name).rstrip("."), name)) != name:
             note(f"In {field!r}, {twin!r} and {name!r} are two groups. Respell one to join them.")
             return
+
+
+def _in_order(names: Iterable[Any]) -> list[Any]:
+    """By `sort_key`; but first by Roman numeral, if those tell most names apart, as for chapters.
+
+    >>> _in_order(["IX. Noces", "V. L'avocat", "Prologue"]), _in_order(["V", "C", "A", "B"])
+    (['Prologue', "V. L'avocat", 'IX. Noces'], ['A', 'B', 'C', 'V'])
+    """
+    numerals = {name: _roman_numeral(str(name)) for name in sorted(names, key=sort_key)}
+    if 2 * len({*numerals.values()} - {0}) <= len(numerals) or len(numerals) < 3:
+        return list(numerals)
+    return sorted(numerals, key=numerals.__getitem__)
+
+
+def _roman_numeral(text: str) -> int:
+    """The value of the first one, or 0."""
+    digits = (
+        [_ROMAN_DIGITS[letter] for letter in found[0]] if (found := _ROMAN.search(text)) else []
+    )
+    return sum(a if a >= b else -a for a, b in pairwise([*digits, 0]))

@@ -10,6 +10,7 @@ from textbits.core.arrays import I64, grown, offsets_of
 from textbits.core.conditions import Condition, Where
 from textbits.core.errors import TextbitsError, UsageError, check_whole
 from textbits.core.grouping import GroupFinder, Grouping
+from textbits.core.progress import note
 from textbits.core.table import Table
 from textbits.corpus.groups import with_fields
 from textbits.corpus.texts import Texts
@@ -67,6 +68,8 @@ def trends(
         if where:
             raise TextbitsError(f"No text with {chosen.unit}s meets `where`. Check the values.")
         raise TextbitsError(f"The texts have no {chosen.unit}s. Give some that have.")
+    if absent := [repr(t) for t, own in zip(terms, counts.T[1:], strict=True) if not own.any()]:
+        note(f"Found nowhere: {', '.join(absent)}. Check how the texts spell such words.")
     words, found = np.repeat(counts[:, 0], len(terms)), counts[:, 1:].ravel()
     return Table(
         {

@@ -1,9 +1,9 @@
 """`textbits attribute`."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from textbits.cli.command import Argument, Command, Option, refuse
 from textbits.cli.options import Format, Grouped, Order, Output, Overwrite, Tokenizing, check_image
@@ -73,13 +73,15 @@ def run(
     beside = [reading.unselected(*disputed)] if disputed else []
     texts: Texts = beside[0] if beside else reading.text or []
     corpora = (
-        [reading.corpus(*paths, beside=beside)] if reading.by else reading.corpora(paths, beside)
+        {"": reading.corpus(*paths, beside=beside)}
+        if reading.by
+        else reading.by_path(paths, beside)
     )
     check_image(plot, overwrite=overwrite)
     if isinstance(texts, Corpus):
-        _refuse_overlap(texts, corpora)
-    with _known(reading, paths, corpora) as groups:
-        known = {as_text(name): own for name, own in groups.items()}
+        _refuse_overlap(texts, corpora.values())
+    with reading.groups(corpora[""]) if reading.by else nullcontext(corpora) as groups:
+        known: dict[str, Texts] = {as_text(name): own for name, own in groups.items()}
         if unknown is not None:
             texts = known.pop(check_choice("value for --unknown", unknown, known))
         if len(known) < 2:
@@ -104,20 +106,7 @@ def run(
     print_table(table, output)
 
 
-@contextmanager
-def _known(
-    reading: Grouped, paths: list[str], corpora: list[Corpus]
-) -> Iterator[Mapping[Any, Texts]]:
-    if reading.by is not None:
-        with reading.groups(corpora[0]) as groups:
-            yield groups
-    elif len(set(paths)) < len(paths):
-        raise UsageError(f"{max(paths, key=paths.count)} is given twice. Give each path once.")
-    else:
-        yield dict(zip(paths, corpora, strict=True))
-
-
-def _refuse_overlap(disputed: Corpus, known: list[Corpus]) -> None:
+def _refuse_overlap(disputed: Corpus, known: Iterable[Corpus]) -> None:
     """A text that is among the known ones would be given to itself."""
     used = {place for corpus in known for place in corpus.locations}
     for source in disputed.sources:

@@ -1,13 +1,18 @@
 """`textbits concordance`."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 from textbits.cli.command import Argument, Command, Option, refuse
 from textbits.cli.indexes import PathsOrIndex, Syntax, texts_or_index
-from textbits.cli.options import Format, Output, Reading, Tokenizing
+from textbits.cli.options import Format, Grouped, Output, Tokenizing
 from textbits.cli.output import print_table, print_tables
 from textbits.core.progress import note
+from textbits.core.table import Table
+from textbits.corpus.texts import Texts
 from textbits.jobs.concordance import SORTS, Search, aligned, totals_note
+from textbits.query.matcher import KeepsTexts
 
 
 def build() -> Command:
@@ -16,7 +21,7 @@ def build() -> Command:
 
 
 def run(
-    reading: Reading,
+    reading: Grouped,
     tokenizing: Tokenizing,
     term: Annotated[str, Argument("TERM", help="A word, a pattern or a phrase: 'ne * pas'.")],
     paths: PathsOrIndex = None,
@@ -38,6 +43,8 @@ def run(
 ) -> None:
     """Show each use of a term or phrase in its context.
 
+    With --by, each group is sorted, sampled and cut short on its own.
+
     Example: textbits concordance "sans doute" novels/ --sort right
     """
     if sample is None:
@@ -47,7 +54,8 @@ def run(
     if reading.text:
         refuse("--field", reason="on --text, only on files")
     texts, where = texts_or_index(reading, paths)
-    search = Search(
+    new_search = partial(
+        Search,
         term,
         tokenizing.chosen(),
         width,
@@ -59,11 +67,20 @@ def run(
         where=where,
         syntax=syntax,
     )
-    if per_document:
-        print_table(search.per_document(texts, reading.threads), output)
-    elif output == Format.TABLE:
-        print_tables((aligned(t, width) for t in search.tables(texts, reading.threads)), output)
+    searches: list[Search] = []
+
+    def rows(own: Texts | KeepsTexts) -> Iterator[Table]:
+        searches.append(search := new_search())
+        if per_document:
+            return iter([search.per_document(own, reading.threads)])
+        tables = search.tables(own, reading.threads)
+        return (aligned(table, width) for table in tables) if output == Format.TABLE else tables
+
+    if isinstance(texts, KeepsTexts) or reading.by is None:
+        refuse("--by", reason="on an index")
+        print_tables(rows(texts), output)
     else:
-        print_tables(search.tables(texts, reading.threads), output)
-    if output == Format.TABLE and search.total is not None:
-        note(f"{totals_note(search.total, search.documents)}.")
+        print_table(reading.table(texts, lambda own: Table.concatenate(list(rows(own)))), output)
+    if output == Format.TABLE and all(search.total is not None for search in searches):
+        total = sum(search.total or 0 for search in searches)
+        note(f"{totals_note(total, sum(search.documents for search in searches))}.")

@@ -78,9 +78,7 @@ def run(
     texts: Texts | Mapping[Any, Texts]
     if corpora and paths:
         refuse("--id-field", reason="with --corpora, which are named by their paths")
-        texts = dict(zip(paths, reading.corpora(paths), strict=True))
-        if len(texts) < len(paths):
-            raise UsageError(f"{max(paths, key=paths.count)} is given twice. Give each path once.")
+        texts = reading.by_path(paths)
     else:
         texts = reading.documents(paths, once=not (color_by or label_by or reading.by))
     if not images:

@@ -3,9 +3,9 @@
 import re
 from typing import Annotated
 
-from textbits.cli.command import Argument, Command, Option
+from textbits.cli.command import Argument, Command, Option, refuse
 from textbits.cli.indexes import PathsOrIndex, Syntax, texts_or_index
-from textbits.cli.options import Format, Grouped, Output, Tokenizing
+from textbits.cli.options import Format, Grouped, Output, Overwrite, Tokenizing, check_image
 from textbits.cli.output import print_table
 from textbits.jobs.trends import PARTS, trends
 
@@ -23,6 +23,10 @@ def run(
     parts: Annotated[
         int | None, Option(min=1, help=f"Equal parts of the text, without --by. [default: {PARTS}]")
     ] = None,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the rates: .svg, .png or .pdf.")
+    ] = None,
+    overwrite: Overwrite = False,
     syntax: Syntax = True,
     output: Output = Format.TABLE,
 ) -> None:
@@ -31,6 +35,9 @@ def run(
     Example: textbits trends 'gare,train*' novels/ --metadata metadata.csv --by year:10
     """
     texts, where = texts_or_index(reading, paths)
+    if plot is None:
+        refuse("--overwrite", reason="without --plot")
+    check_image(plot, overwrite=overwrite)
     table = trends(
         texts,
         _terms(term),
@@ -41,6 +48,11 @@ def run(
         syntax=syntax,
         threads=reading.threads,
     )
+    if plot is not None:
+        from textbits.report import charts
+        from textbits.report.images import save_image
+
+        save_image(lambda: charts.trends(table), plot, overwrite)
     print_table(table, output)
 
 
