@@ -75,3 +75,9 @@ def test_a_file_that_has_become_empty_replaces_nothing():
     Path("a.txt").write_text("")
     with pytest.raises(tb.TextbitsError, match="would lose its text"):
         index.upsert(tb.read("a.txt"))
+
+
+def test_a_sentence_of_a_row_without_an_id_replaces_nothing():
+    index = tb.Index.build(saved({"text": "One cat. Two dogs."}, "csv", per="sentence"))
+    with pytest.raises(tb.TextbitsError, match="have no ids"):
+        index.upsert(saved({"text": "Another row."}, "csv", per="sentence"))

@@ -1,4 +1,4 @@
-"""An edit that is counted is also written, however a JSON file lays its records out."""
+"""An edit that is counted is also written, however a file is laid out or cut."""
 
 import json
 from pathlib import Path
@@ -24,3 +24,14 @@ def test_an_address_is_masked_in_every_layout(layout, put):
     tb.filter(tb.read(path), "out", edit="mail")
     expected = layout("Write to name@example.com now", "No address here")
     assert json.loads(Path("out/kept/a.json").read_text()) == expected
+
+
+def test_an_edited_sentence_keeps_the_space_after_it(put):
+    path = put("a.txt", "Write to ann@corp.org. Then wait.\n")
+    tb.filter(tb.read(path, per="sentence"), "out", edit="mail")
+    assert Path("out/kept/a.txt").read_text() == "Write to name@example.com. Then wait.\n"
+
+
+def test_runs_of_words_are_not_edited_since_they_can_cut_an_address(put):
+    with pytest.raises(tb.TextbitsError, match="cut between"):
+        tb.filter(tb.read(put("a.txt", "to ann@corp.org\n"), per=2), "out", edit="mail")

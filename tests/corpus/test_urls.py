@@ -220,3 +220,10 @@ def test_a_file_with_an_at_sign_is_found_behind_a_login(tmp_path):
     corpus = tb.read(f"{top}/in")
     assert corpus.ids == [f"memory://{ANN}@{tmp_path.name}/in/{name}@b.txt" for name in "xy"]
     assert tb.filter(corpus, f"{top}/out", min_length=1).kept == 2
+
+
+@pytest.mark.parametrize("url", ["ann:QQ1@127.0.0.1:9/a.txt", "127.0.0.1:9/a.txt?token=QQ1"])
+def test_a_url_without_its_protocol_is_not_echoed(cli, url):
+    message = cli("count", url).stderr
+    assert "127.0.0.1:9/a.txt" in message
+    assert "QQ" not in message

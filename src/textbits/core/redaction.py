@@ -23,6 +23,9 @@ _WITH_SIGNATURE = re.compile(  # the other parts of one: Azure's short names, th
     r"(?i)(s[eprstv]|s[ip][pr]|srt|sk(oid|tid|[tesv])|expires|policy|\w*access(key)?id|key-pair-id)="
 )
 
+# A URL that was typed without its protocol: a login and a host, or a host, a path and a query.
+_NO_PROTOCOL = re.compile(r"[\w.-]+:[^\s/]+@[\w.-]+[:/]|[\w-]+(\.[\w-]+)+(:\d+)?/[^\s?]*\?[\w-]+=")
+
 # To the next space, or on to the line's last `@` if what follows a colon is no port.
 _URL_IN_TEXT = re.compile(
     r"""(?<![\w+.-])[\w+.-]+://([^\s/:]+:(?!\d+/|\s)((?!://).)*@)?\S*[^\s.,:;'")>]"""
@@ -83,8 +86,9 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     The search for others is a last defence, since only a space shows where one ends.
     """
     for url in known:
+        protocol = "http://" if _NO_PROTOCOL.match(url) else ""
         for spelled in (url, repr(url)[1:-1]):
-            text = text.replace(spelled, public_url(url))
+            text = text.replace(spelled, public_url(protocol + url).removeprefix(protocol))
     if ":/" not in text:
         return text
     text = re.sub(r"\b(https?|s?ftp|s3|gs):/(?!/)", r"\1://", text)  # a Path keeps only one slash

@@ -207,7 +207,8 @@ def _has_no_ids(origin: Origin) -> bool:
     """A file's path names a document. A row's number does not: rows move between two versions."""
     if origin.given_ids is not None:
         given = origin.given_ids
-        return any(map(is_blank, given if isinstance(given, list) else given.tolist()))
+        ids, by_row = given if isinstance(given, list) else given.tolist(), f"{origin.path}:"
+        return any(is_blank(id) or str(id).startswith(by_row) for id in ids)  # as a part's can
     is_pipe = origin.path == STANDARD_INPUT or str(origin.path).startswith(("/dev/fd/", "/dev/std"))
     return origin.rows is not None or origin.path is None or is_pipe
 

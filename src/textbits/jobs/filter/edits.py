@@ -125,6 +125,11 @@ def check_editable(source: Source) -> None:
         raise UsageError(
             f"`edit` cannot change {source}, which is {kind}. Extract its text as JSON Lines first."
         )
+    if str(source.per).isdecimal():
+        raise UsageError(
+            "`edit` would miss an address or a line that is cut between two runs of words. "
+            "Give `per` a unit, such as line or sentence."
+        )
 
 
 def with_texts(batch: Batch, source: Source, texts: Strings, kept: Bools, edited: Bools) -> Batch:
@@ -160,7 +165,9 @@ def _with_records(batch: Batch, rows: I64, records: Strings) -> Batch:
 
 def _in_text(record: str, old: str, new: str) -> str:
     line_end = "\r\n" if "\r\n" in record else "\n"
-    return new.rstrip("\n").replace("\n", line_end) + record[len(record.rstrip("\r\n")) :]
+    # What follows the text stays: a line end, or the space before the next sentence.
+    end = len(record.rstrip("\r\n") if old[-1:].isspace() else record.rstrip())
+    return new.rstrip("\n").replace("\n", line_end) + record[end:]
 
 
 def _in_json(record: str, old: str, new: str) -> str:
