@@ -319,3 +319,18 @@ def test_groups_that_are_spelled_almost_alike_are_reported(tmp_path, caplog):
     corpus = corpus_with(tmp_path, "author", ["Sand", "SAND.", "Zola", "Zola"], as_table=True)
     assert len(corpus.by("author")) == 3
     assert "'Sand' and 'SAND.' are two groups" in caplog.text
+
+
+def test_day_numbers_are_not_taken_for_years(tmp_path):
+    corpus = corpus_with(tmp_path, "date", ["45419", "45460", "44928", "44895"], as_table=True)
+    for use in (lambda: corpus.where("date >= 2024"), lambda: corpus.by("date:year")):
+        with pytest.raises(tb.TextbitsError, match="45419 seems to be a spreadsheet's number"):
+            use()
+    assert len(corpus.where("date > 45000")) == 2
+
+
+def test_a_play_has_speakers_only_by_speech(tmp_path):
+    speech = "<sp><speaker>Ann</speaker><p>Go.</p></sp>"
+    (path := tmp_path / "play.xml").write_text(f"<TEI><text><body>{speech}</body></text></TEI>")
+    with pytest.raises(tb.TextbitsError, match='per="speech"'):
+        tb.read(path).by("speaker")

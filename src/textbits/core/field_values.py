@@ -28,6 +28,7 @@ _FORMATTED = re.compile(
 _EITHER_WAY = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")  # thousands, or decimals?
 _YEAR_FIELD = re.compile(r"(?i)(\b|_)(year|date|année|annee|jahr|jaar|año|anno|ano|rok|год)(\b|_)")
 _YEARS = range(1000, 2101)
+_SERIAL_DATE = re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")  # days since 1900, as a spreadsheet counts
 _DIGITS = re.compile("[0-9]+")
 _CODE = re.compile(r"\s*(\+|0[0-9])")  # such as a postal code, which a number would spoil
 _ISO_DATE = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2})(?:[T ]([0-9].*))?)?")
@@ -107,8 +108,14 @@ def for_arithmetic(values: Sequence[Any], field: str, scale: float, years: bool)
     """`settled` values, to compare with a number of this `scale`, or perhaps to take as `years`.
 
     Where the column does not tell, a point is a decimal one unless something speaks for thousands.
-    Then, and for a comma, the values are refused.
+    Then, and for a comma, the values are refused. So are a spreadsheet's day numbers, as years.
     """
+    if (years or scale in _YEARS) and _YEAR_FIELD.search(field):
+        for text in filter(_SERIAL_DATE.fullmatch, map(str, values)):
+            raise TextbitsError(
+                f"In the field {field!r}, {text} seems to be a spreadsheet's number for a day. "
+                "Format the column as YEAR-MONTH-DAY, and save it again."
+            )
     values = settled(values, field)
     if (doubtful := _doubtful(values)) and (
         scale >= 1000

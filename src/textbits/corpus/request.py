@@ -22,6 +22,7 @@ TEXT_NAMES = frozenset(
     "text content contents body message document sentence review comment tweet post article "  # noqa: SIM905
     "paragraph passage full_text raw_content page_content texte contenu texto".split()
 )
+_UNIT_WITH = {"speaker": "speech", "chapter": "chapter"}  # fields that only parts of a work have
 ID_NAMES = ("id", "_id", "doc_id", "docid")
 
 _WORD = re.compile(
@@ -250,7 +251,10 @@ def find(source: Source, name: str, names: Collection[str], option: str = "") ->
     """Like `match`, but an absent field is an error."""
     if (found := match(name, names)) is None:
         how = f"Name one with `{option}`" if option else "Choose from"
-        raise MissingFieldError(f"{source} has no field {name!r}. {how}: {_listed(names)}.", name)
+        unit = _UNIT_WITH.get(name) if "title" in names and source.per is None else None
+        hint = f' In a book or a play, `per="{unit}"` gives it.' if unit else ""
+        message = f"{source} has no field {name!r}. {how}: {_listed(names)}.{hint}"
+        raise MissingFieldError(message, name)
     return found
 
 

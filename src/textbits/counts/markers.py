@@ -114,8 +114,7 @@ class Markers:
         counts = np.zeros((len(samples), len(markers) + 1), np.float32)
         runs = self.runs_of
         _count(self.streams, runs.ids, runs.offsets, self.words[samples], columns, counts)
-        frequencies: F32 = counts[:, :-1] / np.diff(samples).astype(np.float32)
-        return frequencies
+        return np.divide(counts[:, :-1], np.diff(samples), dtype=np.float32)
 
     def spell(self, ids: Array) -> list[Any]:
         """The markers at `ids`, with `*` for any word or any letters, as in a query."""

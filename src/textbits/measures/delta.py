@@ -24,7 +24,8 @@ _MOST_RESIDUALS = 1000  # samples from which the covariance is estimated
 _LOG_ODDS_PER_FIT = 6
 _NEW_WORK = 2 / 3  # the cosines of another work, as a share of those of a held-out part of one
 _NEW_DISTANCE = 2  # how much further another work may lie, in standard deviations
-_FIT_PER_DEVIATION, _LEAST_DEVIATION = 0.1, 0.01
+_FIT_PER_DEVIATION = 0.1
+_LEAST_DEVIATION = _LEAST_COSINE = 0.01  # for known texts that are all alike, or all unlike
 _TINY, _NO_DEVIATION = 1e-9, 1e-6
 
 
@@ -135,7 +136,7 @@ class HeldOut:
         distance = distances[np.arange(len(nearest)), nearest] / self.distances[nearest]
         excess = np.maximum(distance - 1, 0) / self.deviation - _NEW_DISTANCE
         weight = _FIT_PER_DEVIATION / (len(self.distances) - 1)
-        fits: F64 = cosines.max(axis=1) / max(self.cosine, _TINY) - weight * excess
+        fits: F64 = cosines.max(axis=1) / max(self.cosine, _LEAST_COSINE) - weight * excess
         return fits
 
     def probabilities(self, cosines: F64) -> F64:
