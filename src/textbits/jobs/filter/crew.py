@@ -43,11 +43,9 @@ class Crew:
             yield from (work(job, task) for task in tasks if _is_tiny(task))
             tasks = [task for task in tasks if not _is_tiny(task)]
         last = len(tasks) % self.threads if self.client is None else 0
-        yield from self.map(partial(work, job), tasks[: len(tasks) - last])
-        if last:
-            yield from self.map(
-                partial(work, replace(job, threads=self.threads // last)), tasks[-last:]
-            )
+        jobs = [job] * (len(tasks) - last)
+        jobs += [replace(job, threads=self.threads // last) for _ in range(last)]
+        yield from self.map(partial(_do, work), list(zip(jobs, tasks, strict=True)))
 
     def cut(self, inputs: Sequence[Input]) -> dict[Input, list[Source]]:
         """Each input in parts."""
@@ -58,6 +56,10 @@ class Crew:
         workers = self.threads if self.client is None else cluster.capacity(self.client)
         share = sum(map(plan.weight, shards)) // (_TASKS_PER_THREAD * max(workers, 1))
         return plan.tasks_of(shards, min(max(share, BATCH_BYTES), self.shard_size))
+
+
+def _do(work: Callable[[Job, Task], Any], own: tuple[Job, Task]) -> Any:
+    return work(*own)
 
 
 def _is_tiny(task: Task) -> bool:
