@@ -72,7 +72,7 @@ def test_what_a_document_never_had_may_be_left_out():
 def test_a_file_that_has_become_empty_replaces_nothing():
     Path("a.txt").write_text("the only copy")
     index = tb.Index.build(tb.read("a.txt"))
-    Path("a.txt").write_text("")
+    Path("a.txt").write_text("\n")
     with pytest.raises(tb.TextbitsError, match="would lose its text"):
         index.upsert(tb.read("a.txt"))
 

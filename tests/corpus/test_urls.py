@@ -227,3 +227,10 @@ def test_a_url_without_its_protocol_is_not_echoed(cli, url):
     message = cli("count", url).stderr
     assert "127.0.0.1:9/a.txt" in message
     assert "QQ" not in message
+
+
+def test_a_url_in_a_path_becomes_no_local_folder(put):
+    with pytest.raises(tb.TextbitsError, match="one slash") as error:
+        tb.filter(["some text"], Path("memory://ann:QQ1@bucket/out"), min_length=1)
+    assert "QQ" not in str(error.value)
+    assert not Path("memory:").exists()

@@ -125,7 +125,7 @@ def locked(path: StrPath) -> Iterator[None]:
         raise TextbitsError(
             f"Cannot update {public_url(os.fspath(path))}: {error.strerror or error}. "
             "Check the path, and that its folder is writable."
-        ) from error
+        ) from None  # the cause would show a URL whole
     try:
         _held.versions[target] = _version(target)
         yield

@@ -117,7 +117,7 @@ class Documents:
                 {n: Column.of(batch.fields.get(n) or [None] * len(batch)) for n in held_names},
                 (starts[:, 1:] - starts[:, :1]).astype(np.int32),
             )
-            gaps = schema.gaps(batch, searched) if replacing else None
+            gaps = schema.gaps(batch, searched, tokens.lengths == 0) if replacing else None
             return Rows(in_own_pages(tokens.ids), in_own_pages(offsets)), details, gaps
 
         found = encode_all(

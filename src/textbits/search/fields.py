@@ -13,7 +13,7 @@ from textbits.core.columns import as_list, is_missing
 from textbits.core.conditions import Condition
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError, UsageError, check_number
-from textbits.core.field_values import as_text, distinct
+from textbits.core.field_values import as_text, distinct, is_blank
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch, Origin
@@ -96,12 +96,13 @@ class Schema:
         order = np.arange(len(batch) * len(columns)).reshape(len(columns), -1).T.ravel()
         return take(Strings.concatenate(columns), order)
 
-    def gaps(self, batch: Batch, searched: Strings) -> Grid[np.bool_]:
-        """Of each document, which searched fields are empty, then which kept ones are absent."""
+    def gaps(self, batch: Batch, searched: Strings, wordless: Bools) -> Grid[np.bool_]:
+        """Of each document, which searched fields are blank, then which kept ones are absent."""
         kept = (batch.fields.get(name) or [ABSENT] * len(batch) for name in self.kept)
         absent = [np.array([value is ABSENT for value in values], np.bool_) for values in kept]
-        empty = (searched.lengths == 0).reshape(-1, max(len(self.weights), 1))
-        return np.column_stack([empty, *absent])
+        blank = wordless.copy()
+        blank[wordless] = list(map(is_blank, take(searched, np.flatnonzero(wordless)).tolist()))
+        return np.column_stack([blank.reshape(-1, max(len(self.weights), 1)), *absent])
 
     def stored(self, searched: Strings) -> Strings:
         """The searched fields, with a line end after each but a document's last."""

@@ -3,6 +3,7 @@
 import ctypes
 import io
 import os
+import re
 import secrets
 import stat
 import sys
@@ -78,6 +79,8 @@ class Folder(ABC):
         path = os.fspath(output) if isinstance(output, os.PathLike) else output
         if not isinstance(path, str) or path in ("", "-"):
             raise UsageError(f"The output is {output!r}. Give the path or URL of a folder.")
+        if re.match(r"[\w+.-]{2,}:[/\\](?!/)", path):  # it would make folders named for its secrets
+            raise UsageError("The output is a URL with one slash, as in a Path. Give a whole str.")
         url = Url(path) if is_url(path) else None
         root = resolver()(str(url) if url else os.path.expanduser(path))  # noqa: PTH111
         folder = RemoteFolder(root, url) if url and is_url(root) else LocalFolder(root)
