@@ -157,3 +157,12 @@ def test_no_documents_and_no_such_document(files):
         corpus.passage(30)
     with pytest.raises(tb.TextbitsError, match="Unknown field 'age'"):
         corpus.where("age > 3")
+
+
+def test_quoted_alternatives_may_hold_a_bar(tmp_path):
+    values = ["x|y", "x", "l'eau", "y", ""]
+    (path := tmp_path / "a.jsonl").write_text(
+        "\n".join(json.dumps({"text": "a", "tag": value}) for value in values)
+    )
+    corpus = tb.MemoryCorpus(tb.read(path))
+    assert corpus.where("""tag = "x|y"|"l'eau"|""").field("tag") == ["x|y", "l'eau", ""]

@@ -67,7 +67,7 @@ def test_an_invitation_works_once(server):
     assert fetch(server.invitation).status == 403
 
 
-@pytest.mark.parametrize("body", ["", "[]", '{"arguments": 1}', '{"text": "\\ud800"}'])
+@pytest.mark.parametrize("body", ["", "[]", '{"arguments": 1}', b"\xff"])
 def test_a_broken_question_gets_a_message(server, body):
     answer = fetch(server.address + "json/summary", method="POST", body=body)
     assert answer.status == 400
@@ -112,4 +112,4 @@ def test_no_other_command_imports_the_server():
     code = (
         "import sys, textbits.cli.commands.count; print({'starlette', 'uvicorn'} & {*sys.modules})"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

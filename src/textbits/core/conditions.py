@@ -27,6 +27,7 @@ Tally = Callable[[str, str, int], None]  # what happened, an example, and how of
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]*?)\s*(<=|>=|!=|==|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _QUOTED = re.compile(r"""(["'])((?:(?!\1).)*)\1""", re.DOTALL)
+_ALTERNATIVE = re.compile(r"""\|(\s*(?:"[^"]*"|'[^']*')\s*(?=\||$)|[^|]*)""")
 _SECOND_CONDITION = re.compile(r"^[<>=!]|(?i:\s(and|or)\s|[&|,;]).*[<>=]")
 _DAY_OR_MONTH_FIRST = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}")
 _COMMA_IN_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -77,7 +78,7 @@ class Condition:
                 f"Cannot read the condition {text!r}. Give each condition on its own, write a|b "
                 "for either of two values, and put in quotes a value that holds <, > or =."
             )
-        bounds = tuple(map(_bound, value.split("|")))
+        bounds = tuple(map(_bound, _ALTERNATIVE.findall(f"|{value}")))
         if sign in _ORDERS and (len(bounds) > 1 or not value):
             raise UsageError(f"In the condition {text!r}, {sign} takes one value. Give one.")
         if sign in _ORDERS and _DAY_OR_MONTH_FIRST.fullmatch(value):

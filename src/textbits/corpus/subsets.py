@@ -86,7 +86,7 @@ def subset(batch: Batch, rows: I64) -> Batch:
     for origin in batch.origins:
         stop = start + (1 if origin.rows is None else len(origin.rows))
         if len(own := rows[slice(*np.searchsorted(rows, [start, stop]))] - start):
-            origins.append(origin if len(own) == stop - start else _some_of(origin, own))
+            origins.append(origin if len(own) == stop - start else some_of(origin, own))
         start = stop
     fields = {name: _take(values, rows) for name, values in batch.fields.items()}
     return Batch(take(batch.texts, rows), origins, fields, _take(batch.records, rows))
@@ -123,7 +123,8 @@ def _columns(
     return column
 
 
-def _some_of(origin: Origin, chosen: I64) -> Origin:
+def some_of(origin: Origin, chosen: I64) -> Origin:
+    """The origin of some of its documents, by rising place."""
     rows = row_sequence(row_array(origin.rows or ())[chosen])
     return replace(origin, rows=rows, given_ids=_take(origin.given_ids, chosen))
 

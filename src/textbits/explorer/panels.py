@@ -116,6 +116,7 @@ def comparison(
         "significant": result.baseline.significant,
         "baseline": result.baseline.to_dict(),
         "shuffles": result.baseline.divergences,
+        "leading": [result.top(60, side="a"), result.top(60, side="b")],
         "commonest": result.top(400, by="frequency"),
         "table": result.top(k),
     }

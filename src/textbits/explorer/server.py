@@ -1,5 +1,6 @@
 """The HTTP server. It answers only on loopback, under its own name, and behind a random token."""
 
+import json
 import secrets
 import socket
 import threading
@@ -7,7 +8,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 
-import orjson
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -119,9 +119,9 @@ class Server:
         is_csv = request.path_params["format"] == "csv"
         answer = self._session.csv if is_csv else self._session.answer
         try:
-            if not isinstance(question := orjson.loads(await request.body()), dict):
+            if not isinstance(question := json.loads(await request.body()), dict):
                 raise UsageError("A question is a JSON object.")
             body = await run_in_threadpool(answer, request.path_params["panel"], question)
-        except (TextbitsError, orjson.JSONDecodeError) as error:
+        except (TextbitsError, json.JSONDecodeError, UnicodeError) as error:
             return PlainTextResponse(str(error).encode(errors="replace"), 400)
         return Response(body, media_type="text/csv" if is_csv else "application/json")

@@ -2,6 +2,8 @@
 
 import codecs
 import inspect
+import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -9,7 +11,6 @@ from types import UnionType
 from typing import Any, get_args, get_origin
 
 import numpy as np
-import orjson
 
 from textbits.core import progress
 from textbits.core.errors import TextbitsError, UsageError, check_choice
@@ -17,18 +18,10 @@ from textbits.core.formatting import csv_lines
 from textbits.core.table import Table
 from textbits.explorer.panels import PANELS, Panel
 from textbits.explorer.scripts import call, script
-from textbits.jobs.distances import distances
+from textbits.jobs.concordance import concordance
 from textbits.jobs.memory import MemoryCorpus
 
 _SUBSETS_KEPT = 3
-
-# Questions whose first answer is slow, as it imports a library or counts for all later ones.
-_WARMING: list[tuple[str, dict[str, Any]]] = [
-    ("words", {"order": 1, "k": 1, "containing": "a*", "stop_words": False}),
-    ("contexts", {"term": "zz*", "sort": "left", "fields": [], "k": 1}),
-    ("words", {"order": 2, "k": 1, "containing": None, "stop_words": True}),
-    ("words", {"order": 3, "k": 1, "containing": None, "stop_words": True}),
-]
 
 
 class Session:
@@ -62,16 +55,24 @@ class Session:
             raise TextbitsError("The texts have no words. Give some that have.")
         self.status["step"] = "measuring"
         corpus.describe()
+        self.status["step"] = "indexing"
+        for term in "a*", *corpus.frequencies(k=1).term:  # Chinese words have tokens of their own
+            with suppress(TextbitsError):
+                concordance(corpus, term, corpus.tokenizer, limit=1)
         self._subset = lru_cache(_SUBSETS_KEPT)(corpus.where)
         self.status["step"] = "ready"
 
     def warm(self) -> None:
-        """Do now what would otherwise slow the first use of a view."""
-        with suppress(TextbitsError):  # a view that fails says so when it is opened
-            tiny = distances(["a b", "a c", "b c c"])
-            tiny.tree(), tiny.coordinates()
-            for name, arguments in _WARMING:
-                self.answer(name, {"arguments": arguments})
+        """Do now what would slow the first use of a view: imports, then counting the phrases."""
+        assert self._subset
+        few = MemoryCorpus(["a b", "a c", "b c c"])
+        PANELS["document_distances"](few, "cosine-delta", "@number", [])
+        PANELS["comparison"](few, "@number", 0, None, None, 1)
+        PANELS["generation"](few, "chars", 2, 1, 0)
+        PANELS["transitions"](few)
+        PANELS["words"](few, 1, 1, "a*", False)
+        for order in 2, 3:
+            self._subset(()).frequencies(order, k=1)
 
     def answer(self, name: str, question: Mapping[str, Any]) -> bytes:
         """JSON with a panel's `result`, the library's `notes`, and the `code` that gives it."""
@@ -109,16 +110,19 @@ class Session:
 
 def as_json(value: Any) -> bytes:
     """A table becomes a list of records, and NaN becomes null."""
+    return json.dumps(_plain(value), default=str).encode()
 
-    def plain(other: Any) -> Any:
-        if isinstance(other, Table):
-            return other.to_records()
-        return other.tolist() if isinstance(other, np.ndarray | np.generic) else str(other)
 
-    try:
-        return orjson.dumps(value, plain)
-    except orjson.JSONEncodeError as error:  # a file's name that is not UTF-8, or a huge number
-        raise TextbitsError(f"The result cannot be sent to the page: {error}.") from error
+def _plain(value: Any) -> Any:
+    if isinstance(value, Table):
+        value = value.to_records()
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _checked(panel: Panel, arguments: Any) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from textbits.corpus.batch import Batch, Origin, cuts, joined
 from textbits.corpus.groups import rows_by_place, with_fields
 from textbits.corpus.request import OTHER_FIELDS, match
 from textbits.corpus.shards import map_batches
-from textbits.corpus.subsets import subset
+from textbits.corpus.subsets import some_of
 from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus
 from textbits.counts.encoded import KeepsSequences, Sequences, Terms, read_sequences
 from textbits.jobs.concordance import concordance
@@ -226,9 +226,9 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
 
         :meta private:
         """
-        whole = replace(self._batch, fields={name: self.field(name) for name in fields})
-        ranges = cuts(whole.texts.offsets) if len(self) else ()
-        return (subset(whole, np.arange(*rows)) for rows in ranges)
+        for start, stop in cuts(offsets_of(self._all.texts.lengths[self._numbers])):
+            if len(some := self._with(self._numbers[start:stop])):
+                yield replace(some._batch, fields={name: some.field(name) for name in fields})
 
     def tokenised(self, tokenizer: Tokenizer) -> Tokenised:
         """See `KeepsTexts`.
@@ -311,16 +311,24 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
 
     @property
     def _origins(self) -> list[Origin]:
-        no_texts = Strings(self._all.texts.data, np.zeros(len(self._all) + 1, np.int64))
-        return list(subset(Batch(no_texts, self._all.origins), self._numbers).origins)
+        """Only those that hold one of the documents are looked at, as there may be many."""
+        origins = self._all.origins
+        sizes = (1 if origin.rows is None else len(origin.rows) for origin in origins)
+        edges = self._whole._memo("edges", lambda: offsets_of(np.fromiter(sizes, np.int64)))
+        owners = edges.searchsorted(self._numbers, "right") - 1
+        used, firsts = np.unique(owners, return_index=True)
+        rows = np.split(self._numbers - edges[owners], firsts[1:])
+        return [
+            origins[i] if len(own) == edges[i + 1] - edges[i] else some_of(origins[i], own)
+            for i, own in zip(used.tolist(), rows, strict=False)
+        ]
 
     @property
     def _batch(self) -> Batch:
-        bare = replace(self._all, fields={})
-        return (
-            bare
-            if self is self._whole
-            else self._memo("batch", lambda: subset(bare, self._numbers))
+        if self is self._whole:
+            return Batch(self._all.texts, self._all.origins)
+        return self._memo(
+            "batch", lambda: Batch(take(self._all.texts, self._numbers), self._origins)
         )
 
 

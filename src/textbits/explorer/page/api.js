@@ -26,7 +26,10 @@ export function ask(name, given = {}, scope = filtered()) {
   const key = JSON.stringify([name, question]);
   if (!answers.has(key)) {
     if (answers.size >= REMEMBERED) answers.delete(answers.keys().next().value);
-    answers.set(key, post("json", name, question).then((response) => response.json()));
+    answers.set(
+      key,
+      post("json", name, question).then((response) => response.json()),
+    );
     answers.get(key).catch(() => answers.delete(key));
   }
   return answers.get(key);

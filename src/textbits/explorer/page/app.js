@@ -18,7 +18,7 @@ import { trends } from "./trends.js";
 import { words } from "./words.js";
 
 const VIEWS = { overview, words, contexts, reader, trends, compare, map, course };
-const STEPS = ["reading", "counting", "measuring"];
+const STEPS = ["reading", "counting", "measuring", "indexing"];
 const PATIENCE = 300; // milliseconds for which the old view stays, so that a quick answer does not flicker
 
 const [header, main, tip] = ["header", "main", "#tip"].map((selector) => document.querySelector(selector));
@@ -30,14 +30,25 @@ let shown = null;
 
 function masthead(name, search) {
   const languages = LANGUAGES.map((code) =>
-    h("a", { id: `lang-${code}`, href: href({ lang: code }), lang: code, "aria-current": code === language() && "true" }, code.toUpperCase()),
+    h(
+      "a",
+      { id: `lang-${code}`, href: href({ lang: code }), lang: code, "aria-current": code === language() && "true" },
+      code.toUpperCase(),
+    ),
   );
   const brand = h("a.brand", { href: href({ view: null }) }, h("img", { src: "icon.svg", alt: "" }), "textbits");
   return h("div.masthead", {}, brand, h("h1", { dir: "auto" }, name), search, h("div.languages", {}, languages));
 }
 
 function searchBox() {
-  const box = h("input", { id: "q", type: "search", dir: "auto", value: get("q", ""), placeholder: t("search"), "aria-label": t("search") });
+  const box = h("input", {
+    id: "q",
+    type: "search",
+    dir: "auto",
+    value: get("q", ""),
+    placeholder: t("search"),
+    "aria-label": t("search"),
+  });
   function onsubmit(event) {
     event.preventDefault();
     const stays = ["contexts", "reader", "trends", "compare"].includes(view()) || !box.value.trim();
@@ -47,17 +58,32 @@ function searchBox() {
 }
 
 function tabs() {
-  const tab = (name) => h("a", { id: `view-${name}`, href: href({ view: name }), "aria-current": name === view() && "page" }, t(`view_${name}`));
+  const tab = (name) =>
+    h(
+      "a",
+      { id: `view-${name}`, href: href({ view: name }), "aria-current": name === view() && "page" },
+      t(`view_${name}`),
+    );
   return h("nav", {}, Object.keys(VIEWS).map(tab));
 }
 
 async function contents() {
-  const [summary, row] = await Promise.allSettled([ask("summary"), whole("doc") != null && ask("document", { document: whole("doc") }, {})]);
+  const [summary, row] = await Promise.allSettled([
+    ask("summary"),
+    whole("doc") != null && ask("document", { document: whole("doc") }, {}),
+  ]);
   const bar = filterBar(summary.value?.result, row.value?.result?.[0]);
   try {
     if (summary.reason) return [bar, failure(summary.reason)];
     if (summary.value.result.words) return [bar, await VIEWS[view()](summary.value.result)];
-    return [bar, notice(t("noDocuments"), h("p", {}, t("noDocumentsHelp")), h("a.button", { href: href({ where: null }) }, t("clearFilter")))];
+    return [
+      bar,
+      notice(
+        t("noDocuments"),
+        h("p", {}, t("noDocumentsHelp")),
+        h("a.button", { href: href({ where: null }) }, t("clearFilter")),
+      ),
+    ];
   } catch (error) {
     return [bar, failure(error)];
   }
@@ -78,8 +104,12 @@ async function draw() {
 
 /** Swap in the new view, and keep the user's place: the focus, and how far things are scrolled. */
 function replacePage(bar, body) {
-  const place = JSON.stringify([view(), view() === "reader" && [get("doc"), get("at")], view() === "contexts" && get("q")]);
-  const focused = document.activeElement.id;
+  const place = JSON.stringify([
+    view(),
+    view() === "reader" && [get("doc"), get("at")],
+    view() === "contexts" && get("q"),
+  ]);
+  const { id: focused, value, defaultValue, selectionStart: caret } = document.activeElement;
   const top = history.state?.top ?? (place === shown ? scrollY : 0);
   const scrollers = [...main.querySelectorAll(".scroller")].map(({ id, scrollTop }) => [id, scrollTop]);
   const skip = h("button.skip", { onclick: () => main.focus() }, t("skip"));
@@ -91,7 +121,12 @@ function replacePage(bar, body) {
   main.className = view();
   drawFigures();
   if (focused === "rows") for (const [id, scrolled] of scrollers) document.getElementById(id)?.scrollTo(0, scrolled);
-  if (shown !== null) (document.getElementById(focused) ?? main).focus({ preventScroll: true });
+  const successor = document.getElementById(focused);
+  if (shown !== null) (successor ?? main).focus({ preventScroll: true });
+  if (successor && caret != null) {
+    if (value !== defaultValue) successor.value = value; // the user went on typing
+    successor.setSelectionRange(caret, caret);
+  }
   scrollTo(0, top);
   if (!history.state?.top) main.querySelector("mark.current")?.scrollIntoView({ block: "center" });
   shown = place;
@@ -143,6 +178,7 @@ async function start() {
   });
   addEventListener("hashchange", () => {
     clearTimeout(settling);
+    document.querySelector("dialog")?.close();
     draw();
   });
   addEventListener("resize", drawFigures);

@@ -6,11 +6,18 @@ import { GREY, INK, MARGIN, MARK, axes, fitted, legend, line, mark, scale, text,
 
 const HALO = { stroke: "#fff", "stroke-width": 3, "stroke-linejoin": "round", "paint-order": "stroke" };
 
-const legendOf = (series, width) => legend(series.map(({ name, colour }) => [name, colour]), width);
+const legendOf = (series, width) =>
+  legend(
+    series.map(({ name, colour }) => [name, colour]),
+    width,
+  );
 
 /** Each of the `series` has a name, a colour, and a point per label: value, tip and href. */
 export function bars(width, labels, series, title) {
-  const [top, key] = legendOf(series.filter(({ name }) => name), width);
+  const [top, key] = legendOf(
+    series.filter(({ name }) => name),
+    width,
+  );
   const thick = series.length > 1 ? 10 : 15;
   const step = thick * series.length + 8;
   const left = Math.min(Math.max(...labels.map((label) => textWidth(label))) + 12, width * 0.36);
@@ -73,8 +80,14 @@ export function labelledDots(points, xScale, yScale, { radius = 3, taken = [] } 
     const shown = fitted(label, 150);
     const [w, gap] = [textWidth(shown) + 4, radius + 1];
     const corners = [
-      [x + gap, y - 7], [x - gap - w, y - 7], [x - w / 2, y - gap - 14], [x - w / 2, y + gap],
-      [x + gap - 2, y - 15], [x + gap - 2, y + 1], [x - gap - w + 2, y - 15], [x - gap - w + 2, y + 1],
+      [x + gap, y - 7],
+      [x - gap - w, y - 7],
+      [x - w / 2, y - gap - 14],
+      [x - w / 2, y + gap],
+      [x + gap - 2, y - 15],
+      [x + gap - 2, y + 1],
+      [x - gap - w + 2, y - 15],
+      [x - gap - w + 2, y + 1],
     ];
     const places = corners.map(([left, top]) => [left, top, left + w, top + 14]).filter(isInside);
     const box = places.find(isFree) ?? (current && places[0]);
@@ -87,8 +100,14 @@ export function labelledDots(points, xScale, yScale, { radius = 3, taken = [] } 
   }
 
   const marks = ranked.map((point) => {
-    const look = point.current ? { r: radius + 1.5, stroke: INK } : { r: radius, "fill-opacity": point.label ? 0.8 : 0.3 };
-    return mark(point, s("circle", { cx: point.x, cy: point.y, fill: point.colour, ...look }), point.label && labelOf(point));
+    const look = point.current
+      ? { r: radius + 1.5, stroke: INK }
+      : { r: radius, "fill-opacity": point.label ? 0.8 : 0.3 };
+    return mark(
+      point,
+      s("circle", { cx: point.x, cy: point.y, fill: point.colour, ...look }),
+      point.label && labelOf(point),
+    );
   });
   return marks.reverse(); // the first are painted last, on top
 }

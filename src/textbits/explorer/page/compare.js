@@ -16,13 +16,27 @@ const COLOUR = { a: BLUE, b: ORANGE };
 
 export async function compare() {
   const by = chosen("by", groupings());
-  if (!by) return notice(t("noGroups"), h("p", {}, t("noFieldsHelp")));
+  if (!by)
+    return notice(
+      t("noGroups"),
+      h("p", {}, t("noFieldsHelp")),
+      h("code", {}, "textbits explore … --metadata table.csv"),
+    );
   const groups = (await ask("groups", { by, k: MOST_GROUPS })).result.table.filter((row) => row.words);
-  const grouping = select(t("groupBy"), "by", by, groupings().map((each) => [each, groupingName(each)]), { a: null, b: null, unit: null });
+  const grouping = select(
+    t("groupBy"),
+    "by",
+    by,
+    groupings().map((each) => [each, groupingName(each)]),
+    { a: null, b: null, unit: null },
+  );
   if (groups.length < 2) return [toolbar(grouping), notice(t("oneGroup"), h("p", {}, t("oneGroupHelp")))];
 
   const values = groups.map((row) => row.group);
-  const a = chosen("a", groups.toSorted((x, y) => y.words - x.words).map((row) => row.group));
+  const a = chosen(
+    "a",
+    groups.toSorted((x, y) => y.words - x.words).map((row) => row.group),
+  );
   const others = [...(values.length > 2 ? [null] : []), ...values.filter((value) => value !== a)];
   const b = chosen("b", others);
   const units = [null, ...usefulFields().filter((field) => field !== parsed(by)[0] && !isOrdered(field))];
@@ -30,34 +44,58 @@ export async function compare() {
   const nameOf = (value) => (value === null ? t("theRest") : groupName(by, value));
   const controls = toolbar(
     grouping,
-    select(t("group"), "a", a, values.map((value) => [value, nameOf(value)])),
-    select(t("against"), "b", b, others.map((value) => [value, nameOf(value)])),
-    units.length > 1 && select(t("shuffle"), "unit", unit, units.map((each) => [each, each ? t("wholeUnits", fieldName(each)) : t("usualUnits")])),
+    select(
+      t("group"),
+      "a",
+      a,
+      values.map((value) => [value, nameOf(value)]),
+    ),
+    select(
+      t("against"),
+      "b",
+      b,
+      others.map((value) => [value, nameOf(value)]),
+    ),
+    units.length > 1 &&
+      select(
+        t("shuffle"),
+        "unit",
+        unit,
+        units.map((each) => [each, each ? t("wholeUnits", fieldName(each)) : t("usualUnits")]),
+      ),
   );
   const names = { a: nameOf(a), b: nameOf(b) };
-  const question = { name: "comparison", given: { by, a, b, unit, k: 120 }, download: { k: null } };
+  const question = { name: "comparison", given: { by, a, b, unit, k: 100 }, download: { k: null } };
   const pair = panel({ title: t("versus", names.a, names.b), controls, wide: true, ...question }, (found) =>
-    h("div.split.figure-first", {}, scatter(found, names), h("div", {}, finding(found), baseline(found), terms(found.table, names))),
+    h(
+      "div.split.figure-first",
+      {},
+      scatter(found, names),
+      h("div", {}, finding(found), baseline(found), terms(found.table, names)),
+    ),
   );
   return [pair, eachGroup(by, groups)];
 }
 
 function finding({ js, significant, baseline: { mean, p_value, permutations, unit, units } }) {
-  const p = `${p_value === 1 / (permutations + 1) ? "≤" : "="} ${rounded(p_value, 2)}`;
-  const shuffled = ["document", "block"].includes(unit) ? t(`shuffled_${unit}`, units) : t("shuffled_units", units, fieldName(unit));
+  const p = `${p_value === 1 / (permutations + 1) ? "≤" : "="}\u00a0${rounded(p_value, 2)}`;
+  const shuffled = ["document", "block"].includes(unit)
+    ? t(`shuffled_${unit}`, units)
+    : t("shuffled_units", units, fieldName(unit));
   return [
     h("h3.verdict", {}, t(significant ? "differ" : "alike")),
     h("p.help", {}, t("apart", rounded(js), rounded(mean), shuffled, p), " ", significant && t("caveat")),
   ];
 }
 
-function scatter({ sides, commonest, table: leading }, names) {
+function scatter({ sides, commonest, leading: bySide }, names) {
+  const leading = bySide.flat().sort((p, q) => q.robust_bits - p.robust_bits);
   const isLeading = new Set(leading.map((row) => row.term));
   const rows = [...leading, ...commonest.filter((row) => !isLeading.has(row.term))];
   const rate = (count, side) => (1e6 * Math.max(count, 0.5)) / side.total; // 0 has no place on a log scale
   const [low, high] = extent(rows.flatMap((row) => [rate(row.count_a, sides[0]), rate(row.count_b, sides[1])]));
-  const domain = [low / 1.3, high * 1.3];
-  return figure("comparison", t("versus", names.a, names.b), (width) => {
+  const domain = [low / 1.3, high * 1.6];
+  return figure("scatter", t("versus", names.a, names.b), (width) => {
     const height = Math.min(width, 640);
     const x = scale(domain, [MARGIN.left, width - MARGIN.right], { log: true });
     const y = scale(domain, [height - MARGIN.bottom, MARGIN.top], { log: true });
@@ -73,7 +111,7 @@ function scatter({ sides, commonest, table: leading }, names) {
     const [above, below] = [names.a, names.b].map((name) => fitted(t("moreIn", name), width / 2 - 60));
     const bold = (side) => ({ fill: COLOUR[side], "font-weight": 600, "font-size": 13 });
     const taken = [
-      [x.from, y.to, x.from + textWidth(above, 15) + 12, y.to + 24],
+      [x.from, y.to, x.from + textWidth(above, 15) + 12, y.to + 16],
       [x.to - textWidth(below, 15) - 12, y.from - 26, x.to, y.from],
     ];
     const [xTitle, yTitle] = [names.b, names.a].map((name) => t("perMillionIn", fitted(name, width / 2)));
@@ -82,7 +120,7 @@ function scatter({ sides, commonest, table: leading }, names) {
       [
         axes(x, y, xTitle, yTitle),
         dashed(x.from, y.from, x.to, y.to),
-        text(x.from + 10, y.to + 12, above, "start", bold("a")),
+        text(x.from + 10, y.to + 4, above, "start", bold("a")),
         text(x.to - 8, y.from - 14, below, "end", bold("b")),
         labelledDots(points, x, y, { radius: 2.5, taken }),
       ],
@@ -92,7 +130,7 @@ function scatter({ sides, commonest, table: leading }, names) {
 
 /** The shuffles as a histogram, and the real distance beside them. */
 function baseline({ js, shuffles }) {
-  return figure("baseline", t("baseline"), (width) => {
+  return figure("chance", t("baseline"), (width) => {
     const [low, high] = extent([js, ...shuffles]);
     const margin = (high - low) * 0.08;
     const x = scale([Math.max(low - margin, 0), high + margin], [18, width - 18], { ticks: 4 });
@@ -105,11 +143,19 @@ function baseline({ js, shuffles }) {
     return [
       124,
       [
-        [...bins].map(([bin, { length }]) => s("rect", { x: bin * 7, y: y(length), width: 6, height: y.from - y(length), fill: "#b4bac3" })),
+        [...bins].map(([bin, { length }]) =>
+          s("rect", { x: bin * 7, y: y(length), width: 6, height: y.from - y(length), fill: "#b4bac3" }),
+        ),
         line(x.from, y.from, x.to, y.from, "#b9b5ab"),
         x.ticks.map((tick) => text(x(tick), y.from + 11, rounded(tick), "middle", grey)),
         text(width / 2, y.from + 29, t("baseline"), "middle", grey),
-        text(Math.max(beside[0], beside[1] === "end" ? textWidth(t("shuffles")) : 0), 25, t("shuffles"), beside[1], grey),
+        text(
+          Math.max(beside[0], beside[1] === "end" ? textWidth(t("shuffles")) : 0),
+          25,
+          t("shuffles"),
+          beside[1],
+          grey,
+        ),
         line(x(js), 16, x(js), y.from, "#c2273b", { "stroke-width": 2 }),
         text(x(js), 7, t("observed"), anchor(x(js)), { fill: "#c2273b", "font-weight": 600 }),
       ],
@@ -120,7 +166,9 @@ function baseline({ js, shuffles }) {
 function terms(rows, names) {
   const columns = [
     { key: "term", label: t("word"), cell: (row) => wordLink(row.term, { "data-side": row.side }) },
-    ...["a", "b"].map((side) => figures("count", 0, { key: `count_${side}`, label: names[side], cell: (row) => number(row[`count_${side}`]) })),
+    ...["a", "b"].map((side) =>
+      figures("count", 0, { key: `count_${side}`, label: names[side], cell: (row) => number(row[`count_${side}`]) }),
+    ),
     figures("log_ratio", 1),
   ];
   return h("div.medium", {}, table("comparison", columns, rows));
@@ -129,12 +177,21 @@ function terms(rows, names) {
 function eachGroup(by, groups) {
   const MINIMA = groups.every((row) => row.documents > 1) ? [2, 1, 3] : [1, 2, 3];
   const least = chosen("least", MINIMA);
-  const controls = toolbar(select(t("foundIn"), "least", least, [1, 2, 3].map((n) => [n, t("allDocuments", n)])));
+  const controls = toolbar(
+    select(
+      t("foundIn"),
+      "least",
+      least,
+      [1, 2, 3].map((n) => [n, t("allDocuments", n)]),
+    ),
+  );
   const question = { name: "keyness", given: { by, min_documents: least, k: 12 }, download: { k: 200 } };
   return panel({ title: t("eachGroup"), help: t("eachGroupHelp"), controls, wide: true, ...question }, (rows) => {
     if (!rows.length) return notice(t("noWords"), h("p", {}, t("noKeyWordsHelp")));
-    const link = (row) => wordLink(row.term, { "data-tip": t("keyTip", rounded(row.per_million), rounded(row.rest_per_million)) });
-    const entry = ([group, own]) => h("div", {}, h("dt", {}, h("bdi", {}, groupName(by, group))), h("dd", {}, own.map(link)));
+    const link = (row) =>
+      wordLink(row.term, { "data-tip": t("keyTip", rounded(row.per_million), rounded(row.rest_per_million)) });
+    const entry = ([group, own]) =>
+      h("div", {}, h("dt", {}, h("bdi", {}, groupName(by, group))), h("dd", {}, own.map(link)));
     return roving(h("dl.keywords", {}, [...Map.groupBy(rows, (row) => row.group)].slice(0, MOST_GROUPS).map(entry)));
   });
 }

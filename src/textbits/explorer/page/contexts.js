@@ -10,13 +10,19 @@ import { chosen, href, term, whole } from "./state.js";
 
 const SORTS = [null, "left", "match", "right"];
 const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
+const WRAP_IN_CHINESE = /(?<=\p{sc=Han})\r?\n(?=\p{sc=Han})/gu;
 
 export function contexts() {
   if (!term()) return invitation(t("noTerm"));
   const [sort, k] = [chosen("sort", SORTS), whole("rows", 100)];
   const controls = toolbar(
     termChooser(),
-    segments(t("sortBy"), "sort", sort, SORTS.map((each) => [each, t(`sort_${each}`)])),
+    segments(
+      t("sortBy"),
+      "sort",
+      sort,
+      SORTS.map((each) => [each, t(`sort_${each}`)]),
+    ),
     onlyDocument(),
   );
   const given = { term: term(), sort, fields: namingFields(), k };
@@ -24,7 +30,13 @@ export function contexts() {
   return panel({ title: t("contextsOf", term()), controls, wide: true, ...question }, ({ total, documents, table }) => {
     if (!total) return notice(t("noMatch", term()), h("p", {}, t("noMatchHelp")));
     return [
-      h("p.finding", {}, t("matches", total, documents), " ", h("a", { href: href({ view: "trends" }) }, t("toTrends"))),
+      h(
+        "p.finding",
+        {},
+        t("matches", total, documents),
+        " ",
+        h("a", { href: href({ view: "trends" }) }, t("toTrends")),
+      ),
       roving(h("div.lines", {}, table.map(contextLine))),
       more(table.length, k, total),
     ];
@@ -33,19 +45,39 @@ export function contexts() {
 
 function contextLine(row) {
   const dir = RIGHT_TO_LEFT.test(row.match + row.left + row.right) ? "rtl" : "ltr";
-  const side = (name) => h(`span.${name}`, {}, h("span", {}, row[name].replace(/\s+/g, " ")));
-  const source = h("span.source", { class: row["@number"] === whole("doc") && "current", title: row.id }, h("bdi", {}, documentName(row)));
+  const side = (name) =>
+    h(`span.${name}`, {}, h("span", {}, row[name].replace(WRAP_IN_CHINESE, "").replace(/\s+/g, " ")));
+  const source = h(
+    "span.source",
+    { class: row["@number"] === whole("doc") && "current", title: row.id },
+    h("bdi", {}, documentName(row)),
+  );
   const words = h("span.context", { dir, lang: mainLanguage() }, side("left"), h("mark", {}, row.match), side("right"));
   return h("a", { href: toDocument(row["@number"], row.start) }, source, words);
 }
 
 /** The empty state of a view that needs a term: the query language, by examples from the corpus. */
 export async function invitation(title) {
-  const { result } = await ask("words", { order: 1, k: 30, containing: null, stop_words: false });
-  const longer = result.map((row) => row.term).toSorted((a, b) => Math.min(b.length, 5) - Math.min(a.length, 5));
+  const lists = await Promise.all([
+    ask("about"),
+    ask("words", { order: 1, k: 10, containing: null, stop_words: false }),
+  ]);
+  const words = new Set(lists.flatMap(({ result }) => result.map((row) => row.term)));
+  const longer = [...words].sort((a, b) => Math.min(b.length, 4) - Math.min(a.length, 4));
   const [a = "mer", b = a, c = a] = longer;
   const start = [...a].slice(0, 4).join("");
-  const examples = { word: a, prefix: `${start}*`, either: `${b}|${c}`, phrase: `* ${a}`, near: `${b}~`, regex: `/${start}.{0,3}/`, several: `${a}, ${b}` };
-  const row = ([kind, q]) => [h("dt", {}, h("a", { href: href({ q }), dir: "auto" }, q)), h("dd", {}, t(`query_${kind}`))];
+  const examples = {
+    word: a,
+    prefix: `${start}*`,
+    either: `${b}|${c}`,
+    phrase: `* ${a}`,
+    near: `${b}~`,
+    regex: `/${start}.{0,3}/`,
+    several: `${a}, ${b}`,
+  };
+  const row = ([kind, q]) => [
+    h("dt", {}, h("a", { href: href({ q }), dir: "auto" }, q)),
+    h("dd", {}, t(`query_${kind}`)),
+  ];
   return notice(title, h("p", {}, t("noTermHelp")), h("dl.syntax", {}, Object.entries(examples).map(row)));
 }

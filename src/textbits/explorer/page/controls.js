@@ -1,6 +1,6 @@
 // Links and controls. Each only changes the address, and the page is then drawn from that.
 
-import { documentName, mainLanguage } from "./corpus.js";
+import { documentName, mainLanguage, spelled } from "./corpus.js";
 import { h } from "./dom.js";
 import { t } from "./i18n.js";
 import { get, go, href, term, terms, whole } from "./state.js";
@@ -8,16 +8,20 @@ import { get, go, href, term, terms, whole } from "./state.js";
 /** The attributes of an element that holds the corpus's own text. */
 export const ownText = () => ({ dir: "auto", lang: mainLanguage() });
 
-export const toWord = (word) => href({ view: "contexts", q: word, term: null });
+export const toWord = (word) => href({ view: "contexts", q: spelled(word), term: null });
 export const toDocument = (number, at = null) => href({ view: "reader", doc: number, at });
-export const isFollowed = (word) => terms().some((each) => each.toLowerCase() === word);
+export const isFollowed = (word) => terms().some((each) => each.toLowerCase() === spelled(word));
 
 export const wordLink = (word, attributes) =>
-  h("a.word", { href: toWord(word), class: isFollowed(word) && "current", ...ownText(), ...attributes }, word);
+  h("a.word", { href: toWord(word), class: isFollowed(word) && "current", ...ownText(), ...attributes }, spelled(word));
 
 export function documentLink(row) {
   const current = row["@number"] === whole("doc") && "current";
-  return h("a.document", { href: toDocument(row["@number"]), class: current, title: row.id, dir: "auto" }, documentName(row));
+  return h(
+    "a.document",
+    { href: toDocument(row["@number"]), class: current, title: row.id, dir: "auto" },
+    documentName(row),
+  );
 }
 
 export const toolbar = (...controls) => h("div.toolbar", {}, controls);
@@ -54,9 +58,16 @@ export function textBox(label, key, placeholder) {
 export const onlyDocument = () => whole("doc") != null && checkbox(t("onlyDocument"), "only");
 
 export const termChooser = () =>
-  terms().length > 1 && segments(t("term"), "term", term(), terms().map((each) => [each, each]));
+  terms().length > 1 &&
+  segments(
+    t("term"),
+    "term",
+    term(),
+    terms().map((each) => [each, each]),
+  );
 
 /** A button that doubles the rows, if there may be more than are shown. */
 export const more = (shown, wanted, total = Infinity, key = "rows") =>
-  shown >= wanted && shown < total &&
+  shown >= wanted &&
+  shown < total &&
   h("button.more", { id: key, onclick: () => go({ [key]: 2 * wanted }) }, t("more"));

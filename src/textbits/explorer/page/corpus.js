@@ -25,8 +25,12 @@ export const namingFields = () => ["@number", titleField()].filter(Boolean);
 /** The fields that put documents together, as an author does and a title does not. */
 export function usefulFields() {
   const groups = (name, size) => size < corpus.summary.documents || isNumeric(name) || isDate(name);
-  const useful = Object.entries(corpus.fields).filter(([name, { size }]) => size > 1 && groups(name, size));
-  return useful.map(([name]) => name).filter((name) => name !== titleField());
+  const isProse = (name, values) =>
+    name !== "@file" && values.map((row) => row.group).join("").length > 40 * values.length;
+  return Object.entries(corpus.fields)
+    .filter(([name, { size, values }]) => size > 1 && groups(name, size) && !isProse(name, values))
+    .map(([name]) => name)
+    .filter((name) => name !== titleField());
 }
 
 /** Each way to group the documents, as the library spells it: "author", "year:10". */
@@ -73,6 +77,10 @@ export function groupName(by, value) {
   return wholeNumbers ? `${value}–${value + bin - 1}` : String(value);
 }
 
+/** A phrase as it is read. Its words come without the apostrophes that French puts between some. */
+export const spelled = (phrase) =>
+  mainLanguage() === "fr" ? phrase.replace(/(?<=^| )([cdjlmnst]|\p{L}*qu) (?=[aàâeéèêhiîoôœuy])/gu, "$1’") : phrase;
+
 /** A value as a condition spells it. */
 export function quoted(value) {
   if (typeof value !== "string") return String(value);
@@ -89,11 +97,17 @@ export function conditionsFor(by, value) {
 
 /** An id without the folder that all files share, and without extensions. */
 export function shortId(id) {
-  const [first, last] = range("@file").map((path) => String(path ?? "").split(/(?<=[/\\])/).slice(0, -1));
+  const [first, last] = range("@file").map((path) =>
+    String(path ?? "")
+      .split(/(?<=[/\\])/)
+      .slice(0, -1),
+  );
   const differs = first.findIndex((part, i) => part !== last[i]);
   const folder = first.slice(0, differs < 0 ? first.length : differs).join("");
   if (!String(id).startsWith(folder) || !corpus.fields["@file"]) return String(id);
-  return String(id).slice(folder.length).replace(/(\.[a-z][a-z\d]{1,6}){1,2}(?=(:\d+)?$)/, "");
+  return String(id)
+    .slice(folder.length)
+    .replace(/(\.[a-z][a-z\d]{1,6}){1,2}(?=(:\d+)?$)/, "");
 }
 
 /** A row's title or else its id. Parts of one file, such as chapters, keep their numbers. */

@@ -10,8 +10,18 @@ import { BLUE, COLOURS, GREY, INK, MARGIN, axes, blend, figure, mark, scale, tex
 
 const LONGEST_TEXT = 100_000;
 const LONGEST_MESSAGE = 5000;
-const BLUES = [[250, 249, 246], [150, 186, 224], [37, 99, 168], [16, 42, 78]];
-const HEAT = [[255, 255, 255], [253, 236, 190], [247, 178, 103], [235, 120, 96]];
+const BLUES = [
+  [250, 249, 246],
+  [150, 186, 224],
+  [37, 99, 168],
+  [16, 42, 78],
+];
+const HEAT = [
+  [255, 255, 255],
+  [253, 236, 190],
+  [247, 178, 103],
+  [235, 120, 96],
+];
 const MESSAGE =
   "Le soir tombait sur la ville, et personne ne savait encore ce qui allait arriver. " +
   "She opened the window and looked out at the empty street for a long time. " +
@@ -20,73 +30,140 @@ const MESSAGE =
 export function course() {
   const pasted = get("source") === "text";
   const scope = pasted ? { text: get("text", "") } : narrowed();
-  const source = segments(t("learnFrom"), "source", pasted ? "text" : null, [[null, t("thisCorpus")], ["text", t("myText")]]);
-  const start = h("div.start", {}, toolbar(source, !pasted && onlyDocument()), pasted && textArea("text", t("pasteHere"), scope.text, LONGEST_TEXT));
+  const source = segments(t("learnFrom"), "source", pasted ? "text" : null, [
+    [null, t("thisCorpus")],
+    ["text", t("myText")],
+  ]);
+  const start = h(
+    "div.start",
+    {},
+    toolbar(source, !pasted && onlyDocument()),
+    pasted && textArea("text", t("pasteHere"), scope.text, LONGEST_TEXT),
+  );
   if (pasted && !/\p{L}/u.test(scope.text)) return [start, notice(t("noText"), h("p", {}, t("noTextHelp")))];
 
   const unit = chosen("unit", ["chars", "words"]);
   const orders = unit === "chars" ? [1, 2, 3, 4, 5, 6] : [1, 2, 3];
   const model = { unit: unit === "chars" ? unit : null, order: chosen("order", [unit === "chars" ? 4 : 2, ...orders]) };
   const modelControls = [
-    segments(t("symbols"), "unit", unit, [["chars", t("characters")], ["words", t("words")]], { order: null }),
-    segments(t("order"), "order", model.order, orders.map((n) => [n, n])),
+    segments(
+      t("symbols"),
+      "unit",
+      unit,
+      [
+        ["chars", t("characters")],
+        ["words", t("words")],
+      ],
+      { order: null },
+    ),
+    segments(
+      t("order"),
+      "order",
+      model.order,
+      orders.map((n) => [n, n]),
+    ),
   ];
   const message = get("message", MESSAGE);
-  return [start, letters(scope), matrix(scope), chain(scope), generation(scope, model, modelControls), surprisal(scope, model, message), languages(message)];
+  return [
+    start,
+    letters(scope),
+    matrix(scope),
+    chain(scope),
+    generation(scope, model, modelControls),
+    surprisal(scope, model, message),
+    languages(message),
+  ];
 }
 
 function textArea(key, label, value, maxlength, ...buttons) {
-  const box = h("textarea", { id: key, rows: 3, dir: "auto", maxlength, "aria-label": label, placeholder: label }, value);
+  const box = h(
+    "textarea",
+    { id: key, rows: 3, dir: "auto", maxlength, "aria-label": label, placeholder: label },
+    value,
+  );
   const apply = h("button.primary", { id: `${key}-apply`, onclick: () => go({ [key]: box.value }) }, t("useText"));
   return h("div.writing", {}, box, h("div.actions", {}, h("small", {}, t("atMost", maxlength)), buttons, apply));
 }
 
 function letters(scope) {
   const question = { name: "letters", given: { k: 40 }, scope, download: { k: null } };
-  return panel({ title: t("letters"), help: t("lettersHelp"), wide: true, ...question }, ({ total, entropy, table }) => {
-    const draw = (width) => {
-      const step = Math.min((width - MARGIN.left) / table.length, 60);
-      const y = scale([0, table[0].frequency * 108], [216, MARGIN.top]);
-      const column = ({ symbol, frequency, bits }, i) => {
-        const [x, top] = [MARGIN.left + i * step, y(100 * frequency)];
-        return mark(
-          { tip: t("letterTip", symbol, rounded(100 * frequency), number(bits, 2)) },
-          s("rect", { x: x + step * 0.14, y: top, width: step * 0.72, height: y.from - top, rx: 2, fill: BLUE }),
-          text(x + step / 2, y.from + 14, symbol, "middle", { "font-size": 14 }),
-          step > 24 && text(x + step / 2, y.from + 32, number(bits, 1), "middle", { fill: GREY, "font-size": 10 }),
-        );
+  return panel(
+    { title: t("letters"), help: t("lettersHelp"), wide: true, ...question },
+    ({ total, entropy, table }) => {
+      const draw = (width) => {
+        const step = Math.min((width - MARGIN.left) / table.length, 60);
+        const y = scale([0, table[0].frequency * 108], [216, MARGIN.top]);
+        const column = ({ symbol, frequency, bits }, i) => {
+          const [x, top] = [MARGIN.left + i * step, y(100 * frequency)];
+          return mark(
+            { tip: t("letterTip", symbol, rounded(100 * frequency), number(bits, 2)) },
+            s("rect", { x: x + step * 0.14, y: top, width: step * 0.72, height: y.from - top, rx: 2, fill: BLUE }),
+            text(x + step / 2, y.from + 14, symbol, "middle", { "font-size": 14 }),
+            step > 24 && text(x + step / 2, y.from + 32, number(bits, 1), "middle", { fill: GREY, "font-size": 10 }),
+          );
+        };
+        const bitsRow = step > 24 && text(MARGIN.left - 7, y.from + 32, "bits", "end", { fill: GREY, "font-size": 10 });
+        return [
+          258,
+          [axes({ from: MARGIN.left, to: width, ticks: [] }, y, "", t("percentOfLetters")), table.map(column), bitsRow],
+        ];
       };
-      const bitsRow = step > 24 && text(MARGIN.left - 7, y.from + 32, "bits", "end", { fill: GREY, "font-size": 10 });
-      return [258, [axes({ from: MARGIN.left, to: width, ticks: [] }, y, "", t("percentOfLetters")), table.map(column), bitsRow]];
-    };
-    if (!total) return notice(t("noLetters"));
-    return [h("p.finding", {}, t("lettersFinding", number(entropy, 2), total)), figure("letters", t("letters"), draw)];
-  });
+      if (!total) return notice(t("noLetters"));
+      return [
+        h("p.finding", {}, t("lettersFinding", number(entropy, 2), total)),
+        figure("letters", t("letters"), draw),
+      ];
+    },
+  );
 }
 
 function matrix(scope) {
-  return panel({ title: t("matrix"), help: t("matrixHelp"), name: "transitions", scope, download: {} }, ({ entropy, table }) => {
-    const symbols = table.map((row) => row.given);
-    const draw = (width) => {
-      const step = Math.min((width - 24) / symbols.length, 32);
-      const left = (width - step * symbols.length + 24) / 2;
-      const cell = (row, i) => (next, j) =>
-        mark(
-          { tip: t("transitionTip", row.given, next, percent(row[next])) },
-          s("rect", { x: left + j * step, y: 22 + i * step, width: step - 1, height: step - 1, rx: 2, fill: blend(BLUES, row[next] ** 0.7) }),
-        );
-      const names = symbols.map((symbol, i) => [text(left + (i + 0.5) * step, 9, symbol, "middle"), text(left - 12, 21 + (i + 0.5) * step, symbol, "middle")]);
-      return [24 + step * symbols.length, [names, table.map((row, i) => symbols.map(cell(row, i)))]];
-    };
-    return [h("p.finding", {}, t("matrixFinding", number(entropy, 2))), figure("transitions", t("matrix"), draw)];
-  });
+  return panel(
+    { title: t("matrix"), help: t("matrixHelp"), name: "transitions", scope, download: {} },
+    ({ entropy, table }) => {
+      if (!table.length) return notice(t("noLetters"));
+      const symbols = table.map((row) => row.given);
+      const draw = (width) => {
+        const step = Math.min((width - 24) / symbols.length, 32);
+        const left = (width - step * symbols.length + 24) / 2;
+        const cell = (row, i) => (next, j) =>
+          mark(
+            { tip: t("transitionTip", row.given, next, percent(row[next])) },
+            s("rect", {
+              x: left + j * step,
+              y: 22 + i * step,
+              width: step - 1,
+              height: step - 1,
+              rx: 2,
+              fill: blend(BLUES, row[next] ** 0.7),
+            }),
+          );
+        const names = symbols.map((symbol, i) => [
+          text(left + (i + 0.5) * step, 9, symbol, "middle"),
+          text(left - 12, 21 + (i + 0.5) * step, symbol, "middle"),
+        ]);
+        return [24 + step * symbols.length, [names, table.map((row, i) => symbols.map(cell(row, i)))]];
+      };
+      return [h("p.finding", {}, t("matrixFinding", number(entropy, 2))), figure("transitions", t("matrix"), draw)];
+    },
+  );
 }
 
 function chain(scope) {
-  const [size, least] = [chosen("nodes", [10, 6, 14]), chosen("least", [0.1, 0.05, 0.15])];
+  const [size, arrows] = [chosen("nodes", [10, 6, 14]), chosen("arrows", [30, 15, 60])];
   const controls = toolbar(
-    segments(t("lettersShown"), "nodes", size, [6, 10, 14].map((n) => [n, n])),
-    segments(t("arrowsFrom"), "least", least, [0.05, 0.1, 0.15].map((share) => [share, percent(share)])),
+    segments(
+      t("lettersShown"),
+      "nodes",
+      size,
+      [6, 10, 14].map((n) => [n, n]),
+    ),
+    segments(
+      t("arrows"),
+      "arrows",
+      arrows,
+      [15, 30, 60].map((n) => [n, n]),
+    ),
   );
   return panel({ title: t("chain"), help: t("chainHelp"), name: "transitions", scope, controls }, ({ table }) =>
     figure("chain", t("chain"), (width) => {
@@ -107,14 +184,33 @@ function chain(scope) {
         const colour = blend(BLUES, 0.3 + share * 1.3);
         return mark(
           { tip: t("transitionTip", rows[i].given, rows[j].given, percent(share)) },
-          s("path", { d: `M${moved(a, out, NODE)}C${moved(a, out, reach)} ${moved(b, back, reach)} ${neck}`, fill: "none", stroke: colour, "stroke-width": thick }),
+          s("path", {
+            d: `M${moved(a, out, NODE)}C${moved(a, out, reach)} ${moved(b, back, reach)} ${neck}`,
+            fill: "none",
+            stroke: colour,
+            "stroke-width": thick,
+          }),
           s("polygon", { points: [tip, ...wings].join(" "), fill: colour }),
         );
       }
 
-      const steps = rows.flatMap((row, i) => rows.map((next, j) => [i, j, row[next.given]])).filter((step) => step[2] >= least);
-      const node = ([cx, cy], i) => [s("circle", { cx, cy, r: NODE, fill: "#fff", stroke: INK }), text(cx, cy + 1, rows[i].given, "middle", { "font-size": 17 })];
-      return [height, [steps.sort((p, q) => p[2] - q[2]).map((step) => arrow(...step)), centres.map(node)]];
+      const steps = rows
+        .flatMap((row, i) => rows.map((next, j) => [i, j, row[next.given]]))
+        .filter((step) => step[2] > 0);
+      const node = ([cx, cy], i) => [
+        s("circle", { cx, cy, r: NODE, fill: "#fff", stroke: INK }),
+        text(cx, cy + 1, rows[i].given, "middle", { "font-size": 17 }),
+      ];
+      return [
+        height,
+        [
+          steps
+            .sort((p, q) => p[2] - q[2])
+            .slice(-arrows)
+            .map((step) => arrow(...step)),
+          centres.map(node),
+        ],
+      ];
     }),
   );
 }
@@ -124,39 +220,66 @@ function generation(scope, model, modelControls) {
   const again = h("button", { id: "seed", onclick: () => go({ seed: seed + 1 }) }, t("again"));
   const given = { ...model, length: model.unit ? 420 : 90, seed };
   const question = { name: "generation", given, scope, controls: toolbar(modelControls, again) };
-  return panel({ title: t("generation"), help: t("generationHelp"), wide: true, ...question }, (found) => h("p.prose", ownText(), found.text));
+  return panel({ title: t("generation"), help: t("generationHelp"), wide: true, ...question }, (found) =>
+    h("p.prose", ownText(), found.text),
+  );
 }
 
 /** The text, with `wrap` around each row's stretch. The library counts in code points. */
 function marked(message, rows, wrap) {
   const points = [...message];
   let done = 0;
-  const stretches = rows.filter((row) => row.end > row.start).map((row) => {
-    const [gap, own] = [points.slice(done, row.start), points.slice(Math.max(done, row.start), row.end)];
-    done = Math.max(done, row.end);
-    return [gap.join(""), wrap(row, own.join(""))];
-  });
+  const stretches = rows
+    .filter((row) => row.end > row.start)
+    .map((row) => {
+      const [gap, own] = [points.slice(done, row.start), points.slice(Math.max(done, row.start), row.end)];
+      done = Math.max(done, row.end);
+      return [gap.join(""), wrap(row, own.join(""))];
+    });
   return h("p.prose", { dir: "auto" }, stretches, points.slice(done).join(""));
 }
 
 function surprisal(scope, model, message) {
   async function fromCorpus() {
-    const document = whole("doc") ?? (await ask("documents", { fields: ["@number"], sort: "words", descending: true, k: 1 })).result.table[0]["@number"];
+    const document =
+      whole("doc") ??
+      (await ask("documents", { fields: ["@number"], sort: "words", descending: true, k: 1 })).result.table[0][
+        "@number"
+      ];
     const page = (at) => ask("passage", { document, at, term: null }, {}).then(({ result }) => result);
     const { pieces } = await page(Math.floor(Math.random() * (await page(0)).length));
     go({ message: [...(pieces[0]?.text ?? "")].slice(0, 500).join("") });
   }
-  const controls = textArea("message", t("messageHere"), message, LONGEST_MESSAGE, h("button", { id: "passage", onclick: fromCorpus }, t("takePassage")));
+  const controls = textArea(
+    "message",
+    t("messageHere"),
+    message,
+    LONGEST_MESSAGE,
+    h("button", { id: "passage", onclick: fromCorpus }, t("takePassage")),
+  );
   const question = { name: "surprisal", given: { text: message, ...model }, scope, download: {} };
   const most = model.unit ? 12 : 20;
-  return panel({ title: t("surprisal"), help: t("surprisalHelp"), controls, wide: true, ...question }, ({ bits, table }) => {
-    const shade = (cost) => ({ background: blend(HEAT, cost / most) });
-    const key = [0, 0.25, 0.5, 0.75, 1].map((share) => h("span", { style: shade(share * most) }, number(share * most)));
-    return [
-      marked(message, table, (row, own) => h("span", { style: shade(row.bits), "data-tip": t("nBits", number(row.bits, 1)) }, own)),
-      h("p.key", {}, h("span.shades", {}, key), "bits", h("span.mean", {}, t(model.unit ? "meanPerCharacter" : "meanPerWord", number(bits, 2)))),
-    ];
-  });
+  return panel(
+    { title: t("surprisal"), help: t("surprisalHelp"), controls, wide: true, ...question },
+    ({ bits, table }) => {
+      const shade = (cost) => ({ background: blend(HEAT, cost / most) });
+      const key = [0, 0.25, 0.5, 0.75, 1].map((share) =>
+        h("span", { style: shade(share * most) }, number(share * most)),
+      );
+      return [
+        marked(message, table, (row, own) =>
+          h("span", { style: shade(row.bits), "data-tip": t("nBits", number(row.bits, 1)) }, own),
+        ),
+        h(
+          "p.key",
+          {},
+          h("span.shades", {}, key),
+          "bits",
+          h("span.mean", {}, t(model.unit ? "meanPerCharacter" : "meanPerWord", number(bits, 2))),
+        ),
+      ];
+    },
+  );
 }
 
 function languages(message) {
@@ -166,8 +289,14 @@ function languages(message) {
     const tint = (code) => ({ "--tint": COLOURS[codes.indexOf(code) % COLOURS.length] });
     const tipOf = (row) => t("confidence", languageName(row.language), percent(row.confidence));
     return [
-      marked(message, rows, (row, own) => h("span.tinted", { style: tint(row.language), lang: row.language, dir: "auto", "data-tip": tipOf(row) }, own)),
-      h("p.key", {}, codes.map((code) => h("span.tinted", { style: tint(code) }, languageName(code)))),
+      marked(message, rows, (row, own) =>
+        h("span.tinted", { style: tint(row.language), lang: row.language, dir: "auto", "data-tip": tipOf(row) }, own),
+      ),
+      h(
+        "p.key",
+        {},
+        codes.map((code) => h("span.tinted", { style: tint(code) }, languageName(code))),
+      ),
     ];
   });
 }

@@ -1,6 +1,17 @@
 // The one filter that applies to every view, and the bar that shows it.
 
-import { corpus, documentName, fieldName, groupName, isDate, isNumeric, quoted, range, titleField, usefulFields } from "./corpus.js";
+import {
+  corpus,
+  documentName,
+  fieldName,
+  groupName,
+  isDate,
+  isNumeric,
+  quoted,
+  range,
+  titleField,
+  usefulFields,
+} from "./corpus.js";
 import { toDocument } from "./controls.js";
 import { h, nodes } from "./dom.js";
 import { number, t } from "./i18n.js";
@@ -10,10 +21,16 @@ import { conditions, go, href } from "./state.js";
 /** `summary` is that of the documents that pass, and `chosen` the row of the chosen document. */
 export function filterBar(summary, chosen) {
   const chip = (content, changes) =>
-    h("span.chip", {}, content, h("a.remove", { href: href(changes), "aria-label": t("remove", content.textContent) }, "×"));
+    h(
+      "span.chip",
+      {},
+      content,
+      h("a.remove", { href: href(changes), "aria-label": t("remove", content.textContent) }, "×"),
+    );
   const others = (condition) => conditions().filter((each) => each !== condition);
   const total = corpus.summary.documents;
-  const size = summary && (conditions().length ? t("someDocuments", summary.documents, number(total)) : t("allDocuments", total));
+  const size =
+    summary && (conditions().length ? t("someDocuments", summary.documents, number(total)) : t("allDocuments", total));
   return h(
     "div.filters",
     {},
@@ -21,16 +38,31 @@ export function filterBar(summary, chosen) {
     conditions().map((each) => chip(h("bdi", { title: each }, readable(each)), { where: others(each) })),
     size && h("span.size", { role: "status" }, size),
     chosen &&
-      h("span.chosen", {}, t("document"), chip(h("a", { href: toDocument(chosen["@number"]), dir: "auto" }, documentName(chosen)), { doc: null, only: null, at: null })),
+      h(
+        "span.chosen",
+        {},
+        t("document"),
+        chip(h("a", { href: toDocument(chosen["@number"]), dir: "auto" }, documentName(chosen)), {
+          doc: null,
+          only: null,
+          at: null,
+        }),
+      ),
   );
 }
 
-const readable = (condition) => condition.replace(">=", "≥").replace("<=", "≤").replace("!=", "≠").replaceAll("|", " | ");
+const readable = (condition) =>
+  condition.replace(">=", "≥").replace("<=", "≤").replace("!=", "≠").replaceAll("|", " | ");
 
 function askForCondition() {
-  const fields = [...new Set([...usefulFields(), titleField(), "@file"])].filter((field) => corpus.fields[field]?.size > 1);
+  const fields = [...new Set([...usefulFields(), titleField(), "@file"])].filter(
+    (field) => corpus.fields[field]?.size > 1,
+  );
   const values = h("div.values");
-  const options = [...fields.map((field) => h("option", { value: field }, fieldName(field))), h("option", { value: "" }, t("written"))];
+  const options = [
+    ...fields.map((field) => h("option", { value: field }, fieldName(field))),
+    h("option", { value: "" }, t("written")),
+  ];
   const menu = h("select", { autofocus: true, onchange: fill }, options);
   let read;
 
@@ -58,18 +90,30 @@ function askForCondition() {
 
 function ticks(field) {
   const { values, size } = corpus.fields[field];
-  const now = conditions().find((each) => each.startsWith(`${field} = `))?.slice(field.length + 3).split("|") ?? [];
-  const boxes = values.map(({ group }) => h("input", { type: "checkbox", value: quoted(group), checked: now.includes(quoted(group)) }));
+  const now =
+    conditions()
+      .find((each) => each.startsWith(`${field} = `))
+      ?.slice(field.length + 3)
+      .split("|") ?? [];
+  const boxes = values.map(({ group }) =>
+    h("input", { type: "checkbox", value: quoted(group), checked: now.includes(quoted(group)) }),
+  );
   const label = ({ group, documents }, i) =>
     h("label.check", {}, boxes[i], h("bdi", {}, groupName(field, group)), h("small", {}, number(documents)));
   const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const rest = size > values.length && h("p.note", {}, t("firstValues", values.length));
-  return [[h("div.ticks", {}, values.map(label)), rest], () => (ticked().length ? [`${field} = ${ticked().join("|")}`] : [])];
+  return [
+    [h("div.ticks", {}, values.map(label)), rest],
+    () => (ticked().length ? [`${field} = ${ticked().join("|")}`] : []),
+  ];
 }
 
 function bounds(field) {
   const starts = [`${field} >= `, `${field} <= `];
-  const now = (start) => conditions().find((each) => each.startsWith(start))?.slice(start.length);
+  const now = (start) =>
+    conditions()
+      .find((each) => each.startsWith(start))
+      ?.slice(start.length);
   const boxes = starts.map((start, i) => h("input", { type: "text", value: now(start), placeholder: range(field)[i] }));
   const labels = ["from", "to"].map((key, i) => h("label.control", {}, h("span", {}, t(key)), boxes[i]));
   const read = () => boxes.flatMap((box, i) => (box.value.trim() ? [starts[i] + box.value.trim()] : []));

@@ -8,12 +8,34 @@ import { h, s } from "./dom.js";
 import { percent, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
 import { chosen, conditions, href, whole } from "./state.js";
-import { BLUE, COLOURS, GREY, INK, MARK, RULE, blend, extent, figure, fitted, legend, line, mark, scale, text, textWidth } from "./svg.js";
+import {
+  BLUE,
+  COLOURS,
+  GREY,
+  INK,
+  MARK,
+  RULE,
+  blend,
+  extent,
+  figure,
+  fitted,
+  legend,
+  line,
+  mark,
+  scale,
+  text,
+  textWidth,
+} from "./svg.js";
 
 const MEASURES = ["cosine-delta", "burrows-delta", "jensen-shannon"];
 const MOST_LEAVES = 500;
 const MOST_IN_LEGEND = 30;
-const SEQUENCE = [[37, 99, 168], [27, 138, 90], [190, 140, 0], [194, 39, 59]];
+const SEQUENCE = [
+  [37, 99, 168],
+  [27, 138, 90],
+  [168, 112, 0],
+  [194, 39, 59],
+];
 
 export async function map(summary) {
   if (summary.documents < 3) return notice(t("tooFew"), h("p", {}, t("tooFewHelp")));
@@ -25,17 +47,32 @@ export async function map(summary) {
   const named = (each) => [each, each ? groupingName(each) : t("documents")];
   const controls = toolbar(
     ways.length > 1 && select(t("show"), "by", by, ways.map(named)),
-    !by && select(t("colourBy"), "color", color, [...new Set([...groupings(), "@language"])].filter((each) => each !== "@file").map(named)),
-    select(t("distance"), "measure", measure, MEASURES.map((each) => [each, t(each)])),
+    !by &&
+      select(
+        t("colourBy"),
+        "color",
+        color,
+        [...new Set([...groupings(), "@language"])].filter((each) => each !== "@file").map(named),
+      ),
+    select(
+      t("distance"),
+      "measure",
+      measure,
+      MEASURES.map((each) => [each, t(each)]),
+    ),
   );
-  if (by && (await ask("groups", { by, k: MOST_LEAVES + 1 })).result.table.length > MOST_LEAVES) return [controls, tooMany];
+  if (by && (await ask("groups", { by, k: MOST_LEAVES + 1 })).result.table.length > MOST_LEAVES)
+    return [controls, tooMany];
   const question = by
     ? { name: "group_distances", given: { measure, by } }
     : { name: "document_distances", given: { measure, color, fields: namingFields() } };
-  return panel({ title: t("mapTitle"), help: t("mapHelp"), controls, wide: true, download: {}, ...question }, (found) => {
-    const [leaves, key] = by ? [groupLeaves(found, by), []] : documentLeaves(found, color);
-    return h("div.split.tree-first", {}, tree(found.tree, leaves), h("div.sticky", {}, textMap(found, leaves, key)));
-  });
+  return panel(
+    { title: t("mapTitle"), help: t("mapHelp"), controls, wide: true, download: {}, ...question },
+    (found) => {
+      const [leaves, key] = by ? [groupLeaves(found, by), []] : documentLeaves(found, color);
+      return h("div.split.tree-first", {}, tree(found.tree, leaves), h("div.sticky", {}, textMap(found, leaves, key)));
+    },
+  );
 }
 
 const groupLeaves = ({ table }, by) =>
@@ -52,7 +89,9 @@ function documentLeaves({ documents, colors, table }, color) {
   const values = [...new Set(colors)].filter((value) => value != null).sort((a, b) => a - b || order(a, b));
   // Past the palette, the hue goes round by the golden angle.
   const distinct = (i) => COLOURS[i] ?? `hsl(${Math.round(i * 137.5) % 360}, 62%, ${i % 2 ? 24 : 36}%)`;
-  const colours = new Map(values.map((value, i) => [value, isOrdered(color) ? blend(SEQUENCE, i / (values.length - 1 || 1)) : distinct(i)]));
+  const colours = new Map(
+    values.map((value, i) => [value, isOrdered(color) ? blend(SEQUENCE, i / (values.length - 1 || 1)) : distinct(i)]),
+  );
   const names = new Map(documents.map((row) => [row.id, documentName(row)]));
   const leaves = documents.map((row, i) => {
     const [label, group] = [documentName(row), values.length > 1 && groupName(color, colors[i])];
@@ -82,8 +121,8 @@ function tree(joins, leaves) {
     let rows = 0;
 
     function leaf({ label, group, colour, current, ...link }, y) {
-      const after = group ? fitted(group, room * 0.4) : "";
-      const shown = fitted(label, room - 24 - textWidth(after));
+      const after = group ? fitted(group, Math.max(room * 0.4, room - 22 - textWidth(label))) : "";
+      const shown = fitted(label, room - 21 - textWidth(after));
       return mark(
         link,
         current && s("rect", { x: x.from + 7, y: y - 9, width: textWidth(shown) + 6, height: 18, rx: 3, fill: MARK }),
@@ -103,7 +142,15 @@ function tree(joins, leaves) {
       const [first, second, height] = joins[node - leaves.length];
       const [a, b] = [drawn(first), drawn(second)];
       const here = { x: x(height), y: (a.y + b.y) / 2, colour: a.colour === b.colour ? a.colour : "#a3a8b0" };
-      for (const end of [a, b]) marks.unshift(s("path", { d: `M${here.x} ${here.y}V${end.y}H${end.x}`, fill: "none", stroke: end.colour, "stroke-width": 1.3 }));
+      for (const end of [a, b])
+        marks.unshift(
+          s("path", {
+            d: `M${here.x} ${here.y}V${end.y}H${end.x}`,
+            fill: "none",
+            stroke: end.colour,
+            "stroke-width": 1.3,
+          }),
+        );
       return here;
     }
 
@@ -116,7 +163,10 @@ function textMap({ places, shares }, leaves, key) {
   return figure("map", t("map"), (width) => {
     const [below, keyMarks] = legend(key, width - 24);
     const height = Math.min(width * 0.85, 520);
-    const [x, y] = [[24, width - 1], [height - 24, 1]].map((pixels, axis) => {
+    const [x, y] = [
+      [24, width - 1],
+      [height - 24, 1],
+    ].map((pixels, axis) => {
       const [low, high] = extent(places.map((place) => place[axis] ?? 0));
       const margin = (high - low) * 0.07 || 1;
       return scale([low - margin, high + margin], pixels);
@@ -126,7 +176,15 @@ function textMap({ places, shares }, leaves, key) {
     return [
       height + below + 8,
       [
-        s("rect", { x: x.from, y: y.to, width: x.to - x.from, height: y.from - y.to, rx: 4, fill: "none", stroke: RULE }),
+        s("rect", {
+          x: x.from,
+          y: y.to,
+          width: x.to - x.from,
+          height: y.from - y.to,
+          rx: 4,
+          fill: "none",
+          stroke: RULE,
+        }),
         line(x(0), y.from, x(0), y.to),
         line(x.from, y(0), x.to, y(0)),
         text((x.from + x.to) / 2, height - 10, title(0), "middle", { fill: GREY }),

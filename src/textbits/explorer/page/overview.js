@@ -2,7 +2,18 @@
 
 import { bars } from "./charts.js";
 import { documentLink, more, select, toolbar, wordLink } from "./controls.js";
-import { conditionsFor, corpus, fieldName, groupName, groupingName, groupings, isNumeric, namingFields, titleField, usefulFields } from "./corpus.js";
+import {
+  conditionsFor,
+  corpus,
+  fieldName,
+  groupName,
+  groupingName,
+  groupings,
+  isNumeric,
+  namingFields,
+  titleField,
+  usefulFields,
+} from "./corpus.js";
 import { h, roving } from "./dom.js";
 import { languageName, number, percent, rounded, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
@@ -47,20 +58,35 @@ function summary() {
 export function cloud(rows, weightOf, tipOf, largest = 2.3) {
   const most = Math.max(...rows.map(weightOf));
   const size = (row) => ({ "font-size": `${0.8 + (largest - 0.8) * (weightOf(row) / most) ** 0.8}rem` });
-  return roving(h("p.cloud", { dir: "auto" }, rows.map((row) => wordLink(row.term, { style: size(row), "data-tip": tipOf(row) }))));
+  return roving(
+    h(
+      "p.cloud",
+      { dir: "auto" },
+      rows.map((row) => wordLink(row.term, { style: size(row), "data-tip": tipOf(row) })),
+    ),
+  );
 }
 
 function about() {
   const tipOf = (row) => t("aboutTip", rounded(row.per_million), rounded(row.language_per_million));
-  return panel({ title: t("about"), help: t("aboutHelp"), name: "about", download: {}, wide: !groupings().length }, (rows) =>
-    rows.length ? cloud(rows, (row) => row.weight, tipOf) : notice(t("noSubjects"), h("p", {}, t("noSubjectsHelp"))),
+  return panel(
+    { title: t("about"), help: t("aboutHelp"), name: "about", download: {}, wide: !groupings().length },
+    (rows) =>
+      rows.length ? cloud(rows, (row) => row.weight, tipOf) : notice(t("noSubjects"), h("p", {}, t("noSubjectsHelp"))),
   );
 }
 
 function makeUp() {
   const by = chosen("by", groupings());
   if (!by) return null;
-  const controls = toolbar(select(t("wordsBy"), "by", by, groupings().map((each) => [each, groupingName(each)])));
+  const controls = toolbar(
+    select(
+      t("wordsBy"),
+      "by",
+      by,
+      groupings().map((each) => [each, groupingName(each)]),
+    ),
+  );
   const question = { name: "groups", given: { by, k: MOST_BARS }, download: { k: null } };
   return panel({ title: t("makeUp"), controls, ...question }, ({ table: rows }) => {
     if (!rows.length) return notice(t("noValues"));
@@ -71,19 +97,32 @@ function makeUp() {
     }));
     const labels = rows.map(({ group }) => groupName(by, group));
     const chart = figure("groups", t("makeUp"), (width) => bars(width, labels, [{ colour: BLUE, points }], t("words")));
-    return [h("div.scroller.short", {}, chart), rows.length === MOST_BARS && h("p.note", {}, t("firstValues", MOST_BARS))];
+    return [
+      h("div.scroller.short", {}, chart),
+      rows.length === MOST_BARS && h("p.note", {}, t("firstValues", MOST_BARS)),
+    ];
   });
 }
 
 function documents() {
   const taken = ["id", "mtld", "yule_k", ...measures().map(({ key }) => key)];
-  const fields = usefulFields().filter((field) => field !== "@file" && !taken.includes(field)).slice(0, 5);
+  const fields = usefulFields()
+    .filter((field) => field !== "@file" && !taken.includes(field))
+    .slice(0, 5);
   const columns = [
     { key: titleField() ?? "id", label: t("document"), cell: documentLink },
-    ...fields.map((key) => ({ key, label: fieldName(key), numeric: isNumeric(key), cell: (row) => h("bdi", {}, groupName(key, row[key])) })),
+    ...fields.map((key) => ({
+      key,
+      label: fieldName(key),
+      numeric: isNumeric(key),
+      cell: (row) => h("bdi", {}, groupName(key, row[key])),
+    })),
     ...measures(),
   ];
-  const { key: sort, descending } = sorting("documents", columns.map(({ key }) => key)) ?? { key: "@number", descending: false };
+  const { key: sort, descending } = sorting(
+    "documents",
+    columns.map(({ key }) => key),
+  ) ?? { key: "@number", descending: false };
   const k = whole("rows", 100);
   const given = { fields: [...namingFields(), ...fields], sort, descending, k };
   return panel({ title: t("documents"), name: "documents", given, download: { k: null }, wide: true }, (found) => [

@@ -24,7 +24,11 @@ export function failure(error) {
  */
 export function panel({ title, help, name, given = {}, scope = filtered(), download, controls, wide }, draw) {
   const tools = h("div.tools");
-  const body = h("div.body", {}, h("div.skeleton", { role: "status", "aria-label": t("loading") }, h("i"), h("i"), h("i")));
+  const body = h(
+    "div.body",
+    {},
+    h("div.skeleton", { role: "status", "aria-label": t("loading") }, h("i"), h("i"), h("i")),
+  );
   const section = h(
     "section.panel",
     { class: wide && "wide", "aria-busy": "true", "data-panel": name },
@@ -44,13 +48,14 @@ export function panel({ title, help, name, given = {}, scope = filtered(), downl
 
   function show({ result, notes, code }) {
     body.replaceChildren(...nodes([draw(result), notes.map((note) => h("p.note", { lang: "en" }, note))]));
-    const figure = body.querySelector("figure");
-    const saveFigures = () =>
-      body.querySelectorAll("figure").forEach((each) => save(svgFile(each), `${each.dataset.name}.svg`));
+    const figureButton = (figure, _, { length }) => {
+      const onclick = () => save(svgFile(figure), `${figure.dataset.name}.svg`);
+      return h("button", { title: t("saveFigure"), onclick }, "SVG", length > 1 && ` · ${t(figure.dataset.name)}`);
+    };
     tools.append(
       ...nodes([
         download && !body.querySelector(".notice") && h("button", { title: t("saveTable"), onclick: saveTable }, "CSV"),
-        figure && h("button", { title: t("saveFigure"), onclick: saveFigures }, "SVG"),
+        [...body.querySelectorAll("figure")].map(figureButton),
         h("button", { title: t("showCode"), onclick: () => showCode(code) }, "Python"),
       ]),
     );

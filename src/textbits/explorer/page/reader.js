@@ -14,13 +14,18 @@ const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 export async function reader() {
   const document = whole("doc", corpus.summary.documents === 1 ? 0 : null);
   if (document === null) {
-    return notice(t("noDocument"), h("p", {}, t("noDocumentHelp")), h("a.button", { href: href({ view: null }) }, t("seeDocuments")));
+    return notice(
+      t("noDocument"),
+      h("p", {}, t("noDocumentHelp")),
+      h("a.button", { href: href({ view: null }) }, t("seeDocuments")),
+    );
   }
   const [row] = (await ask("document", { document }, {})).result;
   const at = whole("at");
   const question = { name: "passage", given: { document, at: at ?? 0, term: term() }, scope: {} };
-  const text = panel({ title: h("bdi", {}, documentName(row)), controls: termChooser() && toolbar(termChooser()), ...question }, (page) =>
-    page.length ? [position(page, at), pageText(page, at), turning(page)] : notice(t("emptyDocument")),
+  const text = panel(
+    { title: h("bdi", {}, documentName(row)), controls: termChooser() && toolbar(termChooser()), ...question },
+    (page) => (page.length ? [position(page, at), pageText(page, at), turning(page)] : notice(t("emptyDocument"))),
   );
   return [text, h("aside", {}, facts(document), corpus.summary.documents > 1 && row.words > 0 && ownWords(document))];
 }
@@ -36,11 +41,28 @@ function position({ start, end, length, matches }, at) {
     s("path", { d: [...places].map((x) => `M${x} 2v6`).join("") }),
   );
   const onchange = (event) => go({ at: Math.round(event.target.value * length) });
-  const slider = h("input", { id: "at", type: "range", min: 0, max: 1, step: "any", value: (at ?? start) / length, "aria-label": t("position"), onchange });
+  const slider = h("input", {
+    id: "at",
+    type: "range",
+    min: 0,
+    max: 1,
+    step: "any",
+    value: (at ?? start) / length,
+    "aria-label": t("position"),
+    onchange,
+  });
   const here = matches.indexOf(at);
   const found = here < 0 ? t("matchesHere", matches.length, term()) : t("nthMatch", here + 1, matches.length, term());
-  const previous = step("previous-match", matches.findLast((match) => match < (at ?? start)), t("previousMatch"));
-  const next = step("next-match", matches.find((match) => match > (at ?? start - 1)), t("nextMatch"));
+  const previous = step(
+    "previous-match",
+    matches.findLast((match) => match < (at ?? start)),
+    t("previousMatch"),
+  );
+  const next = step(
+    "next-match",
+    matches.find((match) => match > (at ?? start - 1)),
+    t("nextMatch"),
+  );
   return h(
     "div.position",
     {},
@@ -52,14 +74,18 @@ function position({ start, end, length, matches }, at) {
 function pageText({ pieces }, at) {
   const paragraphs = [h("p", ownText())];
   // In a file whose lines are wrapped, only a blank line ends a paragraph.
-  const lines = pieces.map((piece) => piece.text).join("").split("\n");
+  const lines = pieces
+    .map((piece) => piece.text)
+    .join("")
+    .split("\n");
   const wrapped = lines.length > 8 && lines.every((line) => line.length <= 90) && lines.some((line) => !line.trim());
   for (const { start, text, is_match } of pieces) {
     if (is_match) paragraphs.at(-1).append(h("mark", { class: start === at && "current" }, text));
     else
       text.split(wrapped ? /\n\s*\n/ : /\n\s*/).forEach((part, i) => {
         if (i) paragraphs.push(h("p", ownText()));
-        for (const { segment, isWordLike } of segmenter.segment(part)) paragraphs.at(-1).append(isWordLike ? h("span", {}, segment) : segment);
+        for (const { segment, isWordLike } of segmenter.segment(part))
+          paragraphs.at(-1).append(isWordLike ? h("span", {}, segment) : segment);
       });
   }
   function onclick({ target }) {
@@ -95,5 +121,7 @@ function facts(document) {
 function ownWords(number) {
   const tipOf = (row) => t("keyTip", rounded(row.per_million), rounded(row.rest_per_million));
   const question = { name: "document_words", given: { number }, scope: {}, download: {} };
-  return panel({ title: t("ownWords"), help: t("ownWordsHelp"), ...question }, (rows) => cloud(rows, (row) => row.bits, tipOf, 1.6));
+  return panel({ title: t("ownWords"), help: t("ownWordsHelp"), ...question }, (rows) =>
+    cloud(rows, (row) => row.bits, tipOf, 1.6),
+  );
 }

@@ -15,9 +15,9 @@ export function whole(key, usual = null) {
   return /^\d{1,12}$/.test(get(key, "")) ? Number(get(key)) : usual;
 }
 
-/** The words or patterns that are being followed. Commas part them, but not in a regular expression. */
+/** The words or patterns that are being followed. Commas separate them, outside numbers and /patterns/. */
 export function terms() {
-  const parts = get("q", "").match(/(?:\/[^/\s]+\/|[^,，،])+/g) ?? [];
+  const parts = get("q", "").match(/(?:\/[^/\s]+\/|\d,\d|[^,，،])+/g) ?? [];
   return [...new Set(parts.map((part) => part.trim()).filter(Boolean))];
 }
 

@@ -17,6 +17,7 @@ export const STRINGS = {
   step_reading: ["Reading the files", "Lecture des fichiers"],
   step_counting: ["Counting the words", "Décompte des mots"],
   step_measuring: ["Measuring the documents", "Mesure des documents"],
+  step_indexing: ["Preparing the contexts", "Préparation des contextes"],
   loading: ["Loading", "Chargement"],
   gone: ["The explorer has stopped", "L’explorateur s’est arrêté"],
   goneHelp: [
@@ -27,7 +28,10 @@ export const STRINGS = {
   saveTable: ["Download the table", "Télécharger le tableau"],
   saveFigure: ["Download the figure", "Télécharger la figure"],
   showCode: ["The same numbers in Python", "Les mêmes chiffres en Python"],
-  codeHelp: ["Run this in the folder where you started the explorer.", "À exécuter dans le dossier d’où vous avez lancé l’explorateur."],
+  codeHelp: [
+    "Run this in the folder where you started the explorer.",
+    "À exécuter dans le dossier d’où vous avez lancé l’explorateur.",
+  ],
   copy: ["Copy", "Copier"],
   copied: ["Copied", "Copié"],
   close: ["Close", "Fermer"],
@@ -46,22 +50,31 @@ export const STRINGS = {
   filterTitle: ["Filter the documents", "Filtrer les documents"],
   filterHelp: ["The filter applies to every view.", "Le filtre s’applique à toutes les vues."],
   noFieldsHelp: [
-    "To group documents by author or year, start the explorer with --metadata and a table that has a row per file.",
-    "Pour grouper les documents par auteur ou par année, lancez l’explorateur avec --metadata et un tableau d’une ligne par fichier.",
+    "To group documents by author or year, start the explorer with metadata: a table that has a row per file.",
+    "Pour grouper les documents par auteur ou par année, lancez l’explorateur avec des métadonnées : un tableau d’une ligne par fichier.",
   ],
   field: ["Field", "Champ"],
   from: ["From", "De"],
   to: ["to", "à"],
   written: ["A written condition…", "Une condition écrite…"],
   condition: ["Condition", "Condition"],
-  conditionHelp: ["A field, one of = != < <= > >=, and a value. Write a|b for either.", "Un champ, un signe parmi = != < <= > >=, et une valeur. a|b vaut l’un ou l’autre."],
+  conditionHelp: [
+    "A field, one of = != < <= > >=, and a value. Write a|b for either.",
+    "Un champ, un signe parmi = != < <= > >=, et une valeur. a|b vaut l’un ou l’autre.",
+  ],
   apply: ["Apply", "Appliquer"],
   remove: ["Remove {0}", "Retirer {0}"],
-  firstValues: ["Only the first {0|value is|values are} shown.", "Seules les {0|première valeur|premières valeurs} sont affichées."],
+  firstValues: [
+    "Only the first {0|value is|values are} shown.",
+    "Seules les {0|première valeur|premières valeurs} sont affichées.",
+  ],
   allDocuments: ["{0|document|documents}", "{0|document|documents}"],
   someDocuments: ["{0|document|documents} of {1}", "{0|document|documents} sur {1}"],
   noDocuments: ["No text passes the filter", "Aucun texte ne passe le filtre"],
-  noDocumentsHelp: ["A document must meet every condition. Remove one, or start again.", "Un document doit remplir toutes les conditions. Retirez-en une, ou recommencez."],
+  noDocumentsHelp: [
+    "A document must meet every condition. Remove one, or start again.",
+    "Un document doit remplir toutes les conditions. Retirez-en une, ou recommencez.",
+  ],
   clearFilter: ["Clear the filter", "Effacer le filtre"],
   noValues: ["These documents have no value in this field", "Ces documents n’ont aucune valeur dans ce champ"],
 
@@ -73,31 +86,61 @@ export const STRINGS = {
   phrase: ["Phrase", "Expression"],
   term: ["Term", "Terme"],
   vocabulary: ["Distinct words", "Mots distincts"],
-  vocabularyHint: ["The vocabulary. It grows with the length of the text.", "Le vocabulaire. Il croît avec la longueur du texte."],
+  vocabularyHint: [
+    "The vocabulary. It grows with the length of the text.",
+    "Le vocabulaire. Il croît avec la longueur du texte.",
+  ],
   sentences: ["Sentences", "Phrases"],
   entropy: ["Entropy", "Entropie"],
-  entropyHint: ["The mean information of a word, in bits. It grows with the length of the text.", "L’information moyenne d’un mot, en bits. Elle croît avec la longueur du texte."],
+  entropyHint: [
+    "The mean information of a word, in bits. It grows with the length of the text.",
+    "L’information moyenne d’un mot, en bits. Elle croît avec la longueur du texte.",
+  ],
   mattr: ["Variety", "Variété"],
-  mattrHint: ["MATTR: the share of distinct words in each run of 100. Length does not change it.", "MATTR : la part de mots distincts dans chaque suite de 100. La longueur n’y change rien."],
+  mattrHint: [
+    "MATTR: the share of distinct words in each run of 100. Length does not change it.",
+    "MATTR : la part de mots distincts dans chaque suite de 100. La longueur n’y change rien.",
+  ],
   lix: ["Difficulty", "Difficulté"],
-  lixHint: ["LIX: words per sentence, plus the percentage of long words.", "LIX : les mots par phrase, plus le pourcentage de mots longs."],
+  lixHint: [
+    "LIX: words per sentence, plus the percentage of long words.",
+    "LIX : les mots par phrase, plus le pourcentage de mots longs.",
+  ],
   count: ["Count", "Effectif"],
   per_million: ["Per million", "Par million"],
   perMillionWords: ["Per million words", "Par million de mots"],
   bits: ["Bits", "Bits"],
-  bitsHint: ["Its information: −log₂ of its frequency. The rarer, the more bits.", "Son information : −log₂ de sa fréquence. Plus c’est rare, plus il y a de bits."],
+  bitsHint: [
+    "Its information: −log₂ of its frequency. The rarer, the more bits.",
+    "Son information : −log₂ de sa fréquence. Plus c’est rare, plus il y a de bits.",
+  ],
   dispersion: ["Dispersion", "Dispersion"],
-  dispersionHint: ["Gries’s DP: 0 is spread evenly over the documents, near 1 is all in one.", "DP de Gries : 0 pour une répartition égale entre les documents, près de 1 si tout est dans un seul."],
+  dispersionHint: [
+    "Gries’s DP: 0 is spread evenly over the documents, near 1 is all in one.",
+    "DP de Gries : 0 pour une répartition égale entre les documents, près de 1 si tout est dans un seul.",
+  ],
   expected: ["Expected", "Attendu"],
   expectedHint: ["The count that chance would give.", "L’effectif que donnerait le hasard."],
   logdice: ["logDice", "logDice"],
-  logdiceHint: ["How much of the two words’ use is together. It does not grow with the corpus.", "La part des emplois où les deux mots vont ensemble. Elle ne croît pas avec le corpus."],
+  logdiceHint: [
+    "How much of the two words’ use is together. It does not grow with the corpus.",
+    "La part des emplois où les deux mots vont ensemble. Elle ne croît pas avec le corpus.",
+  ],
   g2: ["G²", "G²"],
-  g2Hint: ["Log-likelihood: the weight of the evidence. It favours frequent words.", "Log-vraisemblance : le poids des indices. Elle favorise les mots fréquents."],
+  g2Hint: [
+    "Log-likelihood: the weight of the evidence. It favours frequent words.",
+    "Log-vraisemblance : le poids des indices. Elle favorise les mots fréquents.",
+  ],
   pmi: ["PMI", "PMI"],
-  pmiHint: ["log₂ of the count over the expected. It favours rare words.", "log₂ de l’effectif sur l’attendu. Elle favorise les mots rares."],
+  pmiHint: [
+    "log₂ of the count over the expected. It favours rare words.",
+    "log₂ de l’effectif sur l’attendu. Elle favorise les mots rares.",
+  ],
   log_ratio: ["Log ratio", "Log-ratio"],
-  log_ratioHint: ["1 is twice as frequent in the first group, and −1 twice as frequent in the second.", "1 : deux fois plus fréquent dans le premier groupe ; −1 : deux fois plus dans le second."],
+  log_ratioHint: [
+    "1 is twice as frequent in the first group, and −1 twice as frequent in the second.",
+    "1 : deux fois plus fréquent dans le premier groupe ; −1 : deux fois plus dans le second.",
+  ],
 
   // Overview
   summary: ["The corpus", "Le corpus"],
@@ -110,23 +153,38 @@ export const STRINGS = {
   ],
   aboutTip: ["{0} per million here, {1} in the language", "{0} par million ici, {1} dans la langue"],
   noSubjects: ["No word stands out", "Aucun mot ne ressort"],
-  noSubjectsHelp: ["The texts are too short or too varied. The Words view lists all their words.", "Les textes sont trop courts ou trop variés. La vue Mots donne tous leurs mots."],
+  noSubjectsHelp: [
+    "The texts are too short or too varied. The Words view lists all their words.",
+    "Les textes sont trop courts ou trop variés. La vue Mots donne tous leurs mots.",
+  ],
   makeUp: ["What it is made of", "De quoi il est fait"],
   wordsBy: ["Words by", "Mots par"],
   groupTip: ["{0}: {1|document|documents}, {2|word|words}", "{0} : {1|document|documents}, {2|mot|mots}"],
 
   // Words
   wordsTitle: ["Words and phrases", "Mots et expressions"],
-  wordsHelp: ["The commonest, and how evenly the documents share them.", "Les plus fréquents, et leur répartition entre les documents."],
+  wordsHelp: [
+    "The commonest, and how evenly the documents share them.",
+    "Les plus fréquents, et leur répartition entre les documents.",
+  ],
   length: ["Length", "Longueur"],
   nWords: ["{0|word|words}", "{0|mot|mots}"],
   containing: ["Containing", "Contenant"],
   containingExample: ["a word, or *ing", "un mot, ou *ment"],
   functionWords: ["With function words", "Avec les mots-outils"],
-  dispersionAxis: ["Dispersion: from evenly spread to all in one document", "Dispersion : de partout à un seul document"],
-  wordTip: ["{0}: {1|use|uses} in {2|document|documents}, dispersion {3}", "{0} : {1|emploi|emplois} dans {2|document|documents}, dispersion {3}"],
+  dispersionAxis: [
+    "Dispersion: from evenly spread to all in one document",
+    "Dispersion : de partout à un seul document",
+  ],
+  wordTip: [
+    "{0}: {1|use|uses} in {2|document|documents}, dispersion {3}",
+    "{0} : {1|emploi|emplois} dans {2|document|documents}, dispersion {3}",
+  ],
   noWords: ["No word to list", "Aucun mot à afficher"],
-  noWordsHelp: ["Try a wider pattern, or include function words. A phrase must occur twice.", "Essayez un motif plus large, ou incluez les mots-outils. Une expression doit figurer deux fois."],
+  noWordsHelp: [
+    "Try a wider pattern, or include function words. A phrase must occur twice.",
+    "Essayez un motif plus large, ou incluez les mots-outils. Une expression doit figurer deux fois.",
+  ],
 
   // Contexts
   contextsOf: ["“{0}” in context", "« {0} » en contexte"],
@@ -138,7 +196,10 @@ export const STRINGS = {
   sort_match: ["Match", "Occurrence"],
   sort_right: ["Words after", "Mots après"],
   noTerm: ["Follow a word to its contexts", "Suivez un mot dans ses contextes"],
-  noTermHelp: ["Type in the box above, choose a word in any view, or try one of these.", "Écrivez dans le champ du haut, choisissez un mot dans une autre vue, ou essayez ceci."],
+  noTermHelp: [
+    "Type in the box above, choose a word in any view, or try one of these.",
+    "Écrivez dans le champ du haut, choisissez un mot dans une autre vue, ou essayez ceci.",
+  ],
   query_word: ["a word, whatever its case", "un mot, quelle que soit sa casse"],
   query_prefix: ["any word that starts so", "tout mot qui commence ainsi"],
   query_either: ["either word", "l’un ou l’autre"],
@@ -147,11 +208,17 @@ export const STRINGS = {
   query_regex: ["a regular expression", "une expression régulière"],
   query_several: ["several terms, side by side", "plusieurs termes, côte à côte"],
   noMatch: ["No match for “{0}”", "Aucune occurrence de « {0} »"],
-  noMatchHelp: ["Check its accents, end it with * or ~ for other forms, or widen the filter.", "Vérifiez les accents, ajoutez * ou ~ pour d’autres formes, ou élargissez le filtre."],
+  noMatchHelp: [
+    "Check its accents, end it with * or ~ for other forms, or widen the filter.",
+    "Vérifiez les accents, ajoutez * ou ~ pour d’autres formes, ou élargissez le filtre.",
+  ],
 
   // Reader
   noDocument: ["Choose a document to read", "Choisissez un document à lire"],
-  noDocumentHelp: ["Any title, line of context or point of the map opens here.", "Tout titre, toute ligne de contexte, tout point de la carte s’ouvre ici."],
+  noDocumentHelp: [
+    "Any title, line of context or point of the map opens here.",
+    "Tout titre, toute ligne de contexte, tout point de la carte s’ouvre ici.",
+  ],
   seeDocuments: ["See the documents", "Voir les documents"],
   emptyDocument: ["This document is empty", "Ce document est vide"],
   position: ["Place in the document", "Position dans le document"],
@@ -168,7 +235,10 @@ export const STRINGS = {
   // Trends
   noTrend: ["Follow a word through the corpus", "Suivez un mot à travers le corpus"],
   trendOf: ["The trend of “{0}”", "La tendance de « {0} »"],
-  trendHelp: ["Separate several terms with commas. A point leads to its contexts.", "Séparez plusieurs termes par des virgules. Un point mène à ses contextes."],
+  trendHelp: [
+    "Separate several terms with commas. A point leads to its contexts.",
+    "Séparez plusieurs termes par des virgules. Un point mène à ses contextes.",
+  ],
   across: ["Across", "Selon"],
   alongDocument: ["Along the chosen document", "Au fil du document choisi"],
   alongCorpus: ["Along the corpus", "Au fil du corpus"],
@@ -180,12 +250,18 @@ export const STRINGS = {
   rankBy: ["Rank by", "Classer par"],
   window: ["Within", "Fenêtre"],
   noCollocates: ["No collocates", "Aucun cooccurrent"],
-  noCollocatesHelp: ["A word must be near it three times. Try a wider window.", "Un mot doit en être voisin trois fois. Essayez une fenêtre plus large."],
+  noCollocatesHelp: [
+    "A word must be near it three times. Try a wider window.",
+    "Un mot doit en être voisin trois fois. Essayez une fenêtre plus large.",
+  ],
 
   // Compare
   noGroups: ["There are no groups to compare", "Il n’y a pas de groupes à comparer"],
   oneGroup: ["There is only one group", "Il n’y a qu’un groupe"],
-  oneGroupHelp: ["Group by another field, or widen the filter.", "Groupez selon un autre champ, ou élargissez le filtre."],
+  oneGroupHelp: [
+    "Group by another field, or widen the filter.",
+    "Groupez selon un autre champ, ou élargissez le filtre.",
+  ],
   groupBy: ["Group by", "Grouper par"],
   group: ["Compare", "Comparer"],
   against: ["with", "avec"],
@@ -197,13 +273,18 @@ export const STRINGS = {
   differ: ["They differ more than chance allows", "L’écart dépasse celui du hasard"],
   alike: ["Chance could explain the difference", "Le hasard peut expliquer cet écart"],
   apart: [
-    "They are {0} bits apart, against {1} on average when their {2} are shuffled (p {3}).",
-    "Ils sont à {0} bit l’un de l’autre, contre {1} en moyenne quand on mélange leurs {2} (p {3}).",
+    "They are {0} bits apart, against {1} on average when their {2} are shuffled (p\u00a0{3}).",
+    "Ils sont à {0} bit l’un de l’autre, contre {1} en moyenne quand on mélange leurs {2} (p\u00a0{3}).",
   ],
-  caveat: ["That names no cause: any two novels differ.", "Cela n’en dit pas la cause : deux romans diffèrent toujours."],
+  caveat: [
+    "That names no cause: any two novels differ.",
+    "Cela n’en dit pas la cause : deux romans diffèrent toujours.",
+  ],
   shuffled_document: ["{0|document|documents}", "{0|document|documents}"],
   shuffled_block: ["{0|block|blocks} of text", "{0|bloc|blocs} de texte"],
   shuffled_units: ["{0|group|groups} by {1}", "{0|groupe|groupes} par {1}"],
+  scatter: ["Words", "Mots"],
+  chance: ["Chance", "Hasard"],
   baseline: ["Jensen-Shannon divergence, in bits", "Divergence de Jensen-Shannon, en bits"],
   shuffles: ["by chance", "par hasard"],
   observed: ["observed", "observé"],
@@ -216,7 +297,10 @@ export const STRINGS = {
     "Les mots qu’il emploie plus que tous les autres. Exigez plusieurs documents pour écarter les noms d’un seul livre.",
   ],
   foundIn: ["Found in at least", "Présents dans au moins"],
-  noKeyWordsHelp: ["No group has that many documents in which a word stands out.", "Aucun groupe n’a autant de documents où un mot ressorte."],
+  noKeyWordsHelp: [
+    "No group has that many documents in which a word stands out.",
+    "Aucun groupe n’a autant de documents où un mot ressorte.",
+  ],
 
   // Tree and map
   mapTitle: ["Which texts are alike", "Quels textes se ressemblent"],
@@ -235,9 +319,15 @@ export const STRINGS = {
   nearest: ["{0}. Nearest: {1}", "{0}. Le plus proche : {1}"],
   axis: ["Axis {0}: {1} of the variation", "Axe {0} : {1} de la variation"],
   tooFew: ["A tree needs three documents", "Il faut trois documents pour un arbre"],
-  tooFewHelp: ["Widen the filter, or cut a long text into parts with --per 5000.", "Élargissez le filtre, ou découpez un long texte avec --per 5000."],
+  tooFewHelp: [
+    "Widen the filter, or cut a long text into parts with --per 5000.",
+    "Élargissez le filtre, ou découpez un long texte avec --per 5000.",
+  ],
   tooMany: ["There are too many texts to draw", "Il y a trop de textes à dessiner"],
-  tooManyHelp: ["Filter them down to {0|text|texts}, or group them by a field.", "Filtrez pour en garder {0|texte|textes}, ou groupez-les selon un champ."],
+  tooManyHelp: [
+    "Filter them down to {0|text|texts}, or group them by a field.",
+    "Filtrez pour en garder {0|texte|textes}, ou groupez-les selon un champ.",
+  ],
 
   // Course
   learnFrom: ["Learn from", "Apprendre sur"],
@@ -247,24 +337,39 @@ export const STRINGS = {
   useText: ["Use this text", "Utiliser ce texte"],
   atMost: ["Up to {0|character|characters}", "Jusqu’à {0|caractère|caractères}"],
   noText: ["Paste a text to begin", "Collez un texte pour commencer"],
-  noTextHelp: ["A page is enough for letters, and a chapter is better. It stays on this machine.", "Une page suffit pour les lettres, un chapitre vaut mieux. Il reste sur cette machine."],
+  noTextHelp: [
+    "A page is enough for letters, and a chapter is better. It stays on this machine.",
+    "Une page suffit pour les lettres, un chapitre vaut mieux. Il reste sur cette machine.",
+  ],
   letters: ["1. Letters", "1. Les lettres"],
   lettersHelp: [
     "A letter’s information is −log₂ of its frequency: the rarer, the more bits. Their mean is the entropy. A large corpus is sampled evenly.",
     "L’information d’une lettre est −log₂ de sa fréquence : plus elle est rare, plus elle vaut de bits. Leur moyenne est l’entropie. Un grand corpus est échantillonné.",
   ],
-  lettersFinding: ["The entropy is {0} bits per letter, over {1|letter|letters}.", "L’entropie est de {0} bits par lettre, sur {1|lettre|lettres}."],
+  lettersFinding: [
+    "The entropy is {0} bits per letter, over {1|letter|letters}.",
+    "L’entropie est de {0} bits par lettre, sur {1|lettre|lettres}.",
+  ],
   percentOfLetters: ["% of the letters", "% des lettres"],
   letterTip: ["{0}: {1}% of the letters, {2} bits", "{0} : {1} % des lettres, {2} bits"],
   noLetters: ["These texts have no letters", "Ces textes n’ont pas de lettres"],
   matrix: ["2. What comes next", "2. La lettre suivante"],
-  matrixHelp: ["Each row is a letter. The darker a cell, the more often that column’s letter follows it.", "Chaque ligne est une lettre. Plus une case est sombre, plus la lettre de sa colonne la suit souvent."],
-  matrixFinding: ["Given the letter before, the entropy falls to {0} bits.", "Connaissant la lettre précédente, l’entropie tombe à {0} bits."],
+  matrixHelp: [
+    "Each row is a letter. The darker a cell, the more often that column’s letter follows it.",
+    "Chaque ligne est une lettre. Plus une case est sombre, plus la lettre de sa colonne la suit souvent.",
+  ],
+  matrixFinding: [
+    "Given the letter before, the entropy falls to {0} bits.",
+    "Connaissant la lettre précédente, l’entropie tombe à {0} bits.",
+  ],
   transitionTip: ["After {0} comes {1}: {2}", "Après {0} vient {1} : {2}"],
   chain: ["3. A Markov chain", "3. Une chaîne de Markov"],
-  chainHelp: ["The same matrix as a graph. The thicker an arrow, the likelier that step.", "La même matrice, en graphe. Plus une flèche est épaisse, plus ce pas est probable."],
+  chainHelp: [
+    "The same matrix as a graph. The thicker an arrow, the likelier that step.",
+    "La même matrice, en graphe. Plus une flèche est épaisse, plus ce pas est probable.",
+  ],
   lettersShown: ["Letters", "Lettres"],
-  arrowsFrom: ["Arrows from", "Flèches dès"],
+  arrows: ["Likeliest steps", "Pas les plus probables"],
   generation: ["4. Writing by chance", "4. Écrire au hasard"],
   generationHelp: [
     "A walk on the chain. At order 1 each symbol is drawn alone; at order 4 it depends on the three before.",
@@ -275,13 +380,19 @@ export const STRINGS = {
   order: ["Order", "Ordre"],
   again: ["Draw again", "Tirer à nouveau"],
   surprisal: ["5. Surprise", "5. La surprise"],
-  surprisalHelp: ["The same model reads a text. The less it expects a symbol, the more bits that costs.", "Le même modèle lit un texte. Moins il attend un symbole, plus celui-ci coûte de bits."],
+  surprisalHelp: [
+    "The same model reads a text. The less it expects a symbol, the more bits that costs.",
+    "Le même modèle lit un texte. Moins il attend un symbole, plus celui-ci coûte de bits.",
+  ],
   messageHere: ["A text to colour", "Un texte à colorer"],
   takePassage: ["Take a passage of the corpus", "Prendre un passage du corpus"],
   nBits: ["{0} bits", "{0} bits"],
   meanPerCharacter: ["On average, {0} bits per character", "En moyenne, {0} bits par caractère"],
   meanPerWord: ["On average, {0} bits per word", "En moyenne, {0} bits par mot"],
   languages: ["6. Which language?", "6. Quelle langue ?"],
-  languagesHelp: ["Each stretch of that text goes to the language in which it costs the fewest bits.", "Chaque passage de ce texte revient à la langue dans laquelle il coûte le moins de bits."],
+  languagesHelp: [
+    "Each stretch of that text goes to the language in which it costs the fewest bits.",
+    "Chaque passage de ce texte revient à la langue dans laquelle il coûte le moins de bits.",
+  ],
   confidence: ["{0}, with a confidence of {1}", "{0}, avec une confiance de {1}"],
 };

@@ -5,9 +5,26 @@ import { rounded } from "./i18n.js";
 
 export const [INK, GREY, RULE, MARK] = ["#1d2733", "#626b78", "#e7e4dd", "#fbdf9d"];
 export const COLOURS = [
-  "#2563a8", "#c75f10", "#1b8a5a", "#c2273b", "#7b4fb5", "#8a5a2b",
-  "#c23f92", "#0c8496", "#737800", "#44506b", "#5b1a6e", "#14502e",
-  "#8f1d3f", "#a87b00", "#12306b", "#4d8a12", "#d1483a", "#5a62d6", "#5c3a12", "#0b5c63",
+  "#2563a8",
+  "#c75f10",
+  "#1b8a5a",
+  "#c2273b",
+  "#7b4fb5",
+  "#8a5a2b",
+  "#c23f92",
+  "#0c8496",
+  "#737800",
+  "#44506b",
+  "#5b1a6e",
+  "#14502e",
+  "#8f1d3f",
+  "#a87b00",
+  "#12306b",
+  "#4d8a12",
+  "#d1483a",
+  "#5a62d6",
+  "#5c3a12",
+  "#0b5c63",
 ];
 export const [BLUE, ORANGE] = COLOURS;
 
@@ -58,7 +75,8 @@ export const text = (x, y, content, anchor = "start", more = {}) =>
 export const line = (x1, y1, x2, y2, stroke = RULE, more = {}) => s("line", { x1, y1, x2, y2, stroke, ...more });
 
 /** Marks with a tooltip, which are a link if there is somewhere to go. */
-export const mark = ({ href, tip }, ...marks) => s(href ? "a" : "g", { href, "data-tip": tip, "aria-label": href && tip }, marks);
+export const mark = ({ href, tip }, ...marks) =>
+  s(href ? "a" : "g", { href, "data-tip": tip, "aria-label": href && tip }, marks);
 
 export const extent = (values) => [Math.min(...values), Math.max(...values)];
 
@@ -89,8 +107,14 @@ export function axes(x, y, xTitle, yTitle) {
   const grey = { fill: GREY, "font-size": 11 };
   const middle = (y.from + y.to) / 2;
   return [
-    x.ticks.map((tick) => [line(x(tick), y.from, x(tick), y.to), text(x(tick), y.from + 13, rounded(tick), "middle", grey)]),
-    y.ticks.map((tick) => [line(x.from, y(tick), x.to, y(tick)), text(x.from - 7, y(tick), rounded(tick), "end", grey)]),
+    x.ticks.map((tick) => [
+      line(x(tick), y.from, x(tick), y.to),
+      text(x(tick), y.from + 13, rounded(tick), "middle", grey),
+    ]),
+    y.ticks.map((tick) => [
+      line(x.from, y(tick), x.to, y(tick)),
+      text(x.from - 7, y(tick), rounded(tick), "end", grey),
+    ]),
     line(x.from, y.from, x.to, y.from, "#b9b5ab"),
     text((x.from + x.to) / 2, y.from + 34, xTitle, "middle", { fill: GREY }),
     text(8, middle, yTitle, "middle", { fill: GREY, transform: `rotate(-90 8 ${middle})` }),

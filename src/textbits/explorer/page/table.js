@@ -23,7 +23,10 @@ export function sorting(name, keys) {
 
 /** `columns` have a key, a label and a `cell` function. Rows that the server sorted are `inOrder`. */
 export function table(name, columns, rows, { inOrder = false, tall = false } = {}) {
-  const sort = sorting(name, columns.map((column) => column.key));
+  const sort = sorting(
+    name,
+    columns.map((column) => column.key),
+  );
   const ordered = sort && !inOrder ? rows.toSorted(comparer(sort)) : rows;
 
   function heading({ key, label, hint, numeric }, i) {
@@ -39,9 +42,25 @@ export function table(name, columns, rows, { inOrder = false, tall = false } = {
     const largest = bar && rows.reduce((most, row) => Math.max(most, row[key]), 0);
     const length = (row) => ({ "--share": largest ? row[key] / largest : 0 });
     return (row) =>
-      h("td", { class: numeric && "numeric" }, bar ? h("div.bar", { style: length(row) }, h("span", {}, cell(row))) : cell(row));
+      h(
+        "td",
+        { class: numeric && "numeric" },
+        bar ? h("div.bar", { style: length(row) }, h("span", {}, cell(row))) : cell(row),
+      );
   });
-  const body = roving(h("tbody", {}, ordered.map((row) => h("tr", {}, cells.map((cell) => cell(row))))));
+  const body = roving(
+    h(
+      "tbody",
+      {},
+      ordered.map((row) =>
+        h(
+          "tr",
+          {},
+          cells.map((cell) => cell(row)),
+        ),
+      ),
+    ),
+  );
   const whole = h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), body);
   return h("div.scroller", { id: `table-${name}`, class: tall && "tall" }, whole);
 }

@@ -1,6 +1,6 @@
 // Terms from group to group or along a text, and the words that keep them company.
 
-import { filtered, narrowed } from "./api.js";
+import { ask, filtered, narrowed } from "./api.js";
 import { bars, lines } from "./charts.js";
 import { invitation } from "./contexts.js";
 import { more, onlyDocument, select, termChooser, toolbar, wordLink } from "./controls.js";
@@ -14,53 +14,83 @@ import { figures, table } from "./table.js";
 
 const [ALONG_DOCUMENT, ALONG_CORPUS] = [":document", ":corpus"];
 const PARTS = 20;
+const LONG_DOCUMENT = 500; // words, from which it has a trend of its own
 const MOST_GROUPS = 500;
 
-export const trends = () => (term() ? [trend(), collocates()] : invitation(t("noTrend")));
+export async function trends() {
+  if (!term()) return invitation(t("noTrend"));
+  const row = whole("doc") != null && (await ask("document", { document: whole("doc") }, {})).result[0];
+  return [trend(row && row.words >= LONG_DOCUMENT), collocates()];
+}
 
-function trend() {
+function trend(hasLongDocument) {
   const ways = [
-    ...(whole("doc") != null ? [[ALONG_DOCUMENT, t("alongDocument")]] : []),
-    ...groupings().toSorted((a, b) => isOrdered(b) - isOrdered(a)).map((by) => [by, groupingName(by)]),
+    ...(hasLongDocument ? [[ALONG_DOCUMENT, t("alongDocument")]] : []),
+    ...groupings()
+      .toSorted((a, b) => isOrdered(b) - isOrdered(a))
+      .map((by) => [by, groupingName(by)]),
     [ALONG_CORPUS, t(corpus.summary.documents > 1 ? "alongCorpus" : "alongText")],
   ];
-  const way = chosen("by", ways.map(([value]) => value));
+  const way = chosen(
+    "by",
+    ways.map(([value]) => value),
+  );
   const by = [ALONG_DOCUMENT, ALONG_CORPUS].includes(way) ? null : way;
   const axis = new Map(ways).get(way);
   const given = { terms: terms(), by, parts: by ? null : PARTS };
   const scope = way === ALONG_DOCUMENT ? { document: whole("doc") } : filtered();
   const controls = toolbar(select(t("across"), "by", way, ways));
 
-  return panel({ title: t("trendOf", terms().join(", ")), help: t("trendHelp"), name: "trends", given, scope, controls, download: {} }, (all) => {
-    if (!all.some((row) => row.count)) return notice(t("noMatch", terms().join(", ")), h("p", {}, t("noMatchHelp")));
-    const rows = all.slice(0, MOST_GROUPS * terms().length);
-    const groups = [...new Set(rows.map((row) => row.group))];
-    const nameOf = (group) => (by ? groupName(by, group) : percent(group / groups.length));
-    const leadsTo = (row) =>
-      by
-        ? href({ view: "contexts", term: row.term, only: null, where: [...new Set([...conditions(), ...conditionsFor(by, row.group)])] })
-        : href({ view: "contexts", term: row.term, only: way === ALONG_DOCUMENT ? 1 : null });
-    const point = (row) => ({
-      value: row.per_million,
-      tip: t("trendTip", row.term, nameOf(row.group), row.count, row.words),
-      href: row.count ? leadsTo(row) : null,
-    });
-    const series = terms().map((name, i) => ({ name, colour: COLOURS[i % COLOURS.length], points: rows.filter((row) => row.term === name).map(point) }));
-    const places = groups.map((group, i) => (typeof group === "number" ? group : i));
-    const draw = (width) =>
-      groups.length > 2 && (!by || isOrdered(by))
-        ? lines(width, groups.map(nameOf), places, series, axis, t("perMillionWords"))
-        : bars(width, groups.map(nameOf), series, t("perMillionWords"));
-    const columns = [
-      { key: "group", label: by ? axis : t("upTo"), cell: (row) => h("bdi", {}, nameOf(row.group)) },
-      { key: "term", label: t("term"), cell: (row) => h("a.word", { href: leadsTo(row), dir: "auto" }, row.term) },
-      figures("count"),
-      figures("per_million", 1),
-      figures("words"),
-    ];
-    const rest = rows.length < all.length && h("p.note", {}, t("firstValues", MOST_GROUPS));
-    return [figure("trends", t("view_trends"), draw), rest, h("div.short", {}, table("trends", columns, rows))];
-  });
+  return panel(
+    {
+      title: t("trendOf", terms().join(", ")),
+      help: t("trendHelp"),
+      name: "trends",
+      given,
+      scope,
+      controls,
+      download: {},
+    },
+    (all) => {
+      if (!all.some((row) => row.count)) return notice(t("noMatch", terms().join(", ")), h("p", {}, t("noMatchHelp")));
+      const rows = all.slice(0, MOST_GROUPS * terms().length);
+      const groups = [...new Set(rows.map((row) => row.group))];
+      const nameOf = (group) => (by ? groupName(by, group) : percent(group / groups.length));
+      const leadsTo = (row) =>
+        by
+          ? href({
+              view: "contexts",
+              term: row.term,
+              only: null,
+              where: [...new Set([...conditions(), ...conditionsFor(by, row.group)])],
+            })
+          : href({ view: "contexts", term: row.term, only: way === ALONG_DOCUMENT ? 1 : null });
+      const point = (row) => ({
+        value: row.per_million,
+        tip: t("trendTip", row.term, nameOf(row.group), row.count, row.words),
+        href: row.count ? leadsTo(row) : null,
+      });
+      const series = terms().map((name, i) => ({
+        name,
+        colour: COLOURS[i % COLOURS.length],
+        points: rows.filter((row) => row.term === name).map(point),
+      }));
+      const places = groups.map((group, i) => (typeof group === "number" ? group : i));
+      const draw = (width) =>
+        groups.length > 2 && (!by || isOrdered(by))
+          ? lines(width, groups.map(nameOf), places, series, axis, t("perMillionWords"))
+          : bars(width, groups.map(nameOf), series, t("perMillionWords"));
+      const columns = [
+        { key: "group", label: by ? axis : t("upTo"), cell: (row) => h("bdi", {}, nameOf(row.group)) },
+        { key: "term", label: t("term"), cell: (row) => h("a.word", { href: leadsTo(row), dir: "auto" }, row.term) },
+        figures("count"),
+        figures("per_million", 1),
+        figures("words"),
+      ];
+      const rest = rows.length < all.length && h("p.note", {}, t("firstValues", MOST_GROUPS));
+      return [figure("trends", t("view_trends"), draw), rest, h("div.short", {}, table("trends", columns, rows))];
+    },
+  );
 }
 
 function collocates() {
@@ -69,8 +99,18 @@ function collocates() {
   const [measure, window, k] = [chosen("measure", MEASURES), chosen("window", WINDOWS), whole("rows", 40)];
   const controls = toolbar(
     termChooser(),
-    select(t("rankBy"), "measure", measure, MEASURES.map((each) => [each, t(each)])),
-    select(t("window"), "window", window, WINDOWS.toSorted((a, b) => a - b).map((n) => [n, `± ${t("nWords", n)}`])),
+    select(
+      t("rankBy"),
+      "measure",
+      measure,
+      MEASURES.map((each) => [each, t(each)]),
+    ),
+    select(
+      t("window"),
+      "window",
+      window,
+      WINDOWS.toSorted((a, b) => a - b).map((n) => [n, `± ${t("nWords", n)}`]),
+    ),
     onlyDocument(),
   );
   const columns = [
@@ -79,7 +119,12 @@ function collocates() {
     figures("count"),
     figures("expected", 1, { cell: (row) => (row.expected < 0.05 ? `< ${number(0.1, 1)}` : number(row.expected, 1)) }),
   ];
-  const question = { name: "collocates", given: { term: term(), measure, window, k }, scope: narrowed(), download: { k: null } };
+  const question = {
+    name: "collocates",
+    given: { term: term(), measure, window, k },
+    scope: narrowed(),
+    download: { k: null },
+  };
   return panel({ title: t("collocatesOf", term()), help: t("collocatesHelp"), controls, ...question }, (rows) =>
     rows.length
       ? [table("collocates", columns, rows, { tall: true }), more(rows.length, k)]

@@ -3,6 +3,7 @@
 import { narrowed } from "./api.js";
 import { labelledDots } from "./charts.js";
 import { checkbox, isFollowed, more, onlyDocument, segments, textBox, toWord, toolbar, wordLink } from "./controls.js";
+import { spelled } from "./corpus.js";
 import { h } from "./dom.js";
 import { number, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
@@ -13,7 +14,13 @@ import { figures, table } from "./table.js";
 export function words(summary) {
   const [order, k] = [chosen("order", [1, 2, 3]), whole("rows", 100)];
   const controls = toolbar(
-    segments(t("length"), "order", order, [1, 2, 3].map((n) => [n, t("nWords", n)]), { rows: null }),
+    segments(
+      t("length"),
+      "order",
+      order,
+      [1, 2, 3].map((n) => [n, t("nWords", n)]),
+      { rows: null },
+    ),
     textBox(t("containing"), "containing", t("containingExample")),
     checkbox(t("functionWords"), "all"),
     onlyDocument(),
@@ -45,7 +52,7 @@ function spread(rows) {
     const points = rows.map((row) => ({
       x: x(row.per_million),
       y: y(row.dispersion),
-      label: row.term,
+      label: spelled(row.term),
       colour: BLUE,
       current: isFollowed(row.term),
       href: toWord(row.term),
