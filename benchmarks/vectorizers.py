@@ -15,6 +15,11 @@ def repeated(work: Any) -> None:
         work(SHORT)
 
 
+def fitted(vectorizer: Any, texts: list[str]) -> object:
+    """Ours builds `vocabulary_` on first use, and scikit-learn's always, so both are asked for it."""
+    return vectorizer.fit_transform(texts), vectorizer.vocabulary_
+
+
 def compare(
     bench: Benchmark, name: str, texts: list[str], target: int | None, **options: Any
 ) -> None:
@@ -30,6 +35,7 @@ def compare(
             theirs.fit(texts)
         mine, other = getattr(ours, method), getattr(theirs, method)
         if method == "fit_transform":
+            mine, other = partial(fitted, ours), partial(fitted, theirs)
             short = [kind(**options).fit_transform for kind in (TfidfVectorizer, Theirs)]
         else:
             short = [mine, other]
