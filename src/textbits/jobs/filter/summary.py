@@ -41,11 +41,10 @@ def count_verdicts(
         table = np.bincount(runs * len(names) + codes, weights).astype(np.int64)
         filled = np.flatnonzero(table)
         runs_of, cells = np.divmod(filled, len(names))
-        listed = names.tolist() if isinstance(names, np.ndarray) else names
         for run, code, count in zip(
             runs_of.tolist(), cells.tolist(), table[filled].tolist(), strict=True
         ):
-            key = f"{kind}:{listed[code]}"
+            key = f"{kind}:{names[code]}"
             counts[run][key] = counts[run].get(key, 0) + count
 
     reasons, kept = verdicts.reasons, verdicts.reasons.codes == 0
@@ -90,7 +89,8 @@ class Examples:
             for row in rows[: EXAMPLES - self._found[key]].tolist():
                 text = batch.texts.slice(row, row + 1)
                 text = self._mask(text)[0] if self._mask else text
-                opening = " ".join(text[0][: 4 * _EXAMPLE_LENGTH].split())[:_EXAMPLE_LENGTH]
+                opening = str(text.data[: 8 * _EXAMPLE_LENGTH].data, "utf-8", "ignore")
+                opening = " ".join(opening.split())[:_EXAMPLE_LENGTH]
                 score = _value(
                     verdicts.columns.get(reason, verdicts.columns.get(f"{reason}_of")), start + row
                 )
