@@ -90,3 +90,14 @@ def test_all_conditions_must_hold():
     column = {"n": [1, 2, 3]}.get
     assert matching(parse_conditions(["n > 1", "n < 3"]), column, 3).tolist() == [0, 1, 0]
     assert matching(parse_conditions(None), column, 3).all()
+
+
+def test_a_value_that_differs_only_in_case_fails_and_is_counted():
+    notes = []
+    holds = Condition.parse("author = Sand").holds(
+        ["SAND", "Sand", "SAND", "Zola"], lambda *n: notes.append(n)
+    )
+    assert holds.tolist() == [False, True, False, False]
+    assert notes == [
+        ("Documents left out as they meet author = Sand in another case only", "'SAND'", 2)
+    ]

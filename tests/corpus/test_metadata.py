@@ -228,7 +228,8 @@ def test_conditions_that_no_record_meets_are_reported(tmp_path, kind, caplog):
     assert not caplog.messages
     assert len(tb.describe(corpus.where("n > 5", "id = R1"))) == 0
     assert caplog.messages == [
-        f"No document of {path} meets 'n > 5' and 'id = R1'. Check the values."
+        "Documents left out as they meet id = R1 in another case only: 1 ('r1').",
+        f"No document of {path} meets 'n > 5' and 'id = R1'. Check the values.",
     ]
 
 

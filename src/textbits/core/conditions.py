@@ -101,10 +101,19 @@ class Condition:
             scale = max(abs(b.number or 0) * ("." not in b.text) for b in numeric)
             kinds = for_arithmetic(kinds, self.field, scale, any(b.date for b in numeric))
         verdicts = list(map(self._verdict, kinds))
-        if None in verdicts:
-            count = int(np.array([verdict is None for verdict in verdicts])[places].sum())
-            what = f"Documents left out as {self} cannot compare their {self.field}"
-            (tally or _note)(what, repr(kinds[verdicts.index(None)])[:60], count)
+
+        def report(what: str, chosen: list[bool]) -> None:
+            if any(chosen):
+                example = repr(kinds[chosen.index(True)])[:60]
+                (tally or _note)(what, example, int(np.array(chosen)[places].sum()))
+
+        incomparable = [verdict is None for verdict in verdicts]
+        report(f"Documents left out as {self} cannot compare their {self.field}", incomparable)
+        if self.operator == "=":
+            wanted = {bound.text.casefold() for bound in self.bounds}
+            near = [isinstance(value, str) and value.casefold() in wanted for value in kinds]
+            missed = [alike and not met for alike, met in zip(near, verdicts, strict=True)]
+            report(f"Documents left out as they meet {self} in another case only", missed)
         passed: Bools = np.array(verdicts, bool)[places]
         return passed
 
