@@ -246,6 +246,8 @@ def test_a_typo_gives_way_to_the_commonest_near_spelling_and_says_so():
     assert index.search("boat~").ids == [1, 2, 0]
     assert index.search("boxt", typos=False) == index.search("1235") == index.search("+boxt") == []
     assert index.search("bolt").corrections == {}
+    assert index.search("boxt", ranking="bm25") == []
+    assert index.search("boxt", ranking="bm25", typos=True).ids == [1, 2]
     assert tb.Index.build(["a boat"], language="en", literal=True).search("boxt") == []
 
 
@@ -368,8 +370,10 @@ def test_upsert_never_replaces_a_document_by_a_row_number(texts):
 
 
 @pytest.mark.parametrize(("held", "given"), [("7", 7), (7, "7")])
-def test_upsert_takes_a_number_and_its_spelling_for_one_id(held, given):
+def test_a_number_and_its_spelling_are_one_id(held, given):
     index = tb.Index.build(["old", "agent"], ids=[held, "007"])
+    with pytest.raises(tb.TextbitsError, match=f"Duplicate id {given!r}: the index has {held!r}"):
+        index.add(["new"], [given])
     index.upsert(["new"], [given])
     assert index.ids == ["007", given]
     both = tb.Index.build(["old", "other"], ids=[given, held])

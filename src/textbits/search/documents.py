@@ -281,7 +281,7 @@ def _samples(documents: Documents) -> Iterator[str]:
     ids = np.concatenate([block.ids[own - first] for block, own, first in each])
     tokens = take(documents.lexicon.written_forms, ids).tolist()
     is_unspaced = Analyzer(Tokenizer.of("words"), literal=True).is_unspaced
-    spaced = [token if is_unspaced(token) else f"{token} " for token in tokens]
+    spaced = [t if not t.isascii() and is_unspaced(t) else f"{t} " for t in tokens]
     for start in range(0, len(spaced), _SAMPLE_TOKENS):
         yield "".join(spaced[start : start + _SAMPLE_TOKENS])[:_SAMPLE_CHARACTERS]
 

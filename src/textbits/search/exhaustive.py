@@ -21,7 +21,6 @@ from textbits.search.occurrences import (
     count_by_document,
     fields_of,
     followed,
-    most_occurrences,
     occurrences,
     phrase_keys,
     union,
@@ -54,31 +53,48 @@ class _Feature(NamedTuple):
     """A term, a bigram, a near pair or an operand, with what it adds to each of its documents."""
 
     name: str
-    is_pair: bool
+    document_frequency: int | None  # None for a pair
     found: DocumentCounts
     gains: F64
     mass: float
     repeats: int
 
+    @property
+    def is_pair(self) -> bool:
+        return self.document_frequency is None
+
 
 class Evaluation:
-    """A query's features in an index."""
+    """A query's features in an index; or, to `explain` one `document`, only there.
+
+    The words are looked up only in the documents that hold what the query must match.
+    """
 
     def __init__(
-        self, plan: Plan, segments: Segments, scorers: Scorers, norms: Norms, weights: F64
+        self,
+        plan: Plan,
+        segments: Segments,
+        scorers: Scorers,
+        norms: Norms,
+        weights: F64,
+        document: int | None = None,
     ) -> None:
         self._norms = partial(norms, int(plan.only_stop_words))
         self._plan, self._segments, self._weights = plan, segments, weights
         self._scorer = scorers.for_stop_words if plan.only_stop_words else scorers.usual
         self._emphasis = plan.emphasis * (self._scorer.ranking == PROXIMITY)
-        self._features = list(self._features_of_words()) if plan.words else []
         self._filters: list[tuple[str, I32]] = []
+        operands, required = [], []
         for operand in plan.operands:
-            found = self._count(self._keys_of(operand))
+            found = self._count(keys := self._keys_of(operand))
             if operand.sign != MUST_NOT and found.occurrences:
-                self._features.append(self._feature(operand.text, found, 1))
+                operands.append(self._feature(operand.text, found, found.frequencies, 1))
             if operand.sign:
                 self._filters.append((operand.sign, found.documents))
+            required += [keys] * (operand.sign == MUST)
+        beside = min(required, key=len, default=None)
+        beside = beside if document is None else np.array([document << 32])
+        self._features = [*self._features_of_words(beside), *operands] if plan.words else operands
 
     @cached_property
     def scores(self) -> tuple[I32, F64]:
@@ -100,14 +116,14 @@ class Evaluation:
     def explain(self, document: int) -> Table:
         """A row per feature, largest part of the score first. `a ~ b` is a near pair."""
         rows = []
-        for name, is_pair, found, gains, _, repeats in self._features:
+        for name, holding, found, gains, _, repeats in self._features:
             i = int(found.documents.searchsorted(document))
             holds = i < len(found.documents) and found.documents[i] == document
             count, part = (found.counts[i], gains[i]) if holds else (0, 0.0)
-            if not is_pair:
+            if holding is not None and not saturates(self._scorer.ranking):
                 part = self._finished(part, self._norms(np.array([document], np.int32))[0], repeats)
-            if holds or not is_pair:
-                rows.append((name, count, None if is_pair else len(found.documents), part))
+            if holds or holding is not None:
+                rows.append((name, count, holding, part))
         rows.sort(key=lambda row: -row[3])
         names, counts, documents, parts = ([row[i] for row in rows] for i in range(4))
         counted = np.array(counts, float if len(self._weights) else np.int64)
@@ -127,60 +143,55 @@ class Evaluation:
     def _finished(self, gains: Any, norms: Any, own_mass: float) -> Any:
         return finish(self._scorer.ranking, gains, norms, self._mass, own_mass / (self._mass or 1))
 
-    def _features_of_words(self) -> Iterator[_Feature]:
-        words, plan = self._plan.distinct_words, self._plan
-        keys = cache(lambda w: occurrences(self._segments, words[w].choices))
-        found = cache(lambda w: self._count(keys(w)))
+    def _features_of_words(self, beside: I64 | None) -> Iterator[_Feature]:
+        words, plan, segments = self._plan.distinct_words, self._plan, self._segments
+        everywhere = cache(lambda w: occurrences(segments, words[w].choices))
+        counted = cache(lambda w: self._count(everywhere(w)))
+        frequencies = [self._sizes(own) or counted(w).frequencies for w, own in enumerate(words)]
+        keys, found = everywhere, counted
+        if beside is not None:
+            keys = cache(lambda w: occurrences(segments, words[w].choices, beside))
+            found = cache(lambda w: self._count(keys(w)))
+        weights = [term_weight(self._scorer, *own) for own in frequencies]
         stopped = [word.role <= STOP_WORD and not plan.only_stop_words for word in words]
-        sizes = [0 if stopped[w] else len(found(w).documents) for w in range(len(words))]
         names = ["|".join(term[1] for term in word.terms) for word in words]
-        parsed = plan.parsed(offsets_of(np.array(sizes, np.int64)))
+        parsed = plan.parsed(offsets_of(np.array([own[0] for own in frequencies], np.int64)))
         for (kind, left, right), repeats in zip(parsed.unpacked(), parsed.repeats, strict=False):
             if kind == TERM:
-                yield self._feature(names[right], found(right), repeats)
+                yield self._feature(names[right], found(right), frequencies[right], repeats)
             elif kind == BIGRAM:
-                if (pairs := self._count(followed(keys(left), keys(right), 1, 1))).occurrences:
-                    exact = _exact_in(found(left), pairs) & _exact_in(found(right), pairs)
-                    yield self._feature(
-                        names[left] + names[right], pairs._replace(exact=exact), repeats
-                    )
+                pairs = self._count(followed(everywhere(left), everywhere(right), 1, 1))
+                if pairs.occurrences:
+                    exact = _exact_in(counted(left), pairs) & _exact_in(counted(right), pairs)
+                    name, pairs = names[left] + names[right], pairs._replace(exact=exact)
+                    yield self._feature(name, pairs, pairs.frequencies, repeats)
             elif self._scorer.ranking == PROXIMITY:
-                sides = [
-                    occurrences(self._segments, words[w].choices, keys(other))
-                    if stopped[w]
-                    else keys(w)
+                sides = [  # a stop word's postings are long, so they are read only beside its word
+                    occurrences(segments, words[w].choices, keys(other)) if stopped[w] else keys(w)
                     for w, other in ((left, right), (right, left))
                 ]
-                one, other = (
-                    self._stop_word_weight(words[w]) if stopped[w] else self._weight(found(w))
-                    for w in (left, right)
-                )
-                is_stop_pair = stopped[left] or stopped[right]
-                weight = (
-                    stop_pair_weight(self._emphasis, one, other)
-                    if is_stop_pair
-                    else near_weight(one, other)
-                )
+                weight = near_weight(weights[left], weights[right])
+                if stopped[left] or stopped[right]:
+                    weight = stop_pair_weight(self._emphasis, weights[left], weights[right])
                 pairs = count_by_document(followed(sides[0], sides[1], 1, NEAR_REACH))
                 gains = self._gains(pairs, repeats * weight, 1, 0.0)
-                yield _Feature(f"{names[left]} ~ {names[right]}", True, pairs, gains, 0.0, repeats)
+                yield _Feature(f"{names[left]} ~ {names[right]}", None, pairs, gains, 0.0, repeats)
 
-    def _feature(self, name: str, found: DocumentCounts, repeats: int) -> _Feature:
-        weight = self._weight(found)
+    def _sizes(self, word: Word) -> tuple[int, int] | None:
+        """A word's frequencies, if the sizes of its postings tell them without a reading."""
+        if self._segments.removed or len(word.terms) > 1:
+            return None
+        each = zip(self._segments.each, word.triples, strict=True)
+        sizes = [segment.postings.frequencies(own[0]) for segment, own in each if own]
+        return sum(own[0] for own in sizes), sum(own[1] for own in sizes)
+
+    def _feature(
+        self, name: str, found: DocumentCounts, frequencies: tuple[int, int], repeats: int
+    ) -> _Feature:
+        weight = term_weight(self._scorer, *frequencies)
         gains = self._gains(found, weight, repeats, self._emphasis)
         mass = query_mass(self._scorer.ranking, weight, repeats)
-        return _Feature(name, False, found, gains, mass, repeats)
-
-    def _weight(self, found: DocumentCounts) -> float:
-        return term_weight(self._scorer, len(found.documents), found.occurrences)
-
-    def _stop_word_weight(self, word: Word) -> float:
-        """Its postings are long, so they are read through only if their sizes will not do."""
-        if self._segments.removed or len(word.terms) > 1:
-            return self._weight(count_by_document(occurrences(self._segments, word.choices)))
-        each = zip(self._segments.each, word.triples, strict=True)
-        sizes = [np.diff(s.postings.offsets[own[0] : own[0] + 2]).item() for s, own in each if own]
-        return term_weight(self._scorer, sum(sizes), most_occurrences(self._segments, word.choices))
+        return _Feature(name, frequencies[0], found, gains, mass, repeats)
 
     def _gains(self, found: DocumentCounts, weight: float, repeats: int, discount: float) -> F64:
         gains = np.empty(len(found.documents))

@@ -54,7 +54,9 @@ def respelled(tokens: list[str], language: str | None) -> list[str]:
     ['театр', "м'ясо", '456', 'été']
     """
     table = _RESPELLING[language == "fa"]
-    return _rewritten(tokens, lambda token: token.translate(table).removeprefix("-"))
+    return _rewritten(
+        tokens, lambda t: (t if t.isascii() else t.translate(table)).removeprefix("-")
+    )
 
 
 def folded(tokens: list[str]) -> list[str]:
@@ -63,7 +65,11 @@ def folded(tokens: list[str]) -> list[str]:
     >>> folded(["brûlée", "o'neill", "ışık", "ネコ", "c++"])
     ['brulee', 'oneill', 'isik', 'ねこ', 'c++']
     """
-    return _rewritten(tokens, lambda token: token.translate(_FOLDING))
+    return _rewritten(tokens, _folded)
+
+
+def _folded(token: str) -> str:
+    return token.replace("'", "").replace("-", "") if token.isascii() else token.translate(_FOLDING)
 
 
 def _rewritten(tokens: list[str], rewrite: Callable[[str], str]) -> list[str]:

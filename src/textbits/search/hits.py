@@ -12,6 +12,7 @@ from textbits.core.display import Part, Result
 from textbits.core.errors import TextbitsError
 from textbits.core.table import Table, beside_fields, preview
 from textbits.search.ids import Id
+from textbits.search.ranking import PROXIMITY, RANKINGS
 from textbits.search.snippets import Snippet
 
 Query = str | int  # its text, or the number of the document that stands for it
@@ -26,6 +27,12 @@ class Options(NamedTuple):
     allowed: Bools = EVERYTHING
     syntax: bool = True
     typos: bool = True
+
+    @classmethod
+    def of(cls, ranking: str, syntax: bool = True, typos: bool | None = None) -> "Options":
+        """The textbook rankings score the words as they were typed, unless told otherwise."""
+        corrects = ranking == RANKINGS[PROXIMITY] if typos is None else bool(typos)
+        return cls(ranking, EVERYTHING, bool(syntax), corrects)
 
 
 _NO_OPTIONS = Options("")

@@ -119,6 +119,8 @@ class Ids:
 
     def few(self, documents: list[int]) -> list[Id]:
         """`tolist` for a page of hits, where each call to NumPy would cost more than it saves."""
+        if self._are_rows:
+            return list(documents)
         numbers, name_ids, data, edges = self._views
         if len(edges) == 1:
             return [numbers[document] for document in documents]
@@ -128,6 +130,10 @@ class Ids:
             name = str(data[edges[i] : edges[i + 1]], "utf-8", "surrogatepass")
             ids.append(number if i == _NONE else name if number == _NONE else f"{name}:{number}")
         return ids
+
+    @cached_property
+    def _are_rows(self) -> bool:
+        return not len(self.names) and np.array_equal(self.numbers, np.arange(len(self)))
 
     @cached_property
     def _views(self) -> tuple[Any, ...]:
@@ -185,6 +191,7 @@ def other_spelling(id: Id) -> Id:
     return str(id) if isinstance(id, int) else int(id) if _is_number(id) else id
 
 
-def duplicate_error(id: Id) -> TextbitsError:
-    """The error for an id that two documents would share."""
-    return TextbitsError(f"Duplicate id {id!r}. Give each document an id of its own.")
+def duplicate_error(id: Id, held: Id | None = None) -> TextbitsError:
+    """The error for an id that two documents would share, one perhaps in its `other_spelling`."""
+    alike = "" if held in (None, id) else f": the index has {held!r}"
+    return TextbitsError(f"Duplicate id {id!r}{alike}. Give each document an id of its own.")

@@ -61,7 +61,7 @@ class Index(Result, KeepsTexts):
 
     def __init__(self, searcher: Searcher, language: str | None, ranking: str, rows: int) -> None:
         self._searcher, self._analyzer, self._language = searcher, searcher.analyzer, language
-        self._options = Options(check_choice("ranking", ranking, RANKINGS))
+        self._options = Options.of(check_choice("ranking", ranking, RANKINGS))
         self._rows = rows  # documents ever added, so that no row number is given out twice
         self._lock = threading.RLock()
         # Changes wait for the next read, so that a run of them costs one new segment.
@@ -199,17 +199,18 @@ class Index(Result, KeepsTexts):
         within: SomeIds | None = None,
         ranking: str | None = None,
         syntax: bool = True,
-        typos: bool = True,
+        typos: bool | None = None,
     ) -> Hits:
         """The `k` best of the documents that match, after the first `offset`, best first.
 
         `where` takes conditions on kept fields, such as "year >= 2020", and `within` ids. Without
         `syntax`, the query is plain words. With `typos`, a word that the index lacks gives way to
-        its nearest spelling. Equal scores go by the order in which the documents were added.
+        its nearest spelling: unasked, only under the ranking "proximity". Equal scores go by the
+        order in which the documents were added.
         """
         searcher = self._searcher
         is_settled = not (self._added or self._removed) and searcher is self._searcher
-        is_usual = where is within is ranking is None and syntax is typos is True and offset == 0
+        is_usual = where is within is ranking is typos is None and syntax is True and offset == 0
         if (
             is_usual
             and is_settled
@@ -234,7 +235,7 @@ class Index(Result, KeepsTexts):
         within: SomeIds | None = None,
         ranking: str | None = None,
         syntax: bool = True,
-        typos: bool = True,
+        typos: bool | None = None,
         threads: int | None = None,
     ) -> list[Hits]:
         """The hits of each query."""
@@ -250,7 +251,7 @@ class Index(Result, KeepsTexts):
         within: SomeIds | None = None,
         ranking: str | None = None,
         syntax: bool = True,
-        typos: bool = True,
+        typos: bool | None = None,
         threads: int | None = None,
     ) -> Iterator[Hits]:
         """Like `search_many`, as a stream that holds memory flat."""
@@ -282,7 +283,7 @@ class Index(Result, KeepsTexts):
         *,
         ranking: str | None = None,
         syntax: bool = True,
-        typos: bool = True,
+        typos: bool | None = None,
     ) -> Table:
         """What `Hit.explain` gives, for any document."""
         with self._lock:
@@ -417,17 +418,18 @@ class Index(Result, KeepsTexts):
                 replacing=replacing,
             )
             fresh = documents.details.ids.tolist()
-            sought = [other_spelling(id) if replacing and id not in self else id for id in fresh]
+            sought = [id if id in self else other_spelling(id) for id in fresh]
             is_guessed = not schema.weights and "text_field" not in (_named_fields(texts) or {})
             if replacing and is_guessed and any(id in self for id in sought):
                 refuse_other_text(documents, self._text_fields)
             for row, gaps in incomplete(documents):
-                if sought[row] in self:
+                if replacing and sought[row] in self:
                     refuse_loss(sought[row], gaps, self._current().segments, schema)
             analyzer = _refine(documents, self._analyzer, schema, self._language)
             taken = {number: id for id in sought if (number := self._find(id)) is not None}
             if taken and not replacing:
-                raise duplicate_error(next(iter(taken.values())))
+                held = next(iter(taken.values()))
+                raise duplicate_error(fresh[sought.index(held)], held)
             first = self._searcher.segments.firsts[-1] + sum(map(len, self._added))
             self._added_numbers |= {id: number for number, id in enumerate(fresh, first)}
             self._added.append(documents)
@@ -474,17 +476,17 @@ class Index(Result, KeepsTexts):
         within: SomeIds | None,
         ranking: str | None,
         syntax: bool = True,
-        typos: bool = True,
+        typos: bool | None = None,
         whole: bool = False,
     ) -> tuple[Searcher, Options]:
         """The current searcher, and a search's arguments as its options."""
         waiting = self._added or self._removed  # read first, as they are cleared last
         searcher, options = self._searcher, self._options
-        if ranking is not None or not (syntax and typos):
+        if ranking is not None or typos is not None or not syntax:
             ranking = (
                 options.ranking if ranking is None else check_choice("ranking", ranking, RANKINGS)
             )
-            options = Options(ranking, EVERYTHING, bool(syntax), bool(typos))
+            options = Options.of(ranking, syntax, typos)
         if waiting or not searcher.segments.is_whole:
             self._searches += 1
             whole |= options.ranking == "tfidf" or self._searches > _SEARCHES_BEFORE_MERGING

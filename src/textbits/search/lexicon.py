@@ -52,11 +52,11 @@ class Lexicon:
         stems, stem_ids, keys = Vocabulary(), np.full(len(tokens), ABSENT, np.int32), []
         for start, stop in steps(tokens.offsets, _BYTES_STEMMED_AT_ONCE):
             written = tokens.slice(start, stop).tolist()
-            some = _joined(analyzer.stems(written, language), analyzer.literal)
+            some = Strings.of(analyzer.stems(written, language))
             kept = np.flatnonzero(some.lengths)
             stem_ids[start + kept] = stems.add(take(some, kept))
             if not analyzer.literal:
-                keys.append(_joined(_keys(written, language), False))
+                keys.append(_keys(Strings.of(folded(written)), tokens.slice(start, stop), language))
         stopped = stem_ids == ABSENT
         stop_words, (stop_ranks,) = sorted_union([take(tokens, stopped)])
         others, (ranks,) = sorted_union([stems.strings])
@@ -152,23 +152,29 @@ class Lexicon:
 
     def find(self, terms: Sequence[Term]) -> list[int]:
         """The number of each term, or ABSENT."""
-        stop_words, stems, term_of_stem = self._tables
-        found = term_of_stem[stems.find(Strings.of([term[1] for term in terms]))].tolist()
-        each = zip(terms, found, strict=True)
-        return [stop_words.get(term[1], ABSENT) if term[0] else number for term, number in each]
+        found = {}
+        for is_stop_word, (spellings, numbers) in enumerate(self._sorted_terms):
+            wanted = [term for term in terms if term[0] == is_stop_word]
+            spans = _starting(spellings, [term[1] for term in wanted]) if wanted else []
+            for term, span in zip(wanted, spans, strict=True):
+                if span and spellings[span.start] == term[1]:
+                    found[term] = numbers.item(span.start)
+        return [found.get(term, ABSENT) for term in terms]
+
+    def written(self, form: int) -> str:
+        """One of `written_forms`."""
+        if self.keys is None:
+            return self.spellings[form]
+        own, written, *_ = *self.keys[form].split(" "), ""
+        return written or own
 
     def forms_starting(self, prefixes: list[str]) -> list[range]:
         """The forms whose keys start with each prefix."""
-        if self.keys is None:
-            return [range(0)] * len(prefixes)
-        wanted, edges = Strings.of(prefixes), np.empty(2 * len(prefixes), np.int64)
-        _find_prefixes(self.keys.data, self.keys.offsets, wanted.data, wanted.offsets, edges)
-        bounds = edges.tolist()
-        return list(map(range, bounds[::2], bounds[1::2]))
+        return [range(0)] * len(prefixes) if self.keys is None else _starting(self.keys, prefixes)
 
     def forms_like(self, tokens: list[str]) -> list[tuple[range, range]]:
         """For each token, the forms that fold as it does, and those that are written as it is."""
-        exact = _keys(tokens, "")
+        exact = _keys(Strings.of(folded(tokens)), Strings.of(tokens), "").tolist()
         found = self.forms_starting([key[: key.find(" ") + 1] for key in exact] + exact)
         return list(zip(found, found[len(tokens) :], strict=False))
 
@@ -179,12 +185,10 @@ class Lexicon:
         return variants, offsets_of(sizes)
 
     @cached_property
-    def _tables(self) -> tuple[dict[str, int], Vocabulary, I32]:
-        stop_words, others = map(np.flatnonzero, (self.is_stop_word, ~self.is_stop_word))
-        spellings = take(self.spellings, stop_words).tolist()
-        numbers = dict(zip(spellings, stop_words.tolist(), strict=True))
-        term_of_stem = np.append(others, ABSENT).astype(np.int32)  # ABSENT indexes the last
-        return numbers, Vocabulary(take(self.spellings, others)), term_of_stem
+    def _sorted_terms(self) -> list[tuple[Strings, I64]]:
+        """The spellings and the numbers of the other terms, then of the stop words."""
+        numbers = map(np.flatnonzero, (~self.is_stop_word, self.is_stop_word))
+        return [(take(self.spellings, own), own) for own in numbers]
 
     def _parts_of_keys(self, written: bool) -> Strings:
         if self.keys is None:
@@ -194,18 +198,20 @@ class Lexicon:
         return gather(self.keys.data, starts, ends)
 
 
-def _keys(tokens: list[str], language: str) -> list[str]:
-    plain, each = f"  {language}", zip(folded(tokens), tokens, strict=True)
-    return [own + plain if own == token else f"{own} {token} {language}" for own, token in each]
+def _starting(keys: Strings, prefixes: list[str]) -> list[range]:
+    """Which of some sorted keys start with each prefix."""
+    wanted, edges = Strings.of(prefixes), np.empty(2 * len(prefixes), np.int64)
+    _find_prefixes(keys.data, keys.offsets, wanted.data, wanted.offsets, edges)
+    bounds = edges.tolist()
+    return list(map(range, bounds[::2], bounds[1::2]))
 
 
-def _joined(strings: list[str], may_hold_nul: bool) -> Strings:
-    """`Strings.of`, quicker for many short strings."""
-    if may_hold_nul or len(strings) < 64:
-        return Strings.of(strings)
-    data = np.frombuffer("\0".join(strings).encode("utf-8", "surrogatepass"), np.uint8)
-    gaps = np.flatnonzero(data == 0)
-    return gather(data, np.append(0, gaps + 1), np.append(gaps, len(data)))
+def _keys(folds: Strings, tokens: Strings, language: str) -> Strings:
+    ending = Strings.of([f" {language}"]).data
+    data = np.empty(len(folds.data) + len(tokens.data) + len(tokens) * (len(ending) + 1), np.uint8)
+    offsets = np.zeros(len(tokens) + 1, np.int64)
+    _write_keys(folds.data, folds.offsets, tokens.data, tokens.offsets, ending, data, offsets)
+    return Strings(data[: offsets[-1]], offsets)
 
 
 def _stacked(stop_words: Strings, others: Strings) -> tuple[Strings, Bools]:
@@ -225,6 +231,27 @@ def _number_variants(term_of_form: I32, variants: Out[I32], sizes: Out[I32]) -> 
     for form in range(len(variants)):
         variants[form] = sizes[at(term_of_form[form])]
         sizes[at(term_of_form[form])] += 1
+
+
+@kernel
+def _write_keys(
+    folds: U8, fold_edges: I64, tokens: U8, edges: I64, ending: U8, keys: Out[U8], ends: Out[I64]
+) -> None:
+    n = 0
+    for t in range(len(edges) - 1):
+        fold, token = folds[fold_edges[t] : fold_edges[t + 1]], tokens[edges[t] : edges[t + 1]]
+        n = _append(fold, keys, n) + 1
+        keys[n - 1] = _SPACE
+        if len(fold) != len(token) or _order(fold, token):
+            n = _append(token, keys, n)
+        ends[t + 1] = n = _append(ending, keys, n)
+
+
+@inline
+def _append(some: U8, data: U8, n: int) -> int:
+    for i in range(len(some)):
+        data[at(n + i)] = some[i]
+    return n + len(some)
 
 
 @kernel

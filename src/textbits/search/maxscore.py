@@ -37,7 +37,7 @@ from textbits.search.postings import (
     seek_all,
     variant_bit,
 )
-from textbits.search.queries import BIGRAM, NEAR, TERM, Queries, unpack
+from textbits.search.queries import BIGRAM, NEAR, TERM, Queries, term_feature, unpack
 from textbits.search.ranking import (
     NEAR_REACH,
     NEAR_WEIGHT,
@@ -56,6 +56,7 @@ from textbits.search.ranking import (
 _ROUNDING = 1 + 1e-9  # bounds are loosened by more than sums can be off
 _SEEK_COST = 16  # searching for one document takes as long as reading so many postings
 _USUAL_SHARE = 0.7  # a threshold is seldom above this share of the weights added so far
+_PAIRS_LOOKED_AT = 16  # for a closer bound on what they add
 _STEPS = 256  # in which a shortfall is measured
 
 
@@ -105,15 +106,16 @@ class _Term(NamedTuple):
     bit: int
 
 
-class _Terms(NamedTuple):
-    """A query's terms and bigrams."""
+class _Query(NamedTuple):
+    """One query's features: its bigrams and terms, then the near pairs that count."""
 
     features: I64
     repeats: I64
     variants: Grid[I64]
+    terms: int  # how many come before the pairs
     emphasis: float
-    slack: float  # by which near pairs may yet multiply a score
-    lone_slack: float  # the same, for a document with one term
+    lone_slack: float  # by which stop words beside its terms may yet multiply a score
+    pair_slack: float  # what one pair of words may add to that; all of them add twice as much
 
 
 @kernel
@@ -130,44 +132,66 @@ def top_documents(
     """Write each query's `k` best documents, ties by number. An empty `allowed` allows all."""
     candidates = work.candidates
     hit_offsets[0] = 0
-    for query in range(len(queries.only_stop_words)):
-        scorer = scorers.for_stop_words if queries.only_stop_words[query] else scorers.usual
-        start, stop, out = queries.offsets[query], queries.offsets[query + 1], hit_offsets[query]
+    for q in range(len(queries.only_stop_words)):
+        scorer = scorers.for_stop_words if queries.only_stop_words[q] else scorers.usual
+        query, out = _query(queries, q, postings, scorer), hit_offsets[q]
         best = Best(hits.documents[out : out + k], hits.scores[out : out + k])
-        middle = start
-        while middle < stop and unpack(queries.features[middle])[0] != NEAR:
-            middle += 1
-        near = scorer.ranking == PROXIMITY and middle < stop
-        stressed, lifts, highest = queries.emphasis[query] * (scorer.ranking == PROXIMITY), 0.0, 0.0
-        for f in range(middle, stop if near else middle):
-            if _is_stop_pair(postings, queries.features[f]):
-                word, stop_word = _weights_of_pair(postings, scorer, queries.features[f])
-                lift = stop_pair_weight(stressed, word, stop_word) / word
-                lifts, highest = lifts + queries.repeats[f] * lift, max(highest, lift)
-        # A word touches two stop words at most.
-        lone_slack = _ROUNDING * (1 + min(lifts, 2 * highest) / (1 - stressed))
-        slack = lone_slack + _ROUNDING * NEAR_WEIGHT * near * (middle - start > 1) / (1 - stressed)
-
-        own = queries.features[start:middle], queries.repeats[start:middle]
-        terms = _Terms(*own, queries.variants[start:middle], stressed, slack, lone_slack)
-        n, threshold, mass = _add_terms(terms, allowed, postings, scorer, work, best)
-        if near:
+        n, threshold, mass = _add_terms(query, allowed, postings, scorer, work, best)
+        # Stop words have long postings and add little, so they are looked at for the fewest.
+        for with_stop_words in range(2 * (query.terms < len(query.features))):
             threshold = raise_threshold(candidates, n, threshold, best)
-            n = prune(candidates, n, threshold / slack)
-            pairs = queries.features[middle:stop], queries.repeats[middle:stop]
-            n = _prune_by_pairs(*pairs, terms, threshold, postings, work, n)
-            _add_near_pairs(*pairs, stressed, postings, scorer, work, n)
-        elif not saturates(scorer.ranking):
-            for i in range(n):
-                norm = scorer.norms[at(candidates.documents[i])]
-                candidates.scores[i] = finish(scorer.ranking, candidates.scores[i], norm, mass, 1.0)
+            pairs = 2 * (not with_stop_words)
+            n = prune(candidates, n, threshold / (query.lone_slack + pairs * query.pair_slack))
+            if not with_stop_words:
+                n = _prune_by_pairs(query, threshold, postings, work, n)
+            _add_near_pairs(query, with_stop_words > 0, postings, scorer, work, n)
+        for i in range(0 if saturates(scorer.ranking) else n):
+            norm = scorer.norms[at(candidates.documents[i])]
+            candidates.scores[i] = finish(scorer.ranking, candidates.scores[i], norm, mass, 1.0)
         take_best(candidates, n, threshold, best)
-        hit_offsets[query + 1] = out + min(n, k)
+        hit_offsets[q + 1] = out + min(n, k)
+
+
+@inline
+def _query(queries: Queries, q: int, postings: Postings, scorer: Scorer) -> _Query:
+    start = middle = queries.offsets[q]
+    while middle < queries.offsets[q + 1] and unpack(queries.features[middle])[0] != NEAR:
+        middle += 1
+    stop = queries.offsets[q + 1] if scorer.ranking == PROXIMITY else middle
+    stressed, lifts, highest, near = (
+        queries.emphasis[q] * (scorer.ranking == PROXIMITY),
+        0.0,
+        0.0,
+        0.0,
+    )
+    for f in range(middle, stop):
+        if _is_stop_pair(postings, queries.features[f]):
+            word, stop_word = _weights_of_pair(postings, scorer, queries.features[f])
+            lift = stop_pair_weight(stressed, word, stop_word) / word
+            lifts, highest = lifts + queries.repeats[f] * lift, max(highest, lift)
+        else:
+            near = _ROUNDING * NEAR_WEIGHT / 2 / (1 - stressed)
+    lone = _ROUNDING * (1 + min(lifts, 2 * highest) / (1 - stressed))  # a word touches two at most
+    own = queries.features[start:stop], queries.repeats[start:stop], queries.variants[start:stop]
+    return _Query(*own, middle - start, stressed, lone, near)
+
+
+@inline
+def _slack_from(query: _Query, f: int, postings: Postings) -> float:
+    """By which pairs may multiply the score of a document that has no term before feature `f`."""
+    pairs = 0
+    for p in range(query.terms, min(len(query.features), query.terms + _PAIRS_LOOKED_AT)):
+        _, left, right = unpack(query.features[p])
+        rarer = min(term_feature(postings.offsets, left), term_feature(postings.offsets, right))
+        if rarer >= query.features[f] and not _is_stop_pair(postings, query.features[p]):
+            pairs += query.repeats[p]
+    is_sure = len(query.features) <= query.terms + _PAIRS_LOOKED_AT
+    return query.lone_slack + query.pair_slack * (min(pairs, 2) if is_sure else 2)
 
 
 @inline
 def _add_terms(
-    terms: _Terms,
+    query: _Query,
     allowed: Bools,
     postings: Postings,
     scorer: Scorer,
@@ -176,7 +200,8 @@ def _add_terms(
 ) -> tuple[int, float, float]:
     """Score bigrams and terms. Returns `n`, the threshold, and the query's mass for `finish`."""
     candidates, k = work.candidates, len(best.scores)
-    features, repeats, _, _, slack, lone_slack = terms
+    features, repeats = query.features[: query.terms], query.repeats
+    slack = query.lone_slack + 2 * query.pair_slack
     added = left_over = 0.0  # the most that the terms before, and from here on, can add
     for f in range(len(features)):
         kind, _, number = unpack(features[f])
@@ -187,13 +212,12 @@ def _add_terms(
     n, threshold, mass = 0, -math.inf, 0.0
     for f in range(len(features)):
         kind, _, number = unpack(features[f])
-        term = _term(terms, f, postings, scorer, work)
+        term = _term(query, f, postings, scorer, work)
         size, most, least_share = len(term.documents), term.repeats * term.weight, 0.0
         if kind == TERM and saturates(scorer.ranking):
             most *= _best_share(postings, scorer, number, work.shortfalls)
             later = left_over - most
-            # A document that starts with the last term has no other.
-            own_slack = slack if f + 1 < len(features) else lone_slack
+            own_slack = _slack_from(query, f, postings)
             # Finding the threshold takes a pass over the candidates, so it must promise a saving.
             if k <= n < 8 * size and later * own_slack < added * _USUAL_SHARE and size > 16 * k:
                 threshold = raise_threshold(candidates, n, threshold, best)
@@ -214,25 +238,25 @@ def _add_terms(
 
 
 @inline
-def _term(terms: _Terms, f: int, postings: Postings, scorer: Scorer, work: Workspace) -> _Term:
+def _term(query: _Query, f: int, postings: Postings, scorer: Scorer, work: Workspace) -> _Term:
     """A bigram's postings are written in the workspace."""
-    kind, left, right = unpack(terms.features[f])
-    variant, first, bit, exact_bit = terms.variants[f, 1], postings.offsets[right], 0, 1
+    kind, left, right = unpack(query.features[f])
+    variant, first, bit, exact_bit = query.variants[f, 1], postings.offsets[right], 0, 1
     if kind == BIGRAM:
-        pair, found = (left, right, terms.variants[f, 0], variant), work.bigram
+        pair, found = (left, right, query.variants[f, 0], variant), work.bigram
         size, occurrences = bigram_postings(postings, *pair, found)
         documents, counts, bits = found.documents[:size], found.counts[:], found.exact[:]
     else:
         (size, occurrences), bit = frequencies(postings, right), _bit_of(right)
         documents = postings.documents[first : first + size]
         counts, bits = postings.counts[first * postings.width :], work.bigram.exact[:]
-        if terms.emphasis and variant >= SHARED_VARIANT:
+        if query.emphasis and variant >= SHARED_VARIANT:
             for i in range(size):
                 work.bigram.exact[i] = holds_variant(postings, first + i, variant)
         else:
             bits, exact_bit = postings.variant_bits[first:], variant_bit(variant)
     weight = term_weight(scorer, size, occurrences) if size else 0.0
-    own = terms.emphasis, weight, terms.repeats[f], bit
+    own = query.emphasis, weight, query.repeats[f], bit
     return _Term(documents, counts, postings.width, bits, exact_bit, *own)
 
 
@@ -345,16 +369,10 @@ def _add_candidates(
 
 @inline
 def _prune_by_pairs(
-    pairs: I64,
-    repeats: I64,
-    terms: _Terms,
-    threshold: float,
-    postings: Postings,
-    work: Workspace,
-    n: int,
+    query: _Query, threshold: float, postings: Postings, work: Workspace, n: int
 ) -> int:
-    """Drop the candidates that their near pairs cannot lift to the threshold. One pair of words
-    adds at most half of what all can."""
+    """Drop the candidates that their near pairs cannot lift to the threshold."""
+    pairs, repeats = query.features[query.terms :], query.repeats[query.terms :]
     scores, term_bits, held = work.candidates.scores, work.candidates.term_bits, work.found
     for i in range(n):
         held[i] = 0
@@ -362,31 +380,34 @@ def _prune_by_pairs(
         both = _bits_of_pair(postings, pairs[f])
         for i in range(0 if _is_stop_pair(postings, pairs[f]) else n):
             held[i] += repeats[f] * ((term_bits[i] & both) == both)
-    half = (terms.slack - terms.lone_slack) / 2
     for i in range(n):
-        scores[i] *= scores[i] * (terms.lone_slack + half * min(held[i], 2)) >= threshold
+        scores[i] *= (
+            scores[i] * (query.lone_slack + query.pair_slack * min(held[i], 2)) >= threshold
+        )
     return prune(work.candidates, n, threshold / 4)  # the hopeless ones now score 0
 
 
 @inline
 def _add_near_pairs(
-    pairs: I64,
-    repeats: I64,
-    stressed: float,
+    query: _Query,
+    with_stop_words: bool,
     postings: Postings,
     scorer: Scorer,
     work: Workspace,
     n: int,
 ) -> None:
-    """Add the gain of each near pair to the candidates that hold it."""
+    """Add the gains of the pairs that have a stop word, or else of the others."""
+    pairs, repeats = query.features[query.terms :], query.repeats[query.terms :]
     offsets, documents, found = postings.offsets, postings.documents, work.found
     candidates, scores, term_bits, _, slots = work.candidates
     for f in range(len(pairs)):
+        if _is_stop_pair(postings, pairs[f]) != with_stop_words:
+            continue
         _, left, right = unpack(pairs[f])
         one, other = _weights_of_pair(postings, scorer, pairs[f])
         weight = repeats[f] * near_weight(one, other)
-        if _is_stop_pair(postings, pairs[f]):
-            weight = repeats[f] * stop_pair_weight(stressed, one, other)
+        if with_stop_words:
+            weight = repeats[f] * stop_pair_weight(query.emphasis, one, other)
         both, size = _bits_of_pair(postings, pairs[f]), 0
         for i in range(n):
             work.bigram.documents[at(size)] = candidates[i]

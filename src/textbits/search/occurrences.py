@@ -35,6 +35,11 @@ class DocumentCounts(NamedTuple):
     exact: Bools
     occurrences: int
 
+    @property
+    def frequencies(self) -> tuple[int, int]:
+        """The document frequency, and the occurrences in all."""
+        return len(self.documents), self.occurrences
+
 
 def most_occurrences(segments: Segments, choices: Choices) -> int:
     """A bound on the number of keys."""

@@ -5,12 +5,13 @@ occurrences, in the documents' rows of forms. `exhaustive` gives the same scores
 """
 
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from textbits.core.arrays import I32, I64, U32, Bools, Out
-from textbits.core.intrinsics import BLOCK, at, choose, first_bit, prefetch, scratch
+from textbits.core.intrinsics import BLOCK, at, first_bit, prefetch, scratch
 from textbits.core.jit import inline, kernel
 from textbits.core.rows import Rows
 from textbits.search.candidates import Best, Candidates, admit, is_member, prune, take_best
@@ -56,8 +57,17 @@ class PhraseRoom(NamedTuple):
 def packed(slots: Slots) -> I64:
     """A phrase as `top_matches` takes it: for each place, the size of its choices, then those."""
     places = (slots.get(place) for place in range(max(slots) + 1))
-    parts = [[[_OPEN]] if own is None else [[len(own[0])], own[0]] for own in places]
-    return np.concatenate([array for part in parts for array in part], dtype=np.int64)
+    numbers = ([_OPEN] if own is None else [len(own[0]), *own[0].tolist()] for own in places)
+    return np.fromiter(chain.from_iterable(numbers), np.int64)
+
+
+class _Shape(NamedTuple):
+    """The places of a phrase."""
+
+    length: int
+    places: int  # a bit for each that not every word fills
+    rarest: int
+    second: int  # rarest
 
 
 @kernel
@@ -71,23 +81,25 @@ def top_matches(
     hits: Best,
 ) -> int:
     """Write the `k` best documents, and return their number. An empty `allowed` allows all."""
-    length = open_places = anchor = start = i = 0
-    fewest = 1 << 62
+    length = places = rarest = second = i = 0
+    fewest, next_fewest, anchors = 1 << 62, 1 << 62, phrase[:0]
     while i < len(phrase):
         choices = phrase[i + 1 : i + 1 + max(phrase[i], 0)]
-        size = _mark(choices, length, postings, room)
-        if phrase[i] == _OPEN:
-            open_places |= 1 << length
-        elif size < fewest:
-            fewest, anchor, start = size, length, i + 1
+        if phrase[i] != _OPEN:
+            size, places = _mark(choices, length, postings, room), places | 1 << length
+            if size < fewest:
+                next_fewest, second = fewest, rarest
+                fewest, rarest, anchors = size, length, choices
+            elif size < next_fewest:
+                next_fewest, second = size, length
         length, i = length + 1, i + 1 + len(choices)
 
-    n = 0
-    for c in range(start, start + phrase[start - 1], 3):
-        first_form = room.forms[room.form_offsets[phrase[c]]]
-        if not room.marks[first_form] & _READ and (length == 1 or length <= len(room.tokens)):
+    n, shape = 0, _Shape(length, places, rarest, second)
+    for c in range(0, len(anchors), 3):
+        first_form = room.forms[room.form_offsets[anchors[c]]]
+        if not room.marks[first_form] & _READ:
             room.marks[first_form] |= _READ
-            n = _count(phrase[c], anchor, length, open_places, postings, room, n)
+            n = _count(anchors[c], shape, postings, room, n)
     _unmark(phrase, room)
 
     n = _score(room.candidates, n, allowed, postings, scorer)
@@ -120,54 +132,77 @@ def _unmark(phrase: I64, room: PhraseRoom) -> None:
 
 
 @kernel
-def _count(
-    term: int, anchor: int, length: int, skipped: int, postings: Postings, room: PhraseRoom, n: int
-) -> int:
-    """Count, as their scores, each document's matches that have this term at the place `anchor`.
+def _count(term: int, shape: _Shape, postings: Postings, room: PhraseRoom, n: int) -> int:
+    """Count, as their scores, each document's matches that have this term in the rarest slot.
 
-    `skipped` has a bit for each place that any word fills. Returns the new `n`.
+    Returns the new `n`.
     """
-    work, width, edges = scratch(np.int64), postings.width, room.token_offsets
-    documents, starts, found = work[:_AT_ONCE], work[_AT_ONCE:], work[2 * _AT_ONCE :]
-    forms = room.forms[room.form_offsets[term] : room.form_offsets[term + 1]]
-    posting, end = postings.offsets[term], postings.position_offsets[term + 1]
-    left = number_at(postings.counts, posting, width)
+    work, width = scratch(np.int64), postings.width
+    documents, starts = work[: _AT_ONCE + 1], work[_AT_ONCE + 1 :]
+    posting, left, end = postings.offsets[term] - 1, 0, postings.position_offsets[term + 1]
     for first in range(postings.position_offsets[term], end, _AT_ONCE):
-        size = min(_AT_ONCE, end - first)
+        size, i = min(_AT_ONCE, end - first), 0
+        while i < size:
+            if not left:
+                posting, left = posting + 1, number_at(postings.counts, posting + 1, width)
+            own, document = min(left, size - i), postings.documents[at(posting)]
+            documents[at(i)] = documents[at(i + 1)] = document  # so the loop seldom runs
+            for j in range(2, own):
+                documents[at(i + j)] = document
+            i, left = i + own, left - own
+        if shape.length == 1:
+            n = _count_forms(term, first, documents[:size], postings, room, n)
+            continue
         for i in range(size):
-            documents[i] = postings.documents[at(posting)]
-            posting += left == 1
-            left = choose(left == 1, number_at(postings.counts, posting, width), left - 1)
-            variant = number_at(postings.variants, first + i, postings.variant_width)
-            found[i] = room.marks[at(forms[at(min(variant, len(forms) - 1))])] >> anchor
-        for i in range(size * (length > 1)):
-            opening = edges[at(documents[i])]
-            start = opening + number_at(postings.positions, first + i, width) - anchor
-            inside = (start >= opening) & (start + length <= edges[at(documents[i] + 1)])
-            starts[i], found[i] = start * inside, found[i] * inside
-            prefetch(room.tokens, start)
-        for place in range(length):
-            for i in range(size * (place != anchor and not skipped >> place & 1)):
-                found[i] &= room.marks[at(room.tokens[at(starts[i] + place)])] >> place
-        n = _tally(documents[:size], found, room.candidates, n)
+            start = number_at(postings.positions, first + i, width) - shape.rarest
+            starts[i] = start = start + room.token_offsets[at(documents[i])]
+            prefetch(room.tokens, start + shape.second)
+        n = _count_phrases(documents[:size], starts, shape, room, n)
     return n
 
 
 @inline
-def _tally(documents: I64, found: I64, candidates: Candidates, n: int) -> int:
+def _count_forms(
+    term: int, first: int, documents: I64, postings: Postings, room: PhraseRoom, n: int
+) -> int:
+    forms = room.forms[room.form_offsets[term] : room.form_offsets[term + 1]]
+    for i in range(len(documents)):
+        variant = number_at(postings.variants, first + i, postings.variant_width)
+        mark = room.marks[at(forms[at(min(variant, len(forms) - 1))])]
+        if mark & _FITS:
+            n = _tally(room.candidates, n, documents[i], mark)
+    return n
+
+
+@inline
+def _count_phrases(documents: I64, starts: I64, shape: _Shape, room: PhraseRoom, n: int) -> int:
+    """The second rarest slot rules out most starts, with no branch."""
+    tokens, edges, marks = room.tokens, room.token_offsets, room.marks
     for first in range(0, len(documents), BLOCK):
-        matches = 0
+        likely = 0
         for i in range(min(BLOCK, len(documents) - first)):
-            matches |= (found[at(first + i)] & _FITS) << i
-        while matches:
-            i, matches = at(first + first_bit(matches)), matches & (matches - 1)
-            if is_member(candidates, documents[i]):
-                candidate = candidates.slots[at(documents[i])]
-                candidates.scores[candidate] += 1
-                candidates.term_bits[candidate] |= found[i] & _EXACT
-            else:
-                admit(candidates, n, documents[i], 1.0, found[i] & _EXACT)
-                n += 1
+            beside = min(at(starts[at(first + i)] + shape.second), at(len(tokens) - 1))
+            likely |= (marks[at(tokens[beside])] >> shape.second & _FITS) << i
+        while likely:
+            i, likely = at(first + first_bit(likely)), likely & (likely - 1)
+            document, start, places, mark = documents[i], starts[i], shape.places, _FITS | _EXACT
+            if edges[at(document)] <= start <= edges[at(document + 1)] - shape.length:
+                while places:
+                    place, places = first_bit(places), places & (places - 1)
+                    mark &= marks[at(tokens[at(start + place)])] >> place
+                if mark & _FITS:
+                    n = _tally(room.candidates, n, document, mark)
+    return n
+
+
+@inline
+def _tally(candidates: Candidates, n: int, document: int, mark: int) -> int:
+    if not is_member(candidates, document):
+        admit(candidates, n, document, 1.0, mark & _EXACT)
+        return n + 1
+    candidate = candidates.slots[at(document)]
+    candidates.scores[candidate] += 1
+    candidates.term_bits[candidate] |= mark & _EXACT
     return n
 
 

@@ -91,6 +91,11 @@ class Postings(NamedTuple):
         """The number of documents."""
         return len(self.lengths[0])
 
+    def frequencies(self, term: int) -> tuple[int, int]:
+        """`frequencies`, outside a kernel."""
+        firsts, positions = self.offsets.item, self.position_offsets.item
+        return firsts(term + 1) - firsts(term), positions(term + 1) - positions(term)
+
     def terms_in(self, document: int) -> tuple[I64, I64]:
         """A document's terms, and the count of each."""
         postings = np.flatnonzero(self.documents == document)

@@ -93,6 +93,12 @@ def unpack(feature: int) -> tuple[int, int, int]:
     return feature >> 62, feature >> 31 & _NUMBER, feature & _NUMBER
 
 
+@inline
+def term_feature(term_offsets: I64, term: int) -> int:
+    """The feature of one term."""
+    return int(term_offsets[term + 1] - term_offsets[term]) << 31 | term
+
+
 @kernel
 def readiness(codes: I64, typos: bool) -> int:
     """Can `parse` take one query's codes as they are?"""
@@ -140,7 +146,7 @@ def parse(codes: I64, offsets: I64, term_offsets: I64, literal: bool, queries: Q
             role = max(role, CONTENT_WORD)
             after = codes[i + 1] & ROLE if i + 1 < stop else STOP_WORD
             if term != ABSENT and (role != PHONOGRAM or max(before, after) <= CONTENT_WORD):
-                features[n] = (term_offsets[term + 1] - term_offsets[term]) << 31 | term
+                features[n] = term_feature(term_offsets, term)
                 n += 1
             if term != ABSENT and previous != ABSENT:
                 kind = BIGRAM if min(before, role) > CONTENT_WORD else NEAR

@@ -29,8 +29,10 @@ from textbits.search.postings import Postings
 from textbits.search.queries import (
     AMBIGUOUS,
     MISTYPED,
+    PUNCTUATION,
     READY,
     Queries,
+    code,
     find_unready,
     parse,
     readiness,
@@ -42,6 +44,7 @@ from textbits.search.terms import Analyzer
 from textbits.search.words import CORRECTED, SLOTS, TYPED, Words
 from textbits.tokens.encoder import Encoder
 from textbits.tokens.tokenizer import scanned_tokens
+from textbits.tokens.vocabulary import ABSENT
 
 _WORK_AT_ONCE = 1 << 25  # queries times documents: some tens of milliseconds
 _HITS_AT_ONCE = 1 << 14
@@ -148,17 +151,18 @@ class Searcher:
 
     def total(self, query: Query, options: Options) -> int:
         """How many of the allowed documents match."""
-        documents, scores = self._remembered(Evaluation, query, options).scores
-        return len(_allowed(documents, scores, options)[0])
+        plan = self._remembered(Plan, query, options)
+        return len(_allowed(*self._evaluation(plan, options).scores, options)[0])
 
     def corrections(self, query: Query, options: Options) -> dict[str, str]:
         """The near spelling that stood in for each word that the index lacks."""
-        return self._plan(query, None, options).corrections
+        corrections: dict[str, str] = self._remembered(Plan, query, options).corrections
+        return corrections
 
     def explain(self, query: Query, options: Options, document: int) -> Table:
         """A document's score, term by term."""
-        table: Table = self._remembered(Evaluation, query, options).explain(document)
-        return table
+        plan = self._remembered(Plan, query, options)
+        return self._evaluation(plan, options, document).explain(document)
 
     def fields(self, document: int) -> dict[str, Any]:
         """A document's kept fields."""
@@ -182,15 +186,12 @@ class Searcher:
         return snippet
 
     def _remembered(self, kind: type, query: Query, options: Options) -> Any:
-        """A query's `Evaluation` or `Highlighter`, which each of its hits is likely to ask for."""
+        """A query's `Plan` or `Highlighter`, which each of its hits is likely to ask for."""
         latest = self._latest.get(kind)
         if latest is None or latest[0] != query or latest[1] is not options:
-            plan = self._plan(query, None, options)
-            made = (
-                self._evaluation(plan, options)
-                if kind is Evaluation
-                else Highlighter(plan, self.analyzer, self._words, self.segments)
-            )
+            made: Any = self._plan(query, None, options)
+            if kind is Highlighter:
+                made = Highlighter(made, self.analyzer, self._words, self.segments)
             latest = self._latest[kind] = query, options, made
         return latest[2]
 
@@ -230,9 +231,9 @@ class Searcher:
         clauses = clauses or self._clauses(query, options) or [Clause(query)]
         return Plan.of(clauses, self.analyzer, self._words, self._fields, options.typos)
 
-    def _evaluation(self, plan: Plan, options: Options) -> Evaluation:
+    def _evaluation(self, plan: Plan, options: Options, document: int | None = None) -> Evaluation:
         scorers, norms = self._scorers_of(options.ranking), partial(self._norms, options.ranking)
-        return Evaluation(plan, self.segments, scorers, norms, self._weights)
+        return Evaluation(plan, self.segments, scorers, norms, self._weights, document)
 
     def _search_words(self, tokens: list[str], query: str, k: int, options: Options) -> Hits | None:
         """Plain words, by MaxScore."""
@@ -306,6 +307,7 @@ class Searcher:
         find_unready(codes, rows.offsets, options.typos and not self.analyzer.literal, apart)
         if options.syntax and _MAY_START_OPERATORS.take(queries.data).any():
             apart |= [self._clauses(query, options) is not None for query in queries.tolist()]
+        codes[apart.repeat(rows.lengths)] = code(ABSENT, ABSENT, PUNCTUATION)
         return self._parse(codes, rows.offsets), apart
 
     def _prune(

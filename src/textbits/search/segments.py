@@ -6,7 +6,7 @@ until its segment is next rebuilt.
 
 from bisect import bisect
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -28,6 +28,9 @@ from textbits.search.store import Store
 
 _GROWTH = 8  # a segment is rebuilt with those after it, unless it is so many times their size
 _SMALL = 1 << 14  # tokens and documents, of a segment that is rebuilt at any change
+# These arrays rise by small steps as a rule, so a file holds the steps.
+_RISING = dict.fromkeys(["terms.offsets", "forms.offsets", "firsts", "ids.numbers"], "i8")
+_RISING |= {"ids.names.offsets": "i8", "ids.places": "i4"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,7 @@ class Segment:
     @classmethod
     def from_saved(cls, saved: Saved, schema: Schema, literal: bool) -> "Segment":
         """Read and check what `to_arrays` wrote."""
+        saved = _with_sums(saved)
         size = len(ids := Ids.from_saved(saved))
         store = Store.from_saved(saved, size) if saved.settings["keeps_texts"] else None
         columns = {n: Column.from_saved(saved, f"kept.{n}", size) for n in schema.kept}
@@ -66,7 +70,10 @@ class Segment:
         for name, column in columns.items():
             arrays |= column.to_arrays(f"kept.{name}")
         arrays |= {"field_starts": starts} if starts.shape[1] else {}
-        return arrays | (store.to_arrays() if store else {})
+        arrays |= store.to_arrays() if store else {}
+        if self.lexicon.keys is not None:  # a literal index keeps to format version 1
+            arrays |= {f"{name}.steps": _steps(arrays.pop(name)) for name in _RISING}
+        return arrays
 
     def __len__(self) -> int:
         return len(self.details.ids)
@@ -99,6 +106,18 @@ class Segment:
         if len(numbers) < len(self):
             raise TextbitsError("The index's ids are damaged. Build it again.")
         return numbers
+
+
+def _steps(values: Array) -> Array:
+    steps = np.diff(values, prepend=values.dtype.type(0))
+    largest = max(int(steps.max(initial=0)), -int(steps.min(initial=0)) - 1)
+    return steps.astype(np.min_scalar_type(-largest - 1))
+
+
+def _with_sums(saved: Saved) -> Saved:
+    steps = {name: saved.arrays.get(f"{name}.steps") for name in _RISING}
+    sums = {name: own.cumsum(dtype=_RISING[name]) for name, own in steps.items() if own is not None}
+    return replace(saved, arrays=saved.arrays | sums)
 
 
 class Segments:

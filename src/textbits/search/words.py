@@ -92,9 +92,10 @@ class Words:
             return b"".join(map(known.__getitem__, tokens))
         except KeyError:
             fresh = list({token for token in tokens if token not in known})
-        made = (
-            map(_slot, self.of(fresh)) if kind == SLOTS else self._codes(fresh, kind == CORRECTED)
-        )
+        if kind == SLOTS:
+            made = list(map(_slot, self.of(fresh)))
+        else:
+            made = self._codes(fresh, typos=kind == CORRECTED)
         known.update(zip(fresh, made, strict=True))
         if len(known) > _TOKENS_CACHED:
             self._packed = {}, {}, {}
@@ -161,7 +162,7 @@ class Words:
                 for form in alike if len(alike) > len(exact) else ():
                     term = lexicon.term(lexicon.term_of_form.item(form))
                     if not some.get(term) and self._is_used(s, form):
-                        some[term] = "'" not in token + lexicon.written_forms[form]
+                        some[term] = "'" not in token + lexicon.written(form)
         every = [term for some in terms for term in some]
         numbers = [dict(zip(every, own.find(every), strict=True)) for own in self._lexicons]
         each = zip(tokens, own, terms, zip(*exact_forms, strict=True), strict=True)
@@ -252,7 +253,7 @@ class Words:
             distances = edit_distances(typed, lexicon.folded_forms, most)
             for form in np.flatnonzero(distances <= most).tolist():
                 if self._is_used(s, form):
-                    edits[lexicon.written_forms[form].removeprefix("-")] = distances.item(form)
+                    edits[lexicon.written(form).removeprefix("-")] = distances.item(form)
         return edits
 
     def _documents_holding(self, word: Word) -> int:

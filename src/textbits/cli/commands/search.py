@@ -45,8 +45,9 @@ def search(
     total: Annotated[bool, Option("--total", help="Print only how many documents match.")] = False,
     syntax: Syntax = True,
     typos: Annotated[
-        bool, Option(help="Replace a word that the index lacks by a near one.")
-    ] = True,
+        bool | None,
+        Option(help="Replace a word that the index lacks by a near one. [default: for proximity]"),
+    ] = None,
     ranking: Annotated[str | None, Option(choices=RANKINGS, help="[default: the index's]")] = None,
     explain: Annotated[
         bool, Option("--explain", help="Print a row for each term of each hit.")
