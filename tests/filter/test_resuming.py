@@ -439,3 +439,25 @@ def test_a_condition_that_nothing_meets_discards_nothing(tmp_path, out, results)
     assert results(out) == before
     assert tb.filter(source, out, min_length=1).kept == 1
     assert tb.filter(nothing, out, min_length=1, overwrite=True).documents == 0
+
+
+@pytest.mark.parametrize("then", ["deleted", "rewritten"])
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_stopped_run_costs_no_records_of_an_input_that_then_goes(
+    tmp_path, monkeypatch, changed, then
+):
+    for steps in itertools.count():
+        (raw := tmp_path / f"raw{steps}").mkdir()
+        out, file = tmp_path / f"out{steps}", raw / "a.txt"
+        file.write_text("the only copy\n"), (raw / "b.txt").write_text("another file\n")
+        tb.filter(raw, out, min_length=1, threads=1)
+        if changed:
+            file.write_text("a second version\n")
+        with monkeypatch.context() as patch, contextlib.suppress(Killed):
+            stop_after(steps, patch)
+            tb.filter(raw, out, min_length=2, threads=1)
+            break
+        file.unlink() if then == "deleted" else file.write_text("a third one\n")
+        tb.filter(raw, out, min_length=2, threads=1)
+        assert b"the only copy\n" in {p.read_bytes() for p in out.glob("**/kept/a.txt")}, steps
+    assert steps > 5

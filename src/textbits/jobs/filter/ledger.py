@@ -267,9 +267,11 @@ class Ledger:
                     f"{len(unnamed):,}, such as {min(unnamed)}."
                 )
         else:
-            named = {each.name: each for each in self._inputs if each.name in keys}
+            # An orphan too has changed, if a stopped run read a later version of it.
+            stamps = {r.input: r.stamp for r in self.orphans}
+            stamps |= {each.name: each.stamp for each in self._inputs if each.name in keys}
             self._superseded = [
-                r for r in self._outdated if r.input in named and _has_changed(r, named[r.input])
+                r for r in self._outdated if r.stamp not in ("", stamps.get(r.input))
             ]
         suspects = [
             (name, receipt.files[name][1])
@@ -287,11 +289,11 @@ class Ledger:
         unsplit = self._layout.unsplit
         self._refuse_in_the_way([n for n in self.strangers if n in needed or unsplit(n) in needed])
         refuse_inputs([self._folder.path(name) for name in self._obsolete])
-        if self.replaces:
-            obsolete = self._obsolete.keys()
-            self._forget({r for r in self._outdated if obsolete.isdisjoint(self._published_by(r))})
-        else:
-            self._retire()
+        if not self.replaces:
+            self._remove_obsolete()
+        obsolete = self._obsolete.keys()
+        useless = {r for r in self._outdated if obsolete.isdisjoint(self._published_by(r))}
+        self._forget(useless.difference(filter(self._staged_by, self._superseded)))
         self._rewrite(self._amended)
 
     def finish(self, receipts: Sequence[Receipt], summary: bytes) -> None:
@@ -313,7 +315,8 @@ class Ledger:
         self._pass_on(receipts)
         self._set_aside(receipts)
         vacated = {name.rpartition("/")[0] for name in self._obsolete}
-        self._retire()
+        self._remove_obsolete()
+        self._forget(set(self._outdated))
         self._folder.publish(staged)
         above = {str(parent) for name in vacated for parent in PurePosixPath(name, "_").parents}
         for name in sorted(above - {".", *self._layout.folders}, reverse=True):
@@ -341,7 +344,10 @@ class Ledger:
                     self._folder.pass_on(self._folder.access(model), draft, name)
 
     def _set_aside(self, new: Sequence[Receipt]) -> None:
-        """Move away the old records of changed inputs, unless a new file starts with them."""
+        """Move away the old records of changed inputs, unless a new file starts with them.
+
+        That goes for staged ones too: a run may have stopped once it had removed the older ones.
+        """
         successors = {(r.input, r.part): r.files.values() for r in new} if self._superseded else {}
 
         def lives_on(old: Receipt, size: int, digest: str) -> bool:
@@ -355,27 +361,29 @@ class Ledger:
             return False
 
         place = f"{_REPLACED}/{self.hold.token}"
-        moves = {
-            name: f"{place}/{name}"
-            for old in self._superseded
-            for name, (size, digest, _) in old.files.items()
-            if name in self._obsolete and not name.startswith(SCORES)
-            if not lives_on(old, size, digest)
-        }
+        moves, names = {}, []
+        for old in self._superseded:
+            for name, (size, digest, draft) in old.files.items():
+                is_here = draft in self._drafts or name in self._obsolete
+                if is_here and not name.startswith(SCORES) and not lives_on(old, size, digest):
+                    names.append(name)
+                    if draft in self._drafts:
+                        moves[draft] = f"{place}/staged-{digest[:8]}/{name}"
+                    else:
+                        moves[name] = f"{place}/{name}"
         if moves:
             if self._obsolete.pop(SUMMARY, None):
                 self._folder.remove(SUMMARY)
             self._folder.publish(moves)
             note(
-                f"Inputs have changed, so their old results, such as {min(moves)}, are moved to "
+                f"Inputs have changed, so their old results, such as {min(names)}, are moved to "
                 f"{self._folder.path(place)}. Delete them if you do not need them."
             )
 
-    def _retire(self) -> None:
+    def _remove_obsolete(self) -> None:
         for name in sorted(self._obsolete, reverse=True):  # the summary first: it vouches for all
             self._folder.remove(name)
         self._obsolete = {}
-        self._forget(set(self._outdated))
 
     def _rewrite(self, receipts: set[Receipt], forget: bool = False) -> None:
         """Write again the pages that hold these receipts, or leave them out."""
