@@ -21,7 +21,7 @@ SIGNATURES = {
     ".zstd": (b"\x28\xb5\x2f\xfd",),
 }
 
-_PACKED_BYTES, _UNPACKED_BYTES = 1 << 18, 1 << 20  # at a time
+_PACKED_BYTES, _UNPACKED_BYTES = 1 << 20, 1 << 22  # at a time
 _FIRST_BYTES = 1 << 14  # of a member, since what follows a short one is copied again
 _LONGEST_WINDOW = 31  # in bits, as `zstd --long=31` writes
 
@@ -118,7 +118,7 @@ class _Chunks(io.RawIOBase):
         if not len(self._rest):
             self._rest = memoryview(next(self._chunks, b""))
         part, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
-        if len(part) > _PACKED_BYTES:  # NumPy copies without the GIL
+        if len(part) > _FIRST_BYTES:  # NumPy copies without the GIL
             np.frombuffer(buffer, np.uint8)[: len(part)] = np.frombuffer(part, np.uint8)
         else:
             buffer[: len(part)] = part

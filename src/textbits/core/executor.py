@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 State = TypeVar("State")
 
 _AHEAD, _FURTHEST = 2, 6  # items per thread that wait: as a rule, and behind a slow one
+_SPARE = 2  # more, which last the workers while the caller fetches a slow item
 
 
 def thread_count(threads: int | None) -> int:
@@ -78,7 +79,7 @@ def _on_threads(
     try:
         for item in items:
             pending.append((item, pool.submit(function, item)))
-            while len(pending) > _AHEAD * workers:
+            while len(pending) > _AHEAD * workers + _SPARE:
                 help_out()
                 if len(pending) <= _FURTHEST * workers and not pending[0][1].done():
                     break  # one slow task need not leave the other threads idle

@@ -6,7 +6,7 @@ import numpy as np
 
 from textbits.core.arrays import I32, I64, U8, U64, Array, Grid, Out, offsets_of
 from textbits.core.executor import imap
-from textbits.core.intrinsics import at, load64, store64, swap_bytes
+from textbits.core.intrinsics import at, load64, prefetch, store64, swap_bytes
 from textbits.core.jit import inline, kernel
 from textbits.core.sorting import row_order
 from textbits.core.strings import Strings
@@ -139,6 +139,7 @@ def _keep_ties(rows: Grid[U64], ranked: I64, tied: Out[I64], groups: Out[I64]) -
     """Keep in `tied` the strings that share a key and go on past it; return how many."""
     left, group, with_previous = 0, 0, False
     for i in range(len(ranked)):
+        prefetch(rows, 3 * ranked[at(min(i + 16, len(ranked) - 1))] + 1)
         with_next = i + 1 < len(ranked) and _still_tied(rows, ranked[i], ranked[i + 1])
         if with_previous or with_next:
             group += not with_previous

@@ -48,6 +48,15 @@ class Origin:
             for name, row in zip(given, self.rows, strict=True)
         ]
 
+    def id_at(self, place: int) -> Any:
+        """`ids[place]`, without making the others."""
+        if self.rows is None:
+            return self.path
+        given = self.given_ids
+        if given is not None:
+            given = [given[place]] if isinstance(given, Strings) else given[place : place + 1]
+        return Origin(self.path, self.rows[place : place + 1], given).ids[0]
+
     @property
     def id_column(self) -> IdColumn:
         """`ids`, as an array or as `Strings` wherever that takes no Python object per document."""

@@ -271,5 +271,5 @@ def encode_strings(
         ranges = [(0, len(chunk))] if size <= 2 * BATCH_BYTES else cuts(offsets)
         yield from (Strings.of(chunk[start:stop]) for start, stop in ranges)
         row += len(chunk)
-        fitting = BATCH_BYTES * len(chunk) // max(size, 1)
+        fitting = BATCH_BYTES // 2 * len(chunk) // max(size, 1)
         step = min(max(fitting, 1), 128 * step, BATCH_DOCUMENTS)

@@ -308,12 +308,19 @@ def _ranked(batches: Iterator[_Entropies]) -> Table:
                 continue
         ends = _both_ends(bits)
         if (_both_ends(np.concatenate([best.bits, bits[ends]])) >= len(best)).any():
-            ids = [name for origin in origins for name in origin.ids]
-            names = [ids[row] for row in rows[ends].tolist()]
+            names = [_id_at(origins, row) for row in rows[ends].tolist()]
             found = Table({"id": names, "words": words[ends], "bits": bits[ends]})
             best = Table.concatenate([best, found])
             best = best.take(_both_ends(best.bits))
     return best
+
+
+def _id_at(origins: Sequence[Origin], row: int) -> Any:
+    for origin in origins:
+        if row < (size := 1 if origin.rows is None else len(origin.rows)):
+            break
+        row -= size
+    return origin.id_at(row)
 
 
 def _both_ends(bits: F64) -> Array:

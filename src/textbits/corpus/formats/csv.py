@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -200,6 +200,10 @@ def dialect_of(source: Source) -> Dialect | None:
     many cells, unless a space always follows it, as in prose. Of several, the most regular wins.
     """
     start = head(source)
+    return _remembered(source.whole(), start) if source.span else _dialect(source, start)
+
+
+def _dialect(source: Source, start: bytes) -> Dialect | None:
     readings = [_reading(source, start, d) for d in _DELIMITERS if ord(d) in start]
     fitting = [each for each in readings if each.heading.is_known and len(each.heading.names) > 1]
     if not fitting:
@@ -222,6 +226,9 @@ def dialect_of(source: Source) -> Dialect | None:
             f"{source}, line 1: a quote is not closed in the header or above it. Correct it."
         )
     return dialect
+
+
+_remembered = lru_cache(4)(_dialect)  # each part of a file asks again
 
 
 def _is_prose(source: Source, reading: Dialect) -> bool:

@@ -361,8 +361,13 @@ class _Layout:
             for path, value in _leaves(record):
                 columns.setdefault(name := ".".join(path), []).append(value)
                 paths[name] = path
+        outermost = {path[0] for path in paths.values()}
         for name in {source.text_field or "", source.id_field or "", *request.fields} - {""}:
-            for record in records if match(name, columns) is None else ():
+            if match(name, columns) is not None:
+                continue
+            starts = (name, name.partition(".")[0])
+            may_lead = any(start.isdecimal() or match(start, outermost) for start in starts)
+            for record in records if may_lead else ():
                 with suppress(_Unfit):
                     columns[name] = [_lookup(record, name)]
         for record in records if source.text_field is None and not match("text", columns) else ():
