@@ -187,6 +187,36 @@ def compare_threads(bench: Benchmark, material: Material, size: int) -> None:
         bench.race(row, lambda: run(call(2)), ("one thread", lambda: run(call(1)), 1.8))
 
 
+def measure_domains(bench: Benchmark) -> None:
+    """Select a domain by the default limit, with the general model trained on the pool."""
+
+    def shuffled(items: list) -> list:
+        random.Random(0).shuffle(items)
+        return items
+
+    def abstracts(name: str) -> list[str]:
+        records = shuffled(bench.records(f"search/{name}/docs.jsonl.xz"))
+        return [f"{record.get('title') or ''} {record['text']}" for record in records]
+
+    web = [page["text"][:1500] for page in bench.records("web/pages.jsonl.xz")[:3912]]
+    lines = (line for book in bench.novels("en")[:4] for line in book.splitlines())
+    prose = shuffled([line for line in lines if len(line) > 200])
+    medicine, flight, physics = map(abstracts, ("scifact", "cranfield", "npl"))
+    posts = shuffled(bench.records("classify/20news/train.jsonl.xz"))
+    ciphers = [post["text"] for post in posts if post["label"] == "sci.crypt"]
+    others = [post["text"] for post in posts if post["label"] != "sci.crypt"]
+    for name, sample, wanted, rest in (
+        ("novels", prose[300:3000], prose[:300], web),
+        ("biomedicine", medicine[300:1300], medicine[:300], web),
+        ("aeronautics", flight[300:], flight[:300], physics[:2000] + medicine[:2000]),
+        ("cryptography", ciphers[: (half := len(ciphers) // 2)], ciphers[half:], others[:2000]),
+    ):
+        target, general = map(tb.LanguageModel.train, (sample, wanted + rest))
+        kept = tb.filter(wanted + rest, target=target, general=general).kept
+        bench.figure(f"domain, {name}: kept of {len(kept):,}", kept.sum())
+        bench.figure(f"domain, {name}: kept of the {len(wanted)} wanted", kept[: len(wanted)].sum())
+
+
 def measure_tiny_files(bench: Benchmark, material: Material, files: int) -> None:
     """A first run, and a second one that has nothing to do."""
     for number, text in zip(range(files), cycle(material.good)):
@@ -266,6 +296,8 @@ def main() -> None:
         material = Material(bench.data, Path(scratch))
         if bench.wants("recipe"):
             measure_recipe(bench, material)
+        if bench.wants("domain"):
+            measure_domains(bench)
         for size, cores in ((100 * MB, 1), (100 * MB, 2), (300 * MB, 2)):
             compare_script(bench, material, size, cores)
         measure_rates(bench, material, 300 * MB)

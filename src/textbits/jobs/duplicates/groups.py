@@ -38,6 +38,7 @@ _WINDOW = 32  # with so many others of its bucket is a document compared, which 
 # documents are only tried for copies. Sorted by likeness, a large crowd's have theirs close by.
 _UNSORTED, _BY_LIKENESS = (_WINDOW, 1), (256, 8)
 _CACHE_LINE = 16  # uint32
+_AHEAD = 16  # entries, whose rows are prefetched
 _ROW = np.uint64(MOST_DOCUMENTS - 1)
 _SORTED_AT_ONCE = 1 << 24  # entries
 _BANDS_AT_ONCE = 4  # on disk, each on a thread
@@ -231,16 +232,20 @@ def _join_buckets(
     start = run = 0  # where the bucket starts; from where on its entries are known to be one group
     window = _WINDOW
     for i in range(1, len(entries)):
+        ahead = min(i + _AHEAD, len(entries) - 1)
+        is_settled = run == start and i - start > _AHEAD  # a large bucket of one group
+        if _in_one_bucket(entries[ahead], entries[ahead - 1]):
+            for entry in entries[ahead - 1 : ahead + 1]:
+                prefetch(parents, _row(entry))
+                if not is_settled:
+                    _prefetch_row(sketches, _row(entry))
         if not _in_one_bucket(entries[i], entries[i - 1]):
             start = run = i
             continue
         if i == start + 1:
             is_crowd = i + crowd < len(entries) and _in_one_bucket(entries[i], entries[i + crowd])
             window = narrow if is_crowd else _WINDOW
-        row, ahead = _row(entries[i]), _row(entries[min(i + 12, len(entries) - 1)])
-        prefetch(parents, ahead)
-        if run > start:  # in a bucket that is not one group, sketches have to be read
-            _prefetch_row(sketches, ahead)
+        row = _row(entries[i])
         j, next_run, root = i - 1, i, _root(parents, row)
         while j >= max(start, i - window):
             other = _row(entries[j])
@@ -280,7 +285,7 @@ def _likeness_keys(sketches: Grid[U32], entries: U64, band: int, keys: Out[Grid[
     """This band, the next two, and a hash of them all, which puts equal sketches side by side."""
     width = sketches.shape[1]
     for i in range(len(entries)):
-        _prefetch_row(sketches, _row(entries[min(i + 12, len(entries) - 1)]))
+        _prefetch_row(sketches, _row(entries[min(i + _AHEAD, len(entries) - 1)]))
         sketch, whole = sketches[_row(entries[i])], np.uint64(0)
         for j in range(0, width, 2):
             whole += scramble(load64(sketch, j) + at(j))
