@@ -83,6 +83,9 @@ def measure(bench: Benchmark, page: Page, folder: Path, copies: int) -> None:
             bench.figure(f"{size}: warmed up", time.perf_counter() - start, "s")
             most = 200 if copies == 1 else 1000
             for suffix, conditions in FILTERS.items():
+                page.evaluate(TIMER, "view=overview")
+                page.reload()  # or the page would remember some answers
+                page.wait_for_selector("#table-documents")
                 for name, state in INTERACTIONS.items():
                     taken = page.evaluate(TIMER, state + conditions)
                     bench.figure(f"{size}: {name}{suffix}", taken, "ms", at_most=most)

@@ -108,17 +108,17 @@ def comparison(
 ) -> dict[str, Any]:
     groups = corpus.by(by)
     first = groups[a]
-    second = groups.get(b) or corpus.without(first)
-    result = tb.compare(first, second, corpus.tokenizer, unit=unit)
+    second = corpus.without(first) if b is None else groups[b]
+    found = tb.compare(first, second, corpus.tokenizer, unit=unit)
     return {
-        "sides": [result.a.to_dict(), result.b.to_dict()],
-        "js": result.js,
-        "significant": result.baseline.significant,
-        "baseline": result.baseline.to_dict(),
-        "shuffles": result.baseline.divergences,
-        "leading": [result.top(60, side="a"), result.top(60, side="b")],
-        "commonest": result.top(400, by="frequency"),
-        "table": result.top(k),
+        "sides": [found.a.to_dict(), found.b.to_dict()],
+        "js": found.js,
+        "significant": found.baseline.significant,
+        "baseline": found.baseline.to_dict(),
+        "shuffles": found.baseline.divergences,
+        "leading": [found.top(60, side="a"), found.top(60, side="b")],
+        "commonest": found.top(400, by="frequency"),
+        "table": found.top(k),
     }
 
 

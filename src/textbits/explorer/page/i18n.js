@@ -5,6 +5,8 @@ import { STRINGS } from "./strings.js";
 
 export const LANGUAGES = ["en", "fr"];
 
+const PLURALS = Object.fromEntries(LANGUAGES.map((code) => [code, new Intl.PluralRules(code)]));
+
 export const language = () => chosen("lang", navigator.language.startsWith("fr") ? ["fr", "en"] : LANGUAGES);
 
 /** A message. {0} is its first value, and {0|word|words} that number with the form that suits it. */
@@ -13,7 +15,7 @@ export function t(key, ...values) {
   const spaced = text.replace(/ (?=[:;?!%»])|(?<=«) /g, "\u00a0");
   return spaced.replace(/\{(\d)(?:\|([^|]*)\|([^}]*))?\}/g, (_, i, one, many) => {
     if (one === undefined) return `\u2068${values[i]}\u2069`; // so that Arabic does not reorder the sentence
-    return `${number(values[i])}\u00a0${new Intl.PluralRules(language()).select(values[i]) === "one" ? one : many}`;
+    return `${number(values[i])}\u00a0${PLURALS[language()].select(values[i]) === "one" ? one : many}`;
   });
 }
 

@@ -62,7 +62,7 @@ export function cloud(rows, weightOf, tipOf, largest = 2.3) {
     h(
       "p.cloud",
       { dir: "auto" },
-      rows.map((row) => wordLink(row.term, { style: size(row), "data-tip": tipOf(row) })),
+      rows.map((row) => wordLink(row.term, { dir: null, style: size(row), "data-tip": tipOf(row) })),
     ),
   );
 }

@@ -3,7 +3,12 @@
 // What follows the user from view to view. Every other key belongs to one view.
 const CARRIED = ["lang", "q", "term", "where", "doc", "only"];
 
-const parameters = () => new URLSearchParams(location.hash.slice(1));
+let [hash, parsed] = [];
+
+function parameters() {
+  if (hash !== location.hash) [hash, parsed] = [location.hash, new URLSearchParams(location.hash.slice(1))];
+  return parsed;
+}
 
 export const get = (key, usual = null) => parameters().get(key) ?? usual;
 export const conditions = () => parameters().getAll("where");
@@ -26,7 +31,7 @@ export const term = () => chosen("term", terms()) ?? null;
 
 /** The address after some changes. Null removes a key, and a list repeats it. */
 export function href(changes) {
-  const next = parameters();
+  const next = new URLSearchParams(parameters());
   if ("view" in changes) for (const key of [...next.keys()]) if (!CARRIED.includes(key)) next.delete(key);
   for (const [key, value] of Object.entries(changes)) {
     next.delete(key);
