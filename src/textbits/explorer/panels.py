@@ -117,7 +117,7 @@ def comparison(
         "baseline": found.baseline.to_dict(),
         "shuffles": found.baseline.divergences,
         "leading": [found.top(60, side="a"), found.top(60, side="b")],
-        "commonest": found.top(400, by="frequency"),
+        "commonest": found.top(250, by="frequency"),
         "table": found.top(k),
     }
 

@@ -43,12 +43,11 @@ class _Literals(ast.NodeTransformer):
             return node
         return ast.parse(repr(self._values[node.id]), mode="eval").body
 
-    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
         """Of `x if argument is None else y`, only the branch that applies is shown."""
         match node.test:
             case ast.Compare(ast.Name(name), [ast.Is()], [ast.Constant(None)]):
-                node = self.visit(node.body if self._values[name] is None else node.orelse)
-                return node
+                return self.visit(node.body if self._values[name] is None else node.orelse)
         return self.generic_visit(node)
 
 

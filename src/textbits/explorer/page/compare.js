@@ -65,7 +65,7 @@ export async function compare() {
       ),
   );
   const names = { a: nameOf(a), b: nameOf(b) };
-  const question = { name: "comparison", given: { by, a, b, unit, k: 100 }, download: { k: null } };
+  const question = { name: "comparison", given: { by, a, b, unit, k: 60 }, download: { k: null } };
   const pair = panel({ title: t("versus", names.a, names.b), controls, wide: true, ...question }, (found) =>
     h(
       "div.split.figure-first",

@@ -30,6 +30,7 @@ export const [BLUE, ORANGE] = COLOURS;
 
 const FONT = 'system-ui, "Segoe UI", "Noto Sans", sans-serif';
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+ruler.font = `12px ${FONT}`;
 
 /** A figure that is drawn for its width, and again when that changes. `draw` gives [height, marks]. */
 export function figure(name, label, draw) {
@@ -56,14 +57,13 @@ export function svgFile(figureElement) {
 }
 
 export function textWidth(text, size = 12) {
-  ruler.font = `${size}px ${FONT}`;
-  return ruler.measureText(text).width;
+  return (ruler.measureText(text).width * size) / 12;
 }
 
 /** The text, with an ellipsis if it is wider than `width`. */
 export function fitted(text, width) {
-  const letters = [...text].slice(0, 120);
   if (textWidth(text) <= width) return text;
+  const letters = [...text].slice(0, 120);
   while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
   return `${letters.join("").trimEnd()}…`;
 }
