@@ -36,7 +36,7 @@ class KernelsHook(BuildHookInterface):
         for module in jit.kernel_modules():
             import_module(module)
         options = [f"--variant={variant}" for variant in kernel_files.variants()]
-        if failures := kernel_cache.run_compiler(Path(self._folder.name), [*jit.KERNELS], *options):
+        if failures := kernel_cache.run_compiler(Path(self._folder.name), jit.KERNELS, *options):
             raise RuntimeError(f"Cannot compile every kernel.\n{failures}")
         build_data["force_include"][self._folder.name] = "textbits/core/compiled"
         build_data["pure_python"] = False

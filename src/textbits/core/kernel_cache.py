@@ -57,22 +57,24 @@ def fetch(name: str, kernels: Sources) -> Path:
 def fill(folder: Path, kernels: Sources) -> str:
     """Compile the kernels that neither the cache nor `folder` holds. Return what went wrong."""
     files = {name: cached_name(name, kernels[name], best_variant()) for name in list(kernels)}
-    missing = [
-        name
+    missing = {
+        name: kernels[name]
         for name, file in files.items()
         if not (is_sound(cache_root() / file) or is_sound(folder / file))
-    ]
+    }
     if not missing:
         return ""
     waiting("Compiling this checkout's kernels, once. `textbits compile` does it all ahead.")
     return run_compiler(folder, missing, "--cache", "--variant", best_variant())
 
 
-def run_compiler(folder: Path, names: list[str], *options: str) -> str:
-    """Compile the named kernels into a folder, on all cores. Return what went wrong."""
+def run_compiler(folder: Path, kernels: Sources, *options: str) -> str:
+    """Compile kernels into a folder, on all cores. Return what went wrong."""
     import subprocess
     import tempfile
 
+    # The largest go first, so that no core is left to finish one alone.
+    names = sorted(kernels, key=lambda name: -len(list(_described(kernels[name], (), set()))))
     command = [sys.executable, "-Pm", "textbits.core.compiler", *options, str(folder), *names]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
     environment["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)

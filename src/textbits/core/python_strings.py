@@ -88,7 +88,7 @@ def _is_laid_out_so() -> bool:
         flags = len(content) // len(text) << _WIDTH_SHIFT | _COMPACT | _ASCII * text.isascii()
         fits &= (kind, length, state & 0x7C) == (id(str), len(text), flags)
         fits &= whole.startswith(content, _LAYOUT.ascii if text.isascii() else _LAYOUT.other)
-    return fits
+    return bool(fits)
 
 
 @cache

@@ -101,7 +101,7 @@ class Values(NamedTuple):
         present = self.starts != ABSENT
         items = gather(self.data, self.starts[present], self.ends[present] + 1)
         items.data[items.offsets[1:] - 1] = COMMA
-        return b"[%b]" % items.data[:-1].data
+        return b"[%b]" % items.data[:-1].tobytes()
 
 
 @inline
