@@ -10,10 +10,11 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from textbits.core import simd
 from textbits.core.arrays import F64, I32, I64, U16, Array, Grid, Out, grown, largest
 from textbits.core.errors import TextbitsError
 from textbits.core.executor import imap
-from textbits.core.intrinsics import at, choose
+from textbits.core.intrinsics import at, choose, first_bit
 from textbits.core.jit import kernel
 from textbits.core.rows import Rows
 from textbits.core.string_ops import sorted_union
@@ -87,7 +88,7 @@ def analyze(
 def _profile(
     texts: Texts, fields: list[str], chosen: Tokenizer, exact_languages: bool, threads: int | None
 ) -> Profile:
-    with tempfile.SpooledTemporaryFile(HELD_BYTES) as spool:
+    with tempfile.SpooledTemporaryFile(1) as spool:  # made only if it is written to
         seen = _Survey(chosen, spool, isinstance(texts, Iterator), exact_languages)
         found = encode_all(
             partial(_Reader, chosen, exact_languages),
@@ -111,7 +112,9 @@ def _profile(
         longest_first: list[Callable[[], Any]] = [
             lambda: _of_words(sample, words, sampled=size < totals.size),
             lambda: (
-                _ranked_from_spool(spool, found.new_ids, idf, threads) if seen.spooled else ranked
+                _ranked_from_spool(seen.documents(), found.new_ids, idf, threads)
+                if seen.spooled
+                else ranked
             ),
             lambda: seen.to_detect.counts(threads) if seen.to_detect else seen.languages,
             lambda: _of_letters(sample, _letters(found, totals), sampled=size < totals.size),
@@ -230,6 +233,8 @@ class _Survey:
         self.crawl = CrawlSurvey()
         self.spooled = True
         self._spool, self._once = spool, once
+        self._first: list[_Documents] = []
+        self._size = 0
 
     def add(self, findings: _Findings) -> None:
         self.sample.add(findings.texts)
@@ -237,10 +242,14 @@ class _Survey:
             self.to_detect.add(findings.texts)
         self.languages.update(findings.languages)
         self.crawl.add(findings.glance)
-        if self.spooled and not self._once and self._spool.tell() > SPOOLED_BYTES:
+        short, long, offsets, _ = findings.documents
+        self._size += sum(array.nbytes for array in (short, long, offsets))
+        if self.spooled and not self._once and self._size > SPOOLED_BYTES:
             self.spooled = False
             self._spool.truncate(0)
-        if self.spooled:
+        if self._size <= HELD_BYTES:
+            self._first.append(findings.documents._replace(long=long.copy()))
+        elif self.spooled:
             try:
                 pickle.dump(findings.documents, self._spool, protocol=5)
             except OSError as error:
@@ -248,6 +257,14 @@ class _Survey:
                     f"Cannot write a temporary file: {error.strerror}. "
                     "Set TMPDIR to a folder with free space."
                 ) from error
+
+    def documents(self) -> Iterator[_Documents]:
+        """Each batch's words again, if they were `spooled`."""
+        yield from self._first
+        end = self._spool.tell()
+        self._spool.seek(0)
+        while self._spool.tell() < end:
+            yield pickle.load(self._spool)
 
 
 def _letters(found: Encoding[_Reader, Any], words: TermTotals) -> Counts:
@@ -280,11 +297,10 @@ class _Entropies(NamedTuple):
 
 
 def _ranked_from_spool(
-    spool: IO[bytes], new_ids: list[I32], idf: F64, threads: int | None
+    batches: Iterator[_Documents], new_ids: list[I32], idf: F64, threads: int | None
 ) -> Table:
     own_idf = {key: idf[ids] for key, ids in {id(ids): ids for ids in new_ids}.items()}  # by thread
-    spool.seek(0)
-    stream = ((pickle.load(spool), own_idf[id(ids)]) for ids in new_ids)
+    stream = zip(batches, (own_idf[id(ids)] for ids in new_ids), strict=True)
     return _ranked(imap(lambda pair: _Entropies.of(*pair), stream, threads))
 
 
@@ -425,10 +441,15 @@ def _count_words(ids: I32, offsets: I64, earlier: int, frequencies: Out[Grid[I64
 @kernel
 def _shorten(ids: I32, short: Out[U16], long: Out[I32]) -> int:
     """Fill the two arrays of `_Documents`, and return the length of the second."""
-    n = 0
     for i in range(len(ids)):
-        short[i], long[at(n)] = min(ids[i], _LONG), ids[i]
-        n += ids[i] >= _LONG
+        short[i] = min(ids[i], _LONG)
+    n, whole = 0, len(ids) - len(ids) % simd.LANES
+    for i in range(0, whole, simd.LANES):
+        marks = ~simd.below(simd.load(ids, i), _LONG) & (1 << simd.LANES) - 1
+        while marks:
+            long[at(n)], n, marks = ids[at(i + first_bit(marks))], n + 1, marks & marks - 1
+    for i in range(whole, len(ids)):
+        long[at(n)], n = ids[i], n + (ids[i] >= _LONG)
     return n
 
 
