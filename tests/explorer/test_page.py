@@ -97,6 +97,16 @@ def test_a_word_leads_to_its_contexts_and_into_the_reader_and_back(page):
     expect(page.locator(".lines a")).to_have_count(9)
 
 
+def test_a_slow_answer_shows_a_skeleton_and_then_the_match(page):
+    held = []
+    page.route("**/json/passage", lambda route: held.append(route))
+    page.visit(view="contexts", q="amour")
+    page.locator(".lines a").first.click()
+    expect(page.locator("[data-panel=passage] .skeleton")).to_be_visible()
+    held[0].continue_()
+    expect(page.locator("mark.current")).to_be_in_viewport(timeout=5000)
+
+
 def test_one_filter_applies_to_every_view(page, books):
     page.visit()
     page.click("#filter")

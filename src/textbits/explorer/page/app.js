@@ -96,13 +96,17 @@ async function draw() {
   const [bar, body] = await contents();
   await Promise.race([Promise.all(waiting), patience]);
   if (mine !== turn) return;
-  replacePage(bar, body);
+  const scroll = replacePage(bar, body);
+  scroll();
+  const scrolled = scrollY;
   for (const each of waiting) each.then(drawFigures);
   await Promise.all(waiting);
-  if (mine === turn) document.body.removeAttribute("aria-busy");
+  if (mine !== turn) return;
+  if (scrollY === scrolled) scroll(); // a late panel may hold the place, unless the user has moved on
+  document.body.removeAttribute("aria-busy");
 }
 
-/** Swap in the new view, and keep the user's place: the focus, and how far things are scrolled. */
+/** Swap in the new view, and keep the focus. The function returned scrolls to the user's place. */
 function replacePage(bar, body) {
   const place = JSON.stringify([
     view(),
@@ -110,7 +114,8 @@ function replacePage(bar, body) {
     view() === "contexts" && get("q"),
   ]);
   const { id: focused, value, defaultValue, selectionStart: caret } = document.activeElement;
-  const top = history.state?.top ?? (place === shown ? scrollY : 0);
+  const remembered = history.state?.top;
+  const top = remembered ?? (place === shown ? scrollY : 0);
   const scrollers = [...main.querySelectorAll(".scroller")].map(({ id, scrollTop }) => [id, scrollTop]);
   const skip = h("button.skip", { onclick: () => main.focus() }, t("skip"));
   document.documentElement.lang = language();
@@ -127,9 +132,11 @@ function replacePage(bar, body) {
     if (value !== defaultValue) successor.value = value; // the user went on typing
     successor.setSelectionRange(caret, caret);
   }
-  scrollTo(0, top);
-  if (!history.state?.top) main.querySelector("mark.current")?.scrollIntoView({ block: "center" });
   shown = place;
+  return () => {
+    scrollTo(0, top);
+    if (!remembered) main.querySelector("mark.current")?.scrollIntoView({ block: "center" });
+  };
 }
 
 function showTip({ target }) {
