@@ -8,9 +8,10 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import mean
-from timeit import repeat, timeit
+from timeit import repeat
 
 from harness import Benchmark, command, one_thread_for_peers, peak_memory
 
@@ -110,7 +111,7 @@ def quality(bench: Benchmark) -> None:
             results[ranking].append(mean(ndcg(ranked, grades[q["id"]]) for ranked, q in pairs))
     for ranking, figures in results.items():
         each = ", ".join(f"{n} {x:.3f}" for n, x in zip(COLLECTIONS, figures, strict=True))
-        target = 0.5075 if ranking == "proximity" else None
+        target = {"proximity": 0.5075, "bm25": 0.498}.get(ranking)
         bench.figure(f"nDCG@10, {ranking} ({each})", mean(figures), at_least=target)
 
 
@@ -149,11 +150,11 @@ def speed(bench: Benchmark, name: str, texts: list[str], language: str) -> None:
     queries = eight_word_queries(texts)
     peers = built.get(Bm25s) or bm25s(), built.get(Tantivy) or tantivy()
     singly = [partial(one_by_one, peer.search, queries) for peer in peers]
-    for label, index, target in (("bm25", bm25(), 2), ("default", ours(), 1)):
+    for label, index in (("bm25", bm25()), ("default", ours())):
         bench.race(
             f"{name}, search_many, {QUERIES} queries, {label}",
             partial(index.search_many, queries, threads=1),
-            ("bm25s", partial(peers[0].search_many, queries), target),
+            ("bm25s", partial(peers[0].search_many, queries), 2),
         )
         bench.race(
             f"{name}, search, {SINGLE_QUERIES} calls, {label}",
@@ -163,13 +164,14 @@ def speed(bench: Benchmark, name: str, texts: list[str], language: str) -> None:
         )
 
 
-def short_query(bench: Benchmark, texts: list[str]) -> None:
+def short_queries(bench: Benchmark, texts: list[str]) -> None:
     """On a small index, where the cost is that of the call itself."""
-    name = "one short query, 2,000 lines"
-    if bench.wants(name):
-        index = tb.Index.build(texts[:2000])
-        seconds = min(repeat(lambda: index.search("annual report").ids, number=1000, repeat=9))
-        bench.figure(name, seconds * 1000, "µs")
+    sentence = "The keeper of the lighthouse lit the lamp every evening, as the ships went by."
+    for name, query in (("one short query", "annual report"), ("one sentence", sentence)):
+        if bench.wants(name := f"{name}, 2,000 lines"):
+            search = partial(tb.Index.build(texts[:2000]).search, query)
+            seconds = min(repeat(lambda call=search: call().ids, number=1000, repeat=9))
+            bench.figure(name, seconds * 1000, "µs")
 
 
 class TantivyServer:
@@ -249,21 +251,28 @@ def serving(bench: Benchmark) -> None:
 
 
 def studying(bench: Benchmark) -> None:
-    """An index in the place of the French novels, once a first call has cut it into tokens."""
+    """An index in the place of the French novels: the first call after loading, and later ones."""
     if not bench.wants("index as texts"):
         return
-    index = tb.Index.build(tb.read(bench.data / "novels/fr"), keep_texts=True)
-    first = timeit(partial(tb.concordance, index, "phare"), number=1)
-    bench.figure("index as texts, first call", first * 1000, "ms")
-    for name, call in {
-        "concordance": partial(tb.concordance, index),
-        "sorted concordance": partial(tb.concordance, index, sort="right"),
-        "collocations": partial(tb.collocations, index),
-        "trends": partial(tb.trends, index),
-    }.items():
-        for term in ("amour*", "mer|océan", "sans doute", "ne * pas"):
-            seconds = min(repeat(partial(call, term), number=1, repeat=5))
-            bench.figure(f"index as texts, {name}, {term}", seconds * 1000, "ms", at_most=10)
+    calls = {
+        "concordance": tb.concordance,
+        "concordance of 50 rows": partial(tb.concordance, limit=50),
+        "sorted concordance": partial(tb.concordance, sort="right"),
+        "collocations": tb.collocations,
+        "trends": tb.trends,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "novels.tb")
+        tb.Index.build(tb.read(bench.data / "novels/fr"), keep_texts=True).save(path)
+        for name, term in product(calls, ("amour*", "mer|océan", "sans doute", "ne * pas")):
+            rounds = [
+                repeat(partial(calls[name], tb.load(path), term), number=1, repeat=3)
+                for _ in range(3)
+            ]
+            first, *later = map(min, zip(*rounds, strict=True))
+            for when, seconds in (("first call", first), ("later", min(later))):
+                row = f"index as texts, {name}, {term}, {when}"
+                bench.figure(row, seconds * 1000, "ms", at_most=10)
 
 
 def memory(bench: Benchmark, name: str, texts: list[str], copies: int) -> None:
@@ -287,7 +296,7 @@ def main() -> None:
     parts = (bench.records(f"classify/20news/{part}.jsonl.xz") for part in ("train", "test"))
     news = [record["text"] for part in parts for record in part]
     lines = [line for text in news for line in text.splitlines() if line.strip()]
-    short_query(bench, lines)
+    short_queries(bench, lines)
     serving(bench)
     studying(bench)
     for name, texts in (("20news", news), (f"{len(lines):,} lines", lines)):

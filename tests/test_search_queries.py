@@ -133,7 +133,7 @@ def test_a_lone_phrase_is_answered_as_by_scoring_every_match(ranking, literal, m
         assert (hits.ids, hits.scores) == (everything.ids, pytest.approx(everything.scores)), query
         answered += bool(hits)
     assert answered > 120
-    assert "rows" in vars(index._searcher.segments.each[0])
+    assert "forward" in vars(index._searcher.segments.each[0])
 
 
 def test_segments_answer_as_a_fresh_build_does(monkeypatch):

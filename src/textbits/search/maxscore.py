@@ -27,6 +27,7 @@ from textbits.search.candidates import (
 from textbits.search.postings import (
     SHARED_VARIANT,
     Bigram,
+    Forward,
     Postings,
     bigram_postings,
     count_pairs,
@@ -82,14 +83,15 @@ class Workspace(NamedTuple):
 
     candidates: Candidates
     shortfalls: Shortfalls
+    forward: Forward
     found: Out[I64]  # up to two postings per document
     bigram: Bigram  # its arrays also serve a term and a near pair
 
     @classmethod
-    def empty(cls, size: int, shortfalls: Shortfalls) -> "Workspace":
+    def empty(cls, size: int, shortfalls: Shortfalls, forward: Forward) -> "Workspace":
         """For an index of `size` documents. Only the parts that are written take up memory."""
         found = np.empty(2 * size, np.int64)
-        return cls(Candidates.empty(size), shortfalls, found, Bigram.empty(size))
+        return cls(Candidates.empty(size), shortfalls, forward, found, Bigram.empty(size))
 
 
 class _Term(NamedTuple):
@@ -243,8 +245,8 @@ def _term(query: _Query, f: int, postings: Postings, scorer: Scorer, work: Works
     kind, left, right = unpack(query.features[f])
     variant, first, bit, exact_bit = query.variants[f, 1], postings.offsets[right], 0, 1
     if kind == BIGRAM:
-        pair, found = (left, right, query.variants[f, 0], variant), work.bigram
-        size, occurrences = bigram_postings(postings, *pair, found)
+        found, typed = work.bigram, query.variants[f]
+        size, occurrences = bigram_postings(postings, work.forward, left, right, typed, found)
         documents, counts, bits = found.documents[:size], found.counts[:], found.exact[:]
     else:
         (size, occurrences), bit = frequencies(postings, right), _bit_of(right)

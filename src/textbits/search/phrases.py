@@ -16,7 +16,7 @@ from textbits.core.jit import inline, kernel
 from textbits.core.rows import Rows
 from textbits.search.candidates import Best, Candidates, admit, is_member, prune, take_best
 from textbits.search.occurrences import ANY_VARIANT, Slots
-from textbits.search.postings import Postings, frequencies, number_at
+from textbits.search.postings import Forward, Postings, frequencies, number_at
 from textbits.search.ranking import (
     PROXIMITY,
     Scorer,
@@ -41,17 +41,15 @@ class PhraseRoom(NamedTuple):
 
     forms: I32  # of each term, as rows
     form_offsets: I64
-    tokens: I32  # the forms of each document, as rows; one slot needs none
-    token_offsets: I64
+    forward: Forward  # one slot needs no tokens
     marks: Out[U32]  # by form; all 0 between two searches
     candidates: Candidates
 
     @classmethod
-    def of(cls, forms: Rows, documents: Rows | None, candidates: Candidates) -> "PhraseRoom":
+    def of(cls, forms: Rows, forward: Forward, candidates: Candidates) -> "PhraseRoom":
         """For one thread."""
-        tokens = (documents.ids, documents.offsets) if documents else (forms.ids[:0], forms.offsets)
         marks = np.zeros(len(forms.ids), np.uint32)
-        return cls(forms.ids, forms.offsets, *tokens, marks, candidates)
+        return cls(forms.ids, forms.offsets, forward, marks, candidates)
 
 
 def packed(slots: Slots) -> I64:
@@ -155,8 +153,8 @@ def _count(term: int, shape: _Shape, postings: Postings, room: PhraseRoom, n: in
             continue
         for i in range(size):
             start = number_at(postings.positions, first + i, width) - shape.rarest
-            starts[i] = start = start + room.token_offsets[at(documents[i])]
-            prefetch(room.tokens, start + shape.second)
+            starts[i] = start = start + room.forward.offsets[at(documents[i])]
+            prefetch(room.forward.tokens, start + shape.second)
         n = _count_phrases(documents[:size], starts, shape, room, n)
     return n
 
@@ -177,7 +175,7 @@ def _count_forms(
 @inline
 def _count_phrases(documents: I64, starts: I64, shape: _Shape, room: PhraseRoom, n: int) -> int:
     """The second rarest slot rules out most starts, with no branch."""
-    tokens, edges, marks = room.tokens, room.token_offsets, room.marks
+    tokens, edges, marks = room.forward.tokens, room.forward.offsets, room.marks
     for first in range(0, len(documents), BLOCK):
         likely = 0
         for i in range(min(BLOCK, len(documents) - first)):

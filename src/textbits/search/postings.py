@@ -119,6 +119,17 @@ class Postings(NamedTuple):
         return Rows(tokens, offsets)
 
 
+class Forward(NamedTuple):
+    """The documents as rows of forms, which show at once what stands beside a position.
+
+    There are no `tokens` until enough searches have asked for them.
+    """
+
+    tokens: I32
+    offsets: I64
+    term_of_form: I32
+
+
 class Bigram(NamedTuple):
     """The postings of two terms that stand side by side."""
 
@@ -323,9 +334,9 @@ def count_pairs(postings: Postings, first: int, second: int, reach: int) -> int:
 
 @kernel
 def bigram_postings(
-    postings: Postings, left: int, right: int, left_variant: int, right_variant: int, out: Bigram
+    postings: Postings, forward: Forward, left: int, right: int, variants: I64, out: Bigram
 ) -> tuple[int, int]:
-    """Write a bigram's postings, and return its `frequencies`.
+    """Write a bigram's postings, and return its `frequencies`. The `variants` were typed.
 
     The commoner term's postings are searched by galloping.
     """
@@ -334,9 +345,18 @@ def bigram_postings(
     swapped = offsets[left + 1] - offsets[left] > offsets[right + 1] - offsets[right]
     rare, common = (right, left) if swapped else (left, right)
     other, end = offsets[common], offsets[common + 1]
-    n = total = 0
+    n, total, position = 0, 0, postings.position_offsets[rare]
     for posting in range(offsets[rare], offsets[rare + 1]):
         document = documents[at(posting)]
+        if len(forward.tokens):
+            size, is_beside = number_at(postings.counts, posting, postings.width), False
+            for i in range(position, position + size):
+                place = number_at(postings.positions, i, postings.width) + 1 - 2 * swapped
+                place = min(at(forward.offsets[at(document)] + place), at(len(forward.tokens) - 1))
+                is_beside |= forward.term_of_form[at(forward.tokens[place])] == common
+            position += size
+            if not is_beside:
+                continue
         other = gallop(documents, other, end, document)
         if documents[at(other)] == document:
             first, second = (other, posting) if swapped else (posting, other)
@@ -344,8 +364,8 @@ def bigram_postings(
             found[at(n)] = document
             _set_number(counts, n, postings.width, count)
             if count:
-                exact[at(n)] = holds_variant(postings, first, left_variant)
-                exact[at(n)] &= holds_variant(postings, second, right_variant)
+                exact[at(n)] = holds_variant(postings, first, variants[0])
+                exact[at(n)] &= holds_variant(postings, second, variants[1])
             n, total = n + (count > 0), total + count
     return n, total
 

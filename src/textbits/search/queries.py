@@ -81,6 +81,11 @@ class Queries(NamedTuple):
         offsets, only_stop_words = self.offsets[start : stop + 1], self.only_stop_words[start:stop]
         return Queries(offsets, only_stop_words, self.emphasis[start:stop], *self[3:])
 
+    def with_bigrams(self) -> int:
+        """How many of the queries have a bigram."""
+        firsts = self.offsets[:-1][np.diff(self.offsets) > 0]
+        return int(np.count_nonzero(self.features[firsts] >> 62 == BIGRAM))
+
     def unpacked(self) -> list[tuple[int, int, int]]:
         """The kind and the two numbers of each feature of the first query."""
         features = self.features[self.offsets[0] : self.offsets[1]].tolist()

@@ -25,7 +25,7 @@ from textbits.search.hits import HitColumns, Hits, Options, Query
 from textbits.search.maxscore import Shortfalls, Workspace, top_documents
 from textbits.search.phrases import LONGEST_PHRASE, PhraseRoom, packed, top_matches
 from textbits.search.plan import Plan, clauses_of
-from textbits.search.postings import Postings
+from textbits.search.postings import Forward, Postings
 from textbits.search.queries import (
     AMBIGUOUS,
     MISTYPED,
@@ -51,8 +51,9 @@ _HITS_AT_ONCE = 1 << 14
 _MAY_START_OPERATORS = np.isin(np.arange(256), [sign.encode()[0] for sign in OPERATORS])
 _is_unusual = re.compile(f"[{re.escape(OPERATORS)}{SIGNS}]").search
 _plain_phrase = re.compile(f'"(?=\\S)([^{re.escape(OPERATORS)}”{SIGNS}]+)"').fullmatch
-# Reading back the documents' rows takes about as long as they save so many phrases.
+# Reading back the documents' rows takes about as long as they save so many phrases or bigrams.
 _PHRASES_BEFORE_ROWS = 100
+_NO_ROWS = Forward(np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32))
 _SHORT = 128  # the most tokens, and the most hits, of a short query
 
 
@@ -75,6 +76,7 @@ class _Scratch:
         self.short = _ShortQuery(codes, offsets, parsed, self.hits, work)
         self.codes, self.documents = codes.data.cast("B"), self.hits.documents.data
         self.scores: Any = self.hits.scores.data
+        self.forward = work.forward
         self.room: PhraseRoom | None = None
 
 
@@ -88,7 +90,7 @@ class Searcher:
     segments: Segments
     _scorers: dict[str, Scorers] = field(default_factory=dict)
     _spare: list[_Scratch] = field(default_factory=list)  # those that no thread is using
-    _phrases: int = 0  # that were searched for
+    _phrases: int = 0  # and queries with bigrams, that were searched for
     _latest: dict[type, tuple[Query, Options, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -96,7 +98,7 @@ class Searcher:
         self._rules, weights = self.analyzer.rules, list(self.schema.weights.values())
         self._weights: F64 = np.array([] if weights == [1] else weights, float)
         self._prunes = self.segments.is_whole and not len(self._weights)
-        self._segment = self.segments.each[0]
+        self._segment, self._forward = self.segments.each[0], _NO_ROWS
         self._postings, self._ids = self._segment.postings, self._segment.details.ids
 
     def search(self, query: Query, k: int, options: Options) -> Hits:
@@ -214,9 +216,16 @@ class Searcher:
 
     def _scratch(self) -> _Scratch:
         try:
-            return self._spare.pop()
+            if (scratch := self._spare.pop()).forward is self._forward:
+                return scratch
         except IndexError:
-            return _Scratch(Workspace.empty(self._postings.size, self._shortfalls))
+            pass
+        return _Scratch(Workspace.empty(self._postings.size, self._shortfalls, self._forward))
+
+    def _count_phrases(self, more: int) -> None:
+        self._phrases += more
+        if self._phrases > _PHRASES_BEFORE_ROWS:
+            self._forward = self._segment.forward
 
     @cached_property
     def _shortfalls(self) -> Shortfalls:
@@ -262,15 +271,13 @@ class Searcher:
         self, phrase: I64, length: int, query: str, k: int, options: Options
     ) -> Hits | None:
         """One pattern or phrase, packed."""
-        self._phrases += length > 1
-        has_rows = self._phrases > _PHRASES_BEFORE_ROWS
-        if k > _SHORT or length > (LONGEST_PHRASE if has_rows else 1):
+        self._count_phrases(length > 1)
+        if k > _SHORT or length > (1 if self._forward is _NO_ROWS else LONGEST_PHRASE):
             return None
         scratch, scorer = self._scratch(), self._scorers_of(options.ranking).usual
-        if scratch.room is None or (has_rows and not len(scratch.room.tokens)):
+        if scratch.room is None:
             forms = self._segment.lexicon.forms_of_term
-            rows = self._segment.rows if has_rows else None
-            scratch.room = PhraseRoom.of(forms, rows, scratch.work.candidates)
+            scratch.room = PhraseRoom.of(forms, scratch.forward, scratch.work.candidates)
         room, allowed = scratch.room, options.allowed
         n = top_matches(phrase, k, allowed, self._postings, scorer, room, scratch.hits)
         return self._hits_in(scratch, n, query, options)
@@ -308,7 +315,9 @@ class Searcher:
         if options.syntax and _MAY_START_OPERATORS.take(queries.data).any():
             apart |= [self._clauses(query, options) is not None for query in queries.tolist()]
         codes[apart.repeat(rows.lengths)] = code(ABSENT, ABSENT, PUNCTUATION)
-        return self._parse(codes, rows.offsets), apart
+        parsed = self._parse(codes, rows.offsets)
+        self._count_phrases(parsed.with_bigrams())
+        return parsed, apart
 
     def _prune(
         self, parsed: Queries, asked: Sequence[Query], k: int, options: Options
