@@ -251,7 +251,10 @@ def serving(bench: Benchmark) -> None:
 
 
 def studying(bench: Benchmark) -> None:
-    """An index in the place of the French novels: the first call after loading, and later ones."""
+    """An index in the place of the French novels: the first call after loading, and later ones.
+
+    Modules and kernels are loaded already. A new process pays for those too, PyArrow above all.
+    """
     if not bench.wants("index as texts"):
         return
     calls = {

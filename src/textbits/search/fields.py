@@ -96,7 +96,7 @@ class Schema:
         order = np.arange(len(batch) * len(columns)).reshape(len(columns), -1).T.ravel()
         return take(Strings.concatenate(columns), order)
 
-    def gaps(self, batch: Batch, searched: Strings, wordless: Bools) -> Grid[np.bool_]:
+    def gaps(self, batch: Batch, searched: Strings, wordless: Bools) -> Grid[Bools]:
         """Of each document, which searched fields are blank, then which kept ones are absent."""
         kept = (batch.fields.get(name) or [ABSENT] * len(batch) for name in self.kept)
         absent = [np.array([value is ABSENT for value in values], np.bool_) for values in kept]

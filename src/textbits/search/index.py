@@ -210,7 +210,7 @@ class Index(Result, KeepsTexts):
         """
         searcher = self._searcher
         is_settled = not (self._added or self._removed) and searcher is self._searcher
-        is_usual = where is within is ranking is typos is None and syntax is True and offset == 0
+        is_usual = where is within is ranking is None is typos and syntax is True and offset == 0
         if (
             is_usual
             and is_settled

@@ -359,7 +359,7 @@ def _add_candidates(
         size = len(term.documents) - first
         joining = -1 if size >= BLOCK else (1 << size) - 1
         if too_short < _STEPS:
-            joining &= ~np.int64(at_least(shortfalls, first, np.uint8(too_short)))
+            joining &= ~int(np.int64(at_least(shortfalls, first, np.uint8(too_short))))
         while joining:
             posting, joining = first + first_bit(joining), joining & (joining - 1)
             document = term.documents[at(posting)]

@@ -107,12 +107,12 @@ class Searcher:
         `_exhaust` can answer any query. The other ways are quicker, and give None for one that is
         beyond them.
         """
-        hits, plan = None, None
         if not self._prunes or k == 0:
-            pass
-        elif isinstance(query, int):
-            (hits,) = self._prune(Queries.of_document(query, self._postings), [query], k, options)
-        elif not _is_unusual(query):
+            return self._exhaust(query, None, k, options)
+        if isinstance(query, int):
+            return self._prune(Queries.of_document(query, self._postings), [query], k, options)[0]
+        hits = plan = None
+        if not _is_unusual(query):
             hits = self._search_words(scanned_tokens(query, self._rules), query, k, options)
         elif tokens := self._tokens_of_phrase(query, options):
             phrase = np.frombuffer(self._words.packed(tokens, SLOTS), np.int64)
