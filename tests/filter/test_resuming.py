@@ -16,6 +16,7 @@ import textbits as tb
 from textbits.core import outputs, progress
 from textbits.corpus.paths import resolver
 from textbits.jobs.filter.folder import Folder, LocalFolder
+from textbits.jobs.filter.ledger import Hold
 
 RULES = {"min_length": 90, "shard_size": 30_000, "threads": 1}
 
@@ -461,3 +462,29 @@ def test_a_stopped_run_costs_no_records_of_an_input_that_then_goes(
         tb.filter(raw, out, min_length=2, threads=1)
         assert b"the only copy\n" in {p.read_bytes() for p in out.glob("**/kept/a.txt")}, steps
     assert steps > 5
+
+
+def test_a_second_stopped_run_keeps_what_the_first_had_staged(tmp_path, monkeypatch):
+    (raw := tmp_path / "raw").mkdir()
+    out = tmp_path / "out"
+    (raw / "a.txt").write_text("the only copy\n"), (raw / "b.txt").write_text("another file\n")
+    tb.filter(raw, out, min_length=1, threads=1)
+    publish = LocalFolder.publish
+
+    def publish_no_records(folder, names):
+        if "kept/a.txt" in names.values():
+            raise Killed
+        publish(folder, names)
+
+    def commit_nothing(*_, **__):
+        raise Killed
+
+    stops = [(LocalFolder, "publish", publish_no_records), (Hold, "commit", commit_nothing)]
+    for min_length, stop in enumerate(stops, 2):
+        with monkeypatch.context() as patch:
+            patch.setattr(*stop)
+            with pytest.raises(Killed):
+                tb.filter(raw, out, min_length=min_length, threads=1)
+    (raw / "a.txt").unlink()
+    tb.filter(raw, out, min_length=3, threads=1)
+    assert (out / "kept/a.txt").read_text() == "the only copy\n"

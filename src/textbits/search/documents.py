@@ -66,7 +66,7 @@ class Documents:
     details: Details
     # What `read` noticed, for `textbits.search.replacing`.
     text_fields: set[str] = field(default_factory=set)  # of files, from which the texts came
-    gaps: list[Grid[np.bool_]] = field(default_factory=list)  # `Schema.gaps`, batch by batch
+    gaps: list[Grid[Bools]] = field(default_factory=list)  # `Schema.gaps`, batch by batch
 
     @classmethod
     def read(
@@ -98,7 +98,7 @@ class Documents:
                 [CompressedTexts.of(schema.stored(searched), fields, not analyzer.literal)]
             )
 
-        def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, Details, Grid[np.bool_] | None]:
+        def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, Details, Grid[Bools] | None]:
             if replacing and given is None and any(map(_has_no_ids, batch.origins)):
                 raise UsageError(
                     "Some texts have no ids, so nothing says which documents they replace. "

@@ -289,11 +289,13 @@ class Ledger:
         unsplit = self._layout.unsplit
         self._refuse_in_the_way([n for n in self.strangers if n in needed or unsplit(n) in needed])
         refuse_inputs([self._folder.path(name) for name in self._obsolete])
+        # With no summary, a run may have stopped after it removed what staged files replace.
+        precious = self._superseded if SUMMARY in self._obsolete else self._outdated
         if not self.replaces:
             self._remove_obsolete()
         obsolete = self._obsolete.keys()
         useless = {r for r in self._outdated if obsolete.isdisjoint(self._published_by(r))}
-        self._forget(useless.difference(filter(self._staged_by, self._superseded)))
+        self._forget(useless - {r for r in precious if self._staged_by(r)})
         self._rewrite(self._amended)
 
     def finish(self, receipts: Sequence[Receipt], summary: bytes) -> None:
