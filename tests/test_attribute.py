@@ -161,3 +161,27 @@ def test_the_command_takes_paths_or_a_field(cli, tmp_path, monkeypatch):
         "both known and disputed"
         in cli("attribute", "ann.txt", "bob.txt", "--disputed", "bob.txt").stderr
     )
+
+
+def test_an_outsider_who_leans_to_one_of_two_authors_is_betrayed_by_the_commonest_words():
+    def draw(tastes, words, seed):
+        ranks = np.arange(1, 1501)
+        weights = np.prod(tastes, axis=0) / (ranks + 20)
+        drawn = np.random.default_rng(seed).choice(ranks, words, p=weights / weights.sum())
+        return " ".join(f"w{rank}" for rank in drawn)
+
+    ann, bob, habits = np.random.default_rng(0).lognormal(0, 0.35, (3, 1500))
+    habits[40:] = 1
+    habits **= 1.5
+    known = {"ann": draw([ann], 60_000, 1), "bob": draw([bob], 60_000, 2)}
+    texts = [draw(tastes, 2000, seed) for tastes in ([ann], [ann, habits]) for seed in range(3, 8)]
+    found = tb.attribute(known, texts)
+    assert found.nearest == ["ann"] * 10
+    assert found.author == ["ann"] * 5 + [None] * 5
+
+
+@pytest.mark.parametrize(
+    "line", ["ann bob --disputed x.txt y.txt", "--disputed new/x.txt new/y.txt ann bob"]
+)
+def test_a_second_disputed_path_is_not_taken_for_a_known_author(cli, line):
+    assert "takes one path" in cli("attribute", *line.split()).stderr

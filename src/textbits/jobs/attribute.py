@@ -161,7 +161,7 @@ class _Candidates:
         parts = self._parts(np.diff(spans)[:, 0])
         found = self.markers.frequencies(_cut(spans, parts)[1], model.terms)
         frequencies, cosines, distances, profiles = (
-            np.add.reduceat(rows, offsets_of(parts)[:-1]) / parts[:, None]
+            (np.add.reduceat(rows, offsets_of(parts)[:-1]).T / parts).T
             for rows in (found, *model.styles.measure(found))
         )
         cosines += model.held_out.handicaps

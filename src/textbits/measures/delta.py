@@ -6,6 +6,10 @@ and fall together in anyone's prose, as those of dialogue do, count once and cou
 A term that under half of the samples hold weighs less. An author's centroid is drawn towards the
 centre on each term where it may differ by chance.
 
+A cosine says only towards whom a text leans, and among few authors an outsider leans to one.
+So the text must also lie near that author, by two distances: over all terms, and over the commonest
+alone. Those are counted best, and would be lost in the noise of the thousands of others.
+
 The constants were chosen on held-out books and papers: see docs/authorship.md.
 """
 
@@ -13,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textbits.core.arrays import F32, F64, I64, Array
+from textbits.core.arrays import F32, F64, I64, Array, largest
 
 FOLDS = 4
 FEW_SAMPLES = 30  # per author, at which the handicaps go half way to making all leads mutual
@@ -21,10 +25,11 @@ NOISE_WEIGHT = 2  # how far authors' means must differ, beside their errors, to 
 LEAST_FIT = 0.35  # under which a text is taken for an outsider's
 
 _MOST_RESIDUALS = 1000  # samples from which the covariance is estimated
+_COMMONEST = 50  # terms in the second distance
 _LOG_ODDS_PER_FIT = 6
 _NEW_WORK = 2 / 3  # the cosines of another work, as a share of those of a held-out part of one
-_NEW_DISTANCE = 2  # how much further another work may lie, in standard deviations
-_FIT_PER_DEVIATION = 0.1
+_NEW_DISTANCE = 1.5  # how much further another work may lie, in standard deviations
+_FIT_PER_DEVIATION = 0.3
 _LEAST_DEVIATION = _LEAST_COSINE = 0.01  # for known texts that are all alike, or all unlike
 _TINY, _NO_DEVIATION = 1e-9, 1e-6
 
@@ -42,6 +47,9 @@ class Styles:
     drift: F32
     directions: F64  # by author: its product with a point is that point's length along the centroid
     lengths: F64  # of the centroids
+    commonest: I64  # terms
+    whitening: F64  # from a point's values of those terms, to a space of their own
+    landmarks: F64  # the authors' means in that space
 
     @classmethod
     def of(cls, frequencies: F32, authors: I64) -> "Styles":
@@ -65,18 +73,25 @@ class Styles:
         centroids = (means - centre) * scales * between / (between + noise)
         directions = centroids - centroids @ drift.T @ drift
         lengths = _root((directions * centroids).sum(axis=1))
-        return cls(centre, scales, drift, directions / lengths[:, None], lengths)
+        commonest = largest(centre, _COMMONEST)
+        few = some[:, commonest]
+        whitening = np.linalg.inv(cholesky(few.T @ few + np.eye(len(commonest))))
+        landmarks = ((means - centre) * scales)[:, commonest] @ whitening
+        directions /= lengths[:, None]
+        return cls(centre, scales, drift, directions, lengths, commonest, whitening, landmarks)
 
     def measure(self, frequencies: F32) -> tuple[F64, F64, F64]:
-        """Each sample's cosine with each author, and its squared distance from each.
+        """Each sample's cosine with each author, and its two squared distances from each.
 
         Third comes its `profile`: `profile @ contrast(a, b)` is its cosine with a less that with b.
         """
         points = (np.sqrt(frequencies) - self.centre) * self.scales
         lengths = _root(_squares(points) - _squares(points @ self.drift.T))[:, None]
         along = points @ self.directions.T
-        distances = lengths**2 - 2 * along * self.lengths + self.lengths**2
-        return along / lengths, distances, points / lengths
+        by_all = lengths**2 - 2 * along * self.lengths + self.lengths**2
+        few = points[:, self.commonest] @ self.whitening
+        by_commonest = np.column_stack([_squares(few - mark) for mark in self.landmarks])
+        return along / lengths, np.dstack([by_all, by_commonest]), points / lengths
 
     def contrast(self, first: I64, second: I64) -> F64:
         """For each pair of authors, how much each term speaks for the first against the other."""
@@ -91,8 +106,8 @@ class HeldOut:
     handicaps: F64  # to add to the cosines, as an author with few samples seems far from any text
     accuracy: float
     cosine: float  # the median, with the sample's own author
-    distances: F64  # the median squared distance of each author's samples from that author
-    deviation: float  # the standard one, of squared distances as shares of those
+    distances: F64  # the median squared distances of each author's samples from that author
+    deviations: F64  # the standard ones, of squared distances as shares of those
     log_odds_per_cosine: float
 
     @classmethod
@@ -100,7 +115,8 @@ class HeldOut:
         """`authors` must not fall, and each needs at least FOLDS samples."""
         sizes = np.bincount(authors)
         folds = np.concatenate([np.arange(size) * FOLDS // size for size in sizes])
-        cosines, distances = np.empty((2, len(authors), len(sizes)))
+        cosines = np.empty((len(authors), len(sizes)))
+        distances = np.empty((*cosines.shape, 2))
         for held in (folds == fold for fold in range(FOLDS)):
             styles = Styles.of(frequencies[~held], authors[~held])
             cosines[held], distances[held], _ = styles.measure(frequencies[held])
@@ -115,26 +131,26 @@ class HeldOut:
         margins = (cosines[own][:, None] - cosines)[~own]
         variance = margins.var() + _TINY
         margin = max(margins.mean() - np.sqrt(variance / len(authors)), 0) * _NEW_WORK
-        medians = [np.median(distances[authors == a, a]) for a in range(len(sizes))]
-        usual = np.maximum(medians, distances[~own].mean() / 20 + _TINY)  # samples may all be alike
+        medians = [np.median(distances[authors == a, a], axis=0) for a in range(len(sizes))]
+        usual = np.maximum(medians, distances[~own].mean(axis=0) / 20 + _TINY)  # all may be alike
         return cls(
             handicaps,
             float((cosines.argmax(axis=1) == authors).mean()),
             float(np.median(cosines[own])),
             usual,
-            max(float((distances / usual)[own].std()), _LEAST_DEVIATION),
+            np.maximum((distances / usual)[own].std(axis=0), _LEAST_DEVIATION),
             float(2 * margin / variance),
         )
 
     def fit(self, cosines: F64, distances: F64) -> F64:
-        """About 1 for a text as like its nearest author as known texts are, and 0 for one unlike.
+        """1 or more for a text as like its nearest author as known texts are, and 0 for one unlike.
 
-        It is the cosine as a share of the usual one, less the distance's excess over that of a new
-        work. With fewer authors an outsider more often leans to one, so the distance weighs more.
+        It is the cosine as a share of the usual one, less the distances' excess over those of a new
+        work. With fewer authors an outsider more often leans to one, so the distances weigh more.
         """
         nearest = cosines.argmax(axis=1)
-        distance = distances[np.arange(len(nearest)), nearest] / self.distances[nearest]
-        excess = np.maximum(distance - 1, 0) / self.deviation - _NEW_DISTANCE
+        ratios = distances[np.arange(len(nearest)), nearest] / self.distances[nearest]
+        excess = np.maximum(((ratios - 1) / self.deviations).mean(axis=1), 0) - _NEW_DISTANCE
         weight = _FIT_PER_DEVIATION / (len(self.distances) - 1)
         fits: F64 = cosines.max(axis=1) / max(self.cosine, _LEAST_COSINE) - weight * excess
         return fits

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import partial
+from pathlib import PurePath
 from typing import Annotated
+
+import click
 
 from textbits.cli.command import Argument, Command, Option, refuse
 from textbits.cli.options import Format, Grouped, Order, Output, Overwrite, Tokenizing, check_image
@@ -20,7 +23,21 @@ from textbits.measures.delta import LEAST_FIT
 
 def build() -> Command:
     """The command."""
-    return Command(run, "attribute")
+    return _Command(run, "attribute")
+
+
+class _Command(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse `--disputed a b`, as a shell's glob gives: `b` would become a known text."""
+        for flag, first, second in zip(args, args[1:], args[2:], strict=False):
+            if flag == "--disputed" and not second.startswith("-"):
+                siblings = PurePath(first).parent == PurePath(second).parent != PurePath()
+                if siblings or not args[0].startswith("-"):
+                    raise UsageError(
+                        "--disputed takes one path, so the next would be read as a known text. "
+                        "Repeat it, or give a folder or a quoted glob. Put the known paths first."
+                    )
+        return super().parse_args(ctx, args)
 
 
 def run(
