@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
+from matplotlib import font_manager, pyplot
 from matplotlib.collections import PathCollection
 from matplotlib.patches import FancyArrowPatch
 from scipy.spatial.distance import pdist, squareform
@@ -13,6 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 import textbits as tb
 from textbits import plot
 from textbits.measures.pairwise import classical_scaling
+from textbits.report import axes
 
 pyplot.switch_backend("agg")
 
@@ -104,3 +105,23 @@ def test_a_chain_has_an_arrow_per_likely_transition():
     ax = plot.markov_chain(tb.count("aaabab", "letters", 2), min_probability=0.5)
     assert sum(isinstance(patch, FancyArrowPatch) for patch in ax.patches) == 3
     assert sorted(text.get_text() for text in ax.texts) == ["0.50", "0.50", "1.00", "a", "b"]
+
+
+@pytest.mark.parametrize(("kind", "notes"), [("png", 1), ("svg", 0)])
+def test_characters_that_no_font_has_get_one_note(cli, tmp_path, kind, notes):
+    word, image = "\U00017001\U00017002", tmp_path / f"trend.{kind}"  # Tangut
+    rare = {ord(letter) for letter in word}
+    if any(rare & axes._characters(path) for path in font_manager.findSystemFonts()):
+        pytest.skip("A font here has these characters.")
+    errors = cli("trends", word, "--text", f"{word} a " * 20, "--plot", image).stderr
+    assert (errors.count("No installed font"), "Glyph" in errors) == (notes, False)
+
+
+def test_a_font_that_is_installed_after_matplotlib_is_used(monkeypatch):
+    manager, letter = font_manager.fontManager, "\U0001d49c"  # in STIX, which Matplotlib ships
+    having = [font for font in manager.ttflist if ord(letter) in axes._characters(font.fname)]
+    monkeypatch.setattr(manager, "ttflist", [f for f in manager.ttflist if f not in having])
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [f.fname for f in having])
+    axes._add_new_fonts.cache_clear()
+    assert axes.as_plain_text([letter])["fontfamily"][-1] in {font.name for font in having}
+    axes._add_new_fonts.cache_clear()

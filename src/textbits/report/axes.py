@@ -1,6 +1,7 @@
 """What all plots share: the axes, the colours, and labels that stay plain text."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from typing import Any
@@ -72,6 +73,8 @@ def as_plain_text(labels: Iterable[str]) -> dict[str, Any]:
     missing = set(map(ord, "".join(labels)))
     missing -= _characters(font_manager.findfont(font_manager.FontProperties()))
     families = list(rcParams["font.family"])
+    if missing:
+        _add_new_fonts()
     upright = (
         f for f in font_manager.fontManager.ttflist if (f.weight, f.style) == (400, "normal")
     )
@@ -126,6 +129,15 @@ def _compact(value: float, _: object) -> str:
         if value >= size:
             return f"{value / size:g}{letter}"
     return f"{value:g}"
+
+
+@cache
+def _add_new_fonts() -> None:
+    """Matplotlib lists the system's fonts once, and so misses any that are installed later."""
+    listed = {font.fname for font in font_manager.fontManager.ttflist}
+    for path in sorted(set(font_manager.findSystemFonts()) - listed):
+        with suppress(OSError, RuntimeError):  # as for a font of bitmaps
+            font_manager.fontManager.addfont(path)
 
 
 @cache

@@ -1,6 +1,7 @@
 """A plot as an image file of its own."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +13,11 @@ from matplotlib.axes import Axes
 from textbits.core.atomic import StrPath
 from textbits.core.errors import check_choice
 from textbits.core.outputs import IMAGE, write_output
+from textbits.core.progress import note
 
 FORMATS = ("svg", "png", "pdf")
 
+_NO_GLYPH = r"Glyph \d+"
 _SIGNATURE = "Made with textbits"  # by which a later run knows that it may replace the file
 
 
@@ -33,12 +36,16 @@ def save_image(draw: Callable[[], Axes], path: StrPath, overwrite: bool) -> None
     }
     pyplot.switch_backend("agg")
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": _SIGNATURE}
-    with pyplot.rc_context(settings), warnings.catch_warnings():
-        if kind == "svg":  # whose viewer finds the fonts
-            warnings.filterwarnings("ignore", r"Glyph \d+")
+    with pyplot.rc_context(settings), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _NO_GLYPH)
         draw()
         pyplot.savefig(content, format=kind, dpi=150, metadata=tags[kind])
         pyplot.close()
+    others = [each for each in caught if not re.match(_NO_GLYPH, str(each.message))]
+    for each in others:
+        warnings.warn(each.message, stacklevel=2)
+    if len(others) < len(caught) and kind != "svg":  # whose viewer finds the fonts
+        note(f"No installed font has all the characters in {path}. Install one, or draw an .svg.")
     if kind == "pdf":
         content.write(f"%{_SIGNATURE}\n".encode())
     with write_output(path, IMAGE, overwrite=overwrite) as stream:

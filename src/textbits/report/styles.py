@@ -170,7 +170,8 @@ def attribution(result: Attribution, text: Any = None, *, ax: Axes | None = None
         bands = [(edges[i], edges[i + 1] - edges[i]) for i in named]
         ax.broken_barh(bands, (0, 0.035), color=colour, lw=0, transform=ax.get_xaxis_transform())
     ax.margins(y=0.12)
-    ax.set(xlim=(0, edges[-1] or 1), xlabel="words into the text", ylabel="cosine with the author")
+    ax.set(xlim=(0, edges[-1] or 1), ylabel="cosine with the author")
+    ax.set_xlabel("words into the text; the band shows the answer, and is blank for none of them")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     title = short_label(as_text(chosen), 60, keep_end=True)
     ax.set_title(title, loc="left", fontsize=10, **as_plain_text([title]))
