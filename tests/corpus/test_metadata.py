@@ -246,7 +246,7 @@ def test_a_table_may_have_spaces_after_its_commas(novels, tmp_path):
 
 def test_a_table_in_another_encoding_is_to_be_saved_again(novels, tmp_path):
     table = write_csv(tmp_path / "old.csv", table_of(), encoding="cp1252")
-    with pytest.raises(tb.TextbitsError, match=r"not valid UTF-8\. Save it as a workbook"):
+    with pytest.raises(tb.TextbitsError, match=r"valid UTF-8\. Save it as a workbook.*CSV UTF-8"):
         tb.read(novels, metadata=table)
 
 

@@ -47,8 +47,9 @@ def joined(sources: Sequence[Source], given: Any, key: str | None) -> list[Sourc
             table, resolve = _read(given), resolver()
         except UndecodableError as error:  # its advice would garble texts that are in UTF-8
             raise TextbitsError(
-                f"{given} is not valid {given.encoding.upper()}. Save it as a workbook, or in that "
-                "encoding. Give `encoding` only if the texts are in the table's encoding too."
+                f"{given} is not valid {given.encoding.upper()}. Save it as a workbook (.xlsx) or, "
+                'if the texts are in UTF-8, as "CSV UTF-8". `encoding` applies to the table and '
+                "the texts together."
             ) from error
         sources = [s for s in sources if resolve(s.location) != resolve(given.location)]
     else:

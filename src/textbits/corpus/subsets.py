@@ -56,7 +56,7 @@ def selected(
             raise
         raise TextbitsError(
             f"Neither {source} nor {metadata.name} has a field {error.field!r}. "
-            f"The second has: {', '.join(map(repr, joined))}."
+            f"The table's columns are {', '.join(map(repr, joined))}."
         ) from error
     request.absorb(framing)
 

@@ -175,9 +175,9 @@ class Profile(Result):
         columns: dict[str, Column] = {
             "term": self.as_written(found.term),
             "per million": found.per_million.round().astype(int),
-            "times the language": (found.per_million / found.language_per_million).astype(int),
+            "times as frequent": (found.per_million / found.language_per_million).astype(int),
         }
-        meaning = "Found all through the corpus, and far more often than in its language at large."
+        meaning = "All through the corpus, and far more frequent than in its language in general."
         return Section("What it is about", meaning, Table(columns))
 
     def _languages(self) -> Section:

@@ -1,4 +1,4 @@
-"""What a corpus is about: words that are all through it, and rare in its language at large."""
+"""What a corpus is about: words that are all through it, and rare in its language in general."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -50,7 +50,7 @@ def profile_page(profile: Profile) -> Page:
         f"Main languages, by share of documents: {', '.join(islice(leading, 3))}.",
     ]
     if terms := profile.as_written(profile.about.term[:6]):
-        findings.append(f"Against its language at large, it is about {_quoted(terms)}.")
+        findings.append(f"It uses {_quoted(terms)} far more than its language in general.")
     if terms := profile.as_written(profile.keywords.term[:5]):
         where = "passages" if profile.keywords_by_passage else "documents"
         findings.append(f"The terms that best tell its {where} apart are {_quoted(terms)}.")
@@ -119,7 +119,7 @@ def _comparison_panels(result: Comparison) -> list[Panel]:
             "What sets them apart",
             f"These {len(shifts)} {unit}s carry {shifts.bits.sum() / (result.js or 1):.0%} of the "
             "divergence. A bar points to the side that uses the term more, and its pale end "
-            "is owed to one document or passage.",
+            "comes from one document or passage.",
             partial(charts.word_shift, result, _SHIFTS),
             4.4,
         ),
@@ -152,7 +152,7 @@ def _word_panels(profile: Profile) -> list[Panel]:
     if len(profile.about):
         sentence = (
             "These words are found all through the corpus, and far more often than in its "
-            "language at large."
+            "language in general."
         )
         panels.append(Panel("What it is about", sentence, partial(charts.subjects, profile)))
     if len(profile.keywords):

@@ -47,6 +47,6 @@ def run(
             joined = as_documents(groups, reading.threads)
             weights = tfidf(joined, tokenizer, threads=reading.threads)
     if weights.documents == 1:
-        note("One document has no keywords, as every IDF is 0. Cut it up with --per line.")
+        note("One document has no keywords, as every IDF is 0. Cut it up, as with --per 2000.")
     table = weights.table(top) if corpus else weights.keyword_table(top)
     print_table(table[: (table.weight > 0).sum()], output)
