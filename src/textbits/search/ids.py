@@ -120,7 +120,7 @@ class Ids:
     def few(self, documents: list[int]) -> list[Id]:
         """`tolist` for a page of hits, where each call to NumPy would cost more than it saves."""
         if self._are_rows:
-            return [*documents]
+            return documents  # type: ignore[return-value]  # nothing changes either list
         numbers, name_ids, data, edges = self._views
         if len(edges) == 1:
             return [numbers[document] for document in documents]

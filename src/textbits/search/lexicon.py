@@ -153,12 +153,12 @@ class Lexicon:
     def find(self, terms: Sequence[Term]) -> list[int]:
         """The number of each term, or ABSENT."""
         found = {}
-        for is_stop_word, (spellings, numbers) in enumerate(self._sorted_terms):
-            wanted = [term for term in terms if term[0] == is_stop_word]
-            spans = _starting(spellings, [term[1] for term in wanted]) if wanted else []
-            for term, span in zip(wanted, spans, strict=True):
-                if span and spellings[span.start] == term[1]:
-                    found[term] = numbers.item(span.start)
+        for kind in {term[0] for term in terms}:
+            spellings, numbers = self._stop_words if kind else self._other_terms
+            wanted = [term[1] for term in terms if term[0] == kind]
+            for spelling, span in zip(wanted, _starting(spellings, wanted), strict=True):
+                if span and spellings[span.start] == spelling:
+                    found[kind, spelling] = numbers.item(span.start)
         return [found.get(term, ABSENT) for term in terms]
 
     def written(self, form: int) -> str:
@@ -174,8 +174,10 @@ class Lexicon:
 
     def forms_like(self, tokens: list[str]) -> list[tuple[range, range]]:
         """For each token, the forms that fold as it does, and those that are written as it is."""
-        exact = _keys(Strings.of(folded(tokens)), Strings.of(tokens), "").tolist()
-        found = self.forms_starting([key[: key.find(" ") + 1] for key in exact] + exact)
+        folds = folded(tokens)
+        alike = [f"{fold} " for fold in folds]
+        exact = [f"{a}  " if a == b else f"{a} {b} " for a, b in zip(folds, tokens, strict=True)]
+        found = self.forms_starting(alike + exact)
         return list(zip(found, found[len(tokens) :], strict=False))
 
     @cached_property
@@ -185,10 +187,12 @@ class Lexicon:
         return variants, offsets_of(sizes)
 
     @cached_property
-    def _sorted_terms(self) -> list[tuple[Strings, I64]]:
-        """The spellings and the numbers of the other terms, then of the stop words."""
-        numbers = map(np.flatnonzero, (~self.is_stop_word, self.is_stop_word))
-        return [(take(self.spellings, own), own) for own in numbers]
+    def _stop_words(self) -> tuple[Strings, I64]:
+        return take(self.spellings, self.is_stop_word), np.flatnonzero(self.is_stop_word)
+
+    @cached_property
+    def _other_terms(self) -> tuple[Strings, I64]:
+        return take(self.spellings, ~self.is_stop_word), np.flatnonzero(~self.is_stop_word)
 
     def _parts_of_keys(self, written: bool) -> Strings:
         if self.keys is None:
