@@ -16,7 +16,7 @@ def repeated(work: Any) -> None:
 
 
 def fitted(vectorizer: Any, texts: list[str]) -> object:
-    """Ours builds `vocabulary_` on first use, and scikit-learn's always, so both are asked for it."""
+    """Ours builds `vocabulary_` only on first use, so both sides are asked for it."""
     return vectorizer.fit_transform(texts), vectorizer.vocabulary_
 
 
