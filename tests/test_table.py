@@ -47,3 +47,21 @@ def test_to_csv_keeps_text_as_text_and_spares_an_existing_file(tmp_path):
 def test_to_csv_compresses_as_its_name_says(tmp_path, packing):
     tb.Table({"text": ["le chat", "le loup"]}).to_csv(path := tmp_path / f"a.csv{packing}")
     assert list(tb.read(path)) == ["le chat", "le loup"]
+
+
+def test_a_long_table_is_laid_out_as_a_short_one_is():
+    columns = {
+        "id": [1860, 7, 12345],
+        "group": np.array([0.5, 1870.0, np.nan]),
+        "<term>": ["a & {b}", "日本語\x1b", " "],
+        "pair": [("le", "chat"), None, True],
+        "count": np.array([1234567, -1, 0]),
+        "bits": np.array([0.00123, np.inf, 1234.5]),
+    }
+    short = tb.Table(columns)
+    long = tb.Table.concatenate([short] * 500)
+    header, *rows = short.to_text().split("\n")
+    assert rows[2].startswith("12345 ")
+    assert long.to_text().split("\n") == [header, *rows * 500]
+    start, end, body = short.to_html().removesuffix("</table>").partition("</tr>")
+    assert long.to_html() == f"{start}{end}{body * 500}</table>"

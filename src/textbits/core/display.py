@@ -10,7 +10,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 WIDEST = 100  # places that a column or a paragraph takes
 LONG = 1000  # characters from which a word is cut
-LABELS = ("group", "year")  # columns whose numbers are names: 1870, and not 1,870
+# Columns whose numbers are names: 1870, and not 1,870.
+LABELS = ("group", "year", "date", "id", "kept_id", "other_id", "neighbour", "duplicate_of")
 _SECTION_WIDTH = 88
 _FIRST_MARK = "\u0300"  # each letter before it takes one place
 NO_TEX = 'class="tex2jax_ignore mathjax_ignore"'  # or a notebook would typeset $...$
@@ -176,8 +177,7 @@ def html_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """The same as an HTML table."""
 
     def cell(tag: str, value: object, numeric: bool) -> str:
-        side = "right" if numeric else "left"
-        return f'<{tag} style="text-align:{side}"><bdi>{html.escape(show(value))}</bdi></{tag}>'
+        return html_cell(tag, numeric).format(html.escape(show(value)))
 
     numeric = [any(is_number(row[column]) for row in rows) for column in range(len(names))]
     columns = zip(names, zip(*rows, strict=True), strict=False)
@@ -187,6 +187,11 @@ def html_grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
         for tag, row in [("th", names), *(("td", row) for row in rows)]
     ]
     return f"<table {NO_TEX}>{''.join(lines)}</table>"
+
+
+def html_cell(tag: str, numeric: bool) -> str:
+    """A cell, with `{}` in place of its content."""
+    return f'<{tag} style="text-align:{"right" if numeric else "left"}"><bdi>{{}}</bdi></{tag}>'
 
 
 def _blanks(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Columns as the lines of JSON Lines, CSV or an aligned table.
+"""Columns as the lines of JSON Lines, CSV, an aligned table or an HTML table.
 
 A stream may have millions of rows, and a Python object per row would hold the GIL. So each column
 becomes `Strings` of cells, and a kernel joins those into lines. The rules for text, such as what to
@@ -6,6 +6,7 @@ escape, stay in Python, which applies them once per distinct character and to a 
 Arrays of numbers, `Strings` and `Coded` columns go this way from the start; a list is converted.
 """
 
+import html
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,18 @@ import numpy as np
 from textbits.core import decimals, utf8
 from textbits.core.arrays import I32, I64, U8, Array, Bools, Out, offsets_of
 from textbits.core.columns import Coded, Column
-from textbits.core.display import LABELS, LONG, WIDEST, as_labels, is_number, printable, show, width
+from textbits.core.display import (
+    LABELS,
+    LONG,
+    NO_TEX,
+    WIDEST,
+    as_labels,
+    html_cell,
+    is_number,
+    printable,
+    show,
+    width,
+)
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.string_ops import replaced, take
@@ -72,10 +84,7 @@ def aligned_lines(columns: Columns) -> tuple[U8, U8]:
     pieces: list[bytes | Strings] = []
     for name, column in columns.items():
         values = column if isinstance(column, Coded) else _values(column)
-        shown = values
-        if name in LABELS:
-            shown = as_labels(values if isinstance(values, list) else values.tolist())
-        cells, title = _cells(shown, _shown_cells), printable(name)
+        cells, title = _shown_column(name, values), printable(name)
         widths = cells.lengths if isinstance(values, np.ndarray) else _widths(cells)
         widest = min(max(int(widths.max(initial=0)), width(title)), WIDEST)
         padding, gap = _repeated(b" ", np.maximum(widest - widths, 0)), widest - width(title)
@@ -88,6 +97,24 @@ def aligned_lines(columns: Columns) -> tuple[U8, U8]:
     lines = _joined([*pieces[:-1], b"\n"])
     header = "  ".join(names).rstrip() + "\n"
     return Strings.of([header]).data, lines.data[: _strip_lines(lines.data, lines.offsets)]
+
+
+def html_table(columns: Columns) -> str:
+    """What `html_grid` gives."""
+    header, pieces = "", list[bytes | Strings]([b"<tr>"])
+    for name, column in columns.items():
+        values = column if isinstance(column, Coded) else _values(column)
+        cells = _substituted(_shown_column(name, values), html.escape)
+        numeric = len(cells) > 0 and _has_numbers(values)
+        header += html_cell("th", numeric).format(html.escape(show(name)))
+        before, after = html_cell("td", numeric).encode().split(b"{}")
+        pieces += [before, cells, after]
+    rows = _joined([*pieces, b"</tr>"]).data.tobytes().decode()
+    return f"<table {NO_TEX}><tr>{header}</tr>{rows}</table>"
+
+
+def _shown_column(name: str, values: _Values | Coded) -> Strings:
+    return _cells(values, _name_cells if name in LABELS else _shown_cells)
 
 
 def _cells(column: Column | Strings | Coded, write: Callable[..., Strings], *how: bool) -> Strings:
@@ -212,6 +239,13 @@ def _shown_cells(values: _Values) -> Strings:
     if values.dtype.kind != "f":
         return decimals.integers(values, grouped=True)
     return _completed(*decimals.rounded(values), values, show)
+
+
+def _name_cells(values: _Values) -> Strings:
+    """The same, where a number is a name."""
+    if isinstance(values, np.ndarray):
+        return _exact_cells(values, str)
+    return _shown_cells(as_labels(values) if isinstance(values, list) else values)
 
 
 def _widths(cells: Strings) -> I64:

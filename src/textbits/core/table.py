@@ -17,6 +17,7 @@ from textbits.core.display import Part, Result, html_grid, text_columns
 from textbits.core.errors import MissingExtraError, UsageError, check_choice
 
 _PREVIEW_ROWS = 20
+_MANY_ROWS = 1000  # from which kernels lay a table out
 _WRITTEN_ROWS = 1 << 16
 
 
@@ -178,11 +179,19 @@ class Table(Result):
 
     def to_text(self) -> str:
         """Every row, aligned for a terminal."""
-        return text_columns(list(self.columns), list(self.to_dict().values()))
+        if len(self) < _MANY_ROWS:
+            return text_columns(list(self.columns), list(self.to_dict().values()))
+        from textbits.core.formatting import aligned_lines
+
+        return np.concatenate(aligned_lines(self.columns))[:-1].tobytes().decode()
 
     def to_html(self) -> str:
         """Every row, as an HTML table."""
-        return html_grid(list(self.columns), list(self.rows()))
+        if len(self) < _MANY_ROWS:
+            return html_grid(list(self.columns), list(self.rows()))
+        from textbits.core.formatting import html_table
+
+        return html_table(self.columns)
 
     def _parts(self) -> list[Part]:
         return preview(self)

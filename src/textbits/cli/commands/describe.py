@@ -5,7 +5,6 @@ from typing import Annotated
 from textbits.cli.command import Command, Option, refuse
 from textbits.cli.options import Format, Grouped, Output, Paths, Scheduler, Tokenizing
 from textbits.cli.output import print_batches, print_table
-from textbits.core.table import Table
 from textbits.corpus.groups import with_fields
 from textbits.jobs.describe import Describer, describe
 from textbits.measures.diversity import MATTR_WINDOW
@@ -38,9 +37,7 @@ def run(
     if reading.by is not None:
         refuse("--field", "--id-field", "--scheduler", reason="with --by")
         with reading.groups(documents) as groups:
-            table = describe(groups, tokenizer, window=window, threads=reading.threads)
-        columns = {"group" if name == "id" else name: c for name, c in table.columns.items()}
-        print_table(Table(columns) if output == Format.TABLE else table, output)
+            print_table(describe(groups, tokenizer, window=window, threads=reading.threads), output)
     elif output == Format.TABLE and scheduler is None:  # as a whole, so that its columns line up
         print_table(
             describe(
