@@ -289,7 +289,7 @@ def test_the_margin_is_the_gap_between_the_thorough_scores(languages):
             encoded = disguise(text).encode("utf-8", "surrogatepass")
             columns = chosen.rank(encoded)[0][:2]
             first = chosen.model.script_columns[chosen.model.script_of(columns[0])].start
-            winner, runner_up = chosen.scores(encoded)[0][columns - first]
+            winner, runner_up = chosen.scores(encoded).scores[columns - first]
             assert why.margin == (runner_up - winner) / BIT
             compared += 1
     assert compared > 150

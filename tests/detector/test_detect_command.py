@@ -35,6 +35,21 @@ def test_other_tables(cli):
     assert sorted(set(column("language", "--list"))) == tb.languages()
 
 
+def test_the_languages_of_each_group(cli, tmp_path):
+    path = tmp_path / "posts.csv"
+    posts = "a,See you tomorrow", "b,Guten Morgen", "a,Je ne sais pas", "a,Il fait beau", "a,12"
+    path.write_text("\n".join(["forum,text", *posts]))
+    found = rows(cli("detect", path, "--by", "forum", "--format", "jsonl"))
+    assert list(found[0]) == ["group", "language", "documents", "share"]
+    assert [tuple(row.values()) for row in found] == [
+        ("a", "fr", 2, 0.5),
+        ("a", "en", 1, 0.25),
+        ("a", "und", 1, 0.25),
+        ("b", "de", 1, 1.0),
+    ]
+    assert cli("detect", path, "--by", "forum", "--top", 2).returncode == 2
+
+
 def test_a_saved_model(cli, tmp_path):
     tb.Detector.train({"cat": "miaow purr", "dog": "woof growl"}).save(tmp_path / "pets.tb")
     found = rows(

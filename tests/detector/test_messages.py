@@ -51,6 +51,47 @@ def test_a_romanised_text_has_its_language_and_the_latin_script(text, language):
         assert (found.language, found.script) == (language, "Latn")
 
 
+@pytest.mark.parametrize(
+    ("words", "language"), [("yay btw nvm", "en"), ("ага оч пон", "ru"), ("ach", "de")]
+)
+def test_a_very_short_text_leans_to_a_common_language(words, language):
+    assert set(tb.detect_many(words.split()).language) == {language}
+
+
+def test_only_the_models_own_priors_count_for_more_in_a_very_short_text():
+    assert tb.detect("no", ["en", "es"]).explain().prior == 0
+    weighed = tb.detect("no", ["en", "es"], priors={"es": 1024}).explain()
+    assert (weighed.language, weighed.prior) == ("es", 10)
+
+
+@pytest.mark.parametrize("text", [*"峠凪雫躾笹塀丼", "山の峠"])
+def test_a_kanji_that_chinese_lacks_is_japanese(text):
+    assert tb.detect(text).language == "ja"
+
+
+def test_han_characters_that_both_write_stay_chinese():
+    assert set(tb.detect_many(["中文", "你好", "我們", "的"]).language) == {"zh"}
+
+
+def test_frequent_words_count_twice_in_a_close_call():
+    sentence, start = "Jeg har ikke en hund, men jeg har en kat", "Jeg har ikke en hund"
+    long, short = (tb.detect(text, ["da", "nb"]).explain() for text in (sentence, start))
+    assert short.evidence[:3].any()
+    assert abs(long.evidence[:3]).tolist() == abs(2 * short.evidence[:3]).tolist()
+
+
+def test_a_credit_grows_with_the_words_up_to_a_limit():
+    pair = ["rn", "rw"]
+    starts = [tb.detect("abantu " * n, pair).explain() for n in (4, 8, 24, 90)]
+    ahead = [why.prior if why.language == "rn" else -why.prior for why in starts]
+    assert 0 < 6 * ahead[0] == 3 * ahead[1] == ahead[2] == ahead[3]
+
+
+def test_english_does_not_pass_for_a_romanised_candidate():
+    for repeats in (1, 30):
+        assert tb.detect(ENGLISH * repeats, ["ru", "uk"]).language == "und"
+
+
 def test_dialects_and_script_subtags():
     egyptian = "انا مش عايز اروح البيت دلوقتي"
     assert tb.detect(egyptian, ["ar", "fa"]).language == "arz"

@@ -1,141 +1,197 @@
 """Fit the constants of `confidence.py`, and measure the confidence in languages that are left out.
 
-python tools/languages/calibrate.py DATA/languages
+python tools/languages/calibrate.py DATA/languages --trial trial.tb
 
-It builds a model without every seventh language of FLORES, whose lines then show what a language
-that the model lacks looks like. It prints the constants under which the answers are likeliest.
+The trial model, which is built unless the file exists, lacks every seventh language of FLORES, to
+show what a language that the model lacks looks like. The fit reads the first half of each
+language's development lines. The figures are of the second half, under the present constants.
 """
 
 import argparse
+import codecs
 import random
 import string
-from collections import defaultdict
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import recipe
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
-from sources import Sources, read_labelled
+from sources import Lines, Sources, halves
 
+import textbits as tb
 from textbits.models.detector import Detector, predictor
-from textbits.models.detector.confidence import HIGHEST_CONFIDENCE, misfit_signs
-from textbits.models.detector.model import BIT, LANGUAGE
+from textbits.models.detector.confidence import HIGHEST_CONFIDENCE, misfit_signs, sample_probability
+from textbits.models.detector.model import BIT, EXCLUDED, LANGUAGE
 
-# Each set's say in the fit, and the lines taken per language.
-SETS = {"lingua-sentences": 1, "lingua-word-pairs": 1, "lingua-single-words": 1}
-SETS |= {"flores": 1, "romanised": 0.3}
-LINES, RIVALS = 100, 16
-LACKING_WEIGHT, RANDOM_WEIGHT, LONG_WEIGHT = 0.35, 0.05, 0.2
-EVERY = 7
+SETS = "lingua-sentences", "lingua-word-pairs", "lingua-single-words", "flores", "romanised"
+SAMPLE, RIVALS, EVERY = 12000, 16, 7
+# Each set has a say of 1 in the fit, and these have less.
+LONG_WEIGHT, LACKING_WEIGHT, NONSENSE_WEIGHT = 0.2, 0.35, 0.4
+ERROR_WEIGHT, TOLERATED_ERROR = 300, 0.018  # on the square of each set's further calibration error
+RIDGE = 2e-5
 
-Lines = dict[str, list[str]]  # by language
+# The constants' first values and bounds. Texts in no language are too varied to sample, so the
+# weights of their signs have floors, and excess always lowers the confidence.
+FREE = None, None
+TEMPERATURES = [(0.5, (0, 3)), (1, (0.3, 3)), (1, (0.5, 5))]
+DOUBT = 0.5, (0, 2)
+WEIGHTS = [(0, FREE), (-8, FREE), (-3, FREE), (0.5, (0.4, None)), (1, (0, None)), (-3, FREE)]
+WEIGHTS += [(9, (8, None)), (0.7, FREE), (7, (5, None)), (5, (4, None)), (0, (0, None))]
+WEIGHTS += [(0, (-3, 0)), (0, (-0.2, 0))]
+
+ByTag = dict[str, list[str]]
 
 
-def left_out(flores: Lines) -> set[str]:
-    """The languages that the trial model lacks. None lends its words to another."""
-    return set(sorted(set(flores) - {*recipe.LENDERS.values(), "en"})[::EVERY])
+class Observed(NamedTuple):
+    """For each text, what its confidence depends on, and whether the answer is `right`.
+
+    `gaps` has the bits by which each leader is behind, and `own` those of the winner's language.
+    """
+
+    signs: np.ndarray
+    words: np.ndarray
+    sampled: np.ndarray
+    gaps: np.ndarray
+    own: np.ndarray
+    right: np.ndarray
+
+    @classmethod
+    def of(cls, detector: Detector, by_tag: ByTag, among: list[str] | None = None) -> "Observed":
+        """A sample of the texts, but those whose confidence depends on no constant."""
+        chosen, lines, rows = predictor(detector, among), Lines.of(by_tag), []
+        model, columns = chosen.model, chosen.tables.columns
+        pairs = list(zip(map(str.encode, lines.texts), lines.languages, strict=True))
+        for text, language in random.Random(0).sample(pairs, min(SAMPLE, len(pairs))):
+            script = model.script_columns[model.script_of(chosen.predict_one(text)[0])]
+            scores, _, fit = chosen.scores(text, thorough=False)
+            if scores.min() == EXCLUDED:  # its script settled it
+                continue
+            if sampled := not fit.words:
+                fit = chosen.scores(text).fit
+            best = np.argsort(scores[: script.stop - script.start], kind="stable")[:RIVALS]
+            gaps, best = (scores[best] - scores[best[0]]) / BIT, script.start + best
+            names, right = columns[LANGUAGE, best], model.labels[best[0]][0] == language
+            if names[0] >= 0:
+                row = misfit_signs(fit), fit.words, sampled, gaps, names == names[0]
+                rows.append((*row, right))
+        return cls(*map(np.array, zip(*rows, strict=True)))
+
+    def posterior(self, base: float, growth: float, of_samples: float) -> np.ndarray:
+        """The odds of the winner's language, at these temperatures."""
+        temperature = np.where(self.sampled, of_samples, base + growth * np.sqrt(self.words))
+        odds = softmax(-np.log(2) * self.gaps / temperature[:, None], axis=1)
+        return HIGHEST_CONFIDENCE * (odds * self.own).sum(axis=1)
+
+    def loss(self, posterior: np.ndarray, constants: np.ndarray, error_weight: float) -> float:
+        """The mean surprisal of the answers' being right or wrong, and a penalty on their error."""
+        of_samples = sample_probability(self.words, constants[0])
+        of_others = expit(-constants[1] - self.signs @ constants[2:])
+        confidence = posterior * np.where(self.sampled, of_samples, of_others)
+        surprisal = -np.log(np.where(self.right, confidence, 1 - confidence) + 1e-3).mean()
+        # A text near the edge of two ranges counts partly in each, which keeps the error smooth.
+        place, gaps = np.clip(10 * confidence - 0.5, 0, 9), confidence - self.right
+        ranges, above = place.astype(int), place % 1
+        totals = np.bincount(ranges, gaps * (1 - above), 11) + np.bincount(
+            ranges + 1, gaps * above, 11
+        )
+        error = np.abs(totals).sum() / len(gaps)
+        return surprisal + error_weight * max(error - TOLERATED_ERROR, 0) ** 2
 
 
-def joined(lines: Lines, n: int) -> Lines:
+def joined(lines: ByTag, n: int) -> ByTag:
     """Longer texts, of `n` lines each."""
     return {
-        language: [" ".join(own[i : i + n]) for i in range(0, len(own) - n + 1, n)]
-        for language, own in lines.items()
+        tag: [" ".join(own[i : i + n]) for i in range(0, len(own) - n + 1, n)]
+        for tag, own in lines.items()
     }
 
 
-def random_letters(rng: random.Random) -> Lines:
-    """Texts of 1 to 100 words that nobody wrote."""
-    lengths = [[rng.randint(4, 10) for _ in range(n)] for n in (1, 2, 4, 10, 100) * LINES]
-    words = [["".join(rng.choices(string.ascii_lowercase, k=k)) for k in each] for each in lengths]
-    return {"": list(map(" ".join, words))}
+def nonsense(flores: ByTag, seed: int) -> ByTag:
+    """Texts of 1 to 100 words in no language, of kinds for which the model has no decoy."""
+    rng, lengths = random.Random(seed), (1, 2, 4, 10, 30, 100) * 20
+
+    def typed(keys: str, n: int) -> str:
+        return " ".join("".join(rng.choices(keys, k=rng.randint(4, 10))) for _ in range(n))
+
+    def words(tag: str, n: int) -> str:
+        return " ".join(" ".join(rng.choices(flores[tag], k=9)).split()[4 : 4 + n])
+
+    keyboards = string.ascii_lowercase, "qweasdzxc", "".join(map(chr, range(0x430, 0x450)))
+    kinds = {f"keys {keys[:3]}": [typed(keys, n) for n in lengths] for keys in keyboards}
+    kinds["rot13"] = [codecs.encode(words("en", n), "rot13") for n in lengths]
+    for tag, right, wrong in MISREADINGS:
+        texts = [words(tag, n).encode(right, "ignore").decode(wrong, "replace") for n in lengths]
+        kinds[f"{tag} in {right} as {wrong}"] = texts
+    return kinds
 
 
-def observe(detector: Detector, lines: Lines, weight: float) -> list[tuple]:
-    """For each text: the signs, the words, the leaders' gaps, which are the winner's language,
-    whether that is right, and the text's weight.
-    """
-    chosen, rows = predictor(detector), []
-    for language, texts in lines.items():
-        for text in map(str.encode, texts):
-            column, _, share = chosen.predict_one(text)
-            if share == 1:
-                script = chosen.model.script_columns[chosen.model.script_of(column)]
-                scores, fit = chosen.scores(text)
-                scores, names = (
-                    scores[: script.stop - script.start],
-                    chosen.tables.columns[LANGUAGE, script],
-                )
-                best = np.argsort(scores, kind="stable")[:RIVALS]
-                right = chosen.model.labels[script.start + best[0]][0] == language
-                gaps = (scores[best] - scores[best[0]]) / BIT
-                rows.append(
-                    (misfit_signs(fit), fit.words, gaps, names[best] == names[best[0]], right)
-                )
-    return [(*row, weight / len(rows)) for row in rows]
+MISREADINGS = ("ru", "utf-8", "cp437"), ("ka", "utf-8", "cp1252"), ("el", "utf-8", "cp1250")
+MISREADINGS += ("zh", "gbk", "big5"), ("en", "utf-8", "utf-16"), ("he", "cp1255", "cp1251")
 
 
-def fit(rows: list[tuple]) -> np.ndarray:
-    """The temperature's two constants, the intercept and the weights, by maximum likelihood."""
-    signs, words, gaps, own, right, weights = map(np.array, zip(*rows, strict=True))
+def fit(trial: Detector, sets: dict[str, ByTag], lacking: ByTag) -> None:
+    """Print the constants under which the answers are likeliest."""
+    builtin, flores = Detector.builtin(), sets["flores"]
+    outsiders = {tag: flores[tag][:100] for tag in ("de", "en", "es", "fr", "id", "pl", "tr")}
+    parts = [(Observed.of(builtin, lines), 1, ERROR_WEIGHT) for lines in sets.values()]
+    parts += [
+        (Observed.of(builtin, joined(flores, 20)), LONG_WEIGHT, 0),
+        (Observed.of(trial, lacking), LACKING_WEIGHT, 0),
+        (Observed.of(trial, joined(lacking, 20)), LACKING_WEIGHT * LONG_WEIGHT, 0),
+        (Observed.of(builtin, nonsense(flores, 0)), NONSENSE_WEIGHT, 0),
+        (Observed.of(builtin, outsiders, ["hi-Latn", "ru-Latn"]), LACKING_WEIGHT, 0),
+    ]
+
+    @lru_cache(4)
+    def posteriors(*temperatures: float) -> list[np.ndarray]:
+        return [part.posterior(*temperatures) for part, _, _ in parts]
 
     def loss(constants: np.ndarray) -> float:
-        base, growth, intercept = constants[:3]
-        odds = softmax(-np.log(2) * gaps / (base + growth * np.sqrt(words))[:, None], axis=1)
-        inside = expit(-intercept - signs @ constants[3:])
-        confidence = HIGHEST_CONFIDENCE * (odds * own).sum(axis=1) * inside
-        return -weights @ np.log(np.where(right, confidence, 1 - confidence) + 1e-4)
+        rest, each = constants[3:], zip(parts, posteriors(*constants[:3]), strict=True)
+        losses = (say * part.loss(odds, rest, strict) for (part, say, strict), odds in each)
+        return sum(losses) + RIDGE * rest @ rest
 
-    start = np.array([0.55, 0.7, -5, 0, 0, 0.7, 3, -3, 14, 0, 7, 5, 0])
-    # Texts in no language are too varied to sample, so the weights of their signs have floors.
-    bounds = [(0.1, 3), (0.1, 3), *[(None, None)] * 3, (0, None), (0, None), (None, None)]
-    bounds += [(8, None), (None, None), (3, None), (4, None), (None, None)]
-    return minimize(loss, start, bounds=bounds, options={"maxiter": 80}).x
+    start, bounds = zip(*TEMPERATURES, DOUBT, *WEIGHTS, strict=True)
+    found = minimize(loss, start, bounds=bounds, tol=1e-7).x.round(2).tolist()
+    print("_BASE_TEMPERATURE, _TEMPERATURE_GROWTH, SAMPLE_TEMPERATURE =", str(found[:3])[1:-1])
+    print(f"SAMPLE_DOUBT = {found[3]}")
+    print(f"_INTERCEPT = {found[4]}\n_WEIGHTS = {tuple(found[5:])}")
 
 
-def calibrate(detector: Detector, sets: dict[str, Lines]) -> None:
-    """Print the fitted constants, and the confidence under the present ones."""
-    known, rows = set(detector.languages), []
-    for name, weight in SETS.items():
-        inside = {code: lines[:LINES] for code, lines in sets[name].items() if code in known}
-        rows += observe(detector, inside, weight)
-        if name == "flores":
-            rows += observe(detector, joined(inside, 20), LONG_WEIGHT)
-    lacking = {code: sets["flores"][code][:LINES] for code in left_out(sets["flores"])}
-    rows += observe(detector, lacking, LACKING_WEIGHT)
-    rows += observe(detector, joined(lacking, 20), LACKING_WEIGHT * LONG_WEIGHT)
-    rows += observe(detector, random_letters(random.Random(0)), RANDOM_WEIGHT)
-    base, growth, intercept, *weights = fit(rows).round(2).tolist()
-    print(f"_BASE_TEMPERATURE, _TEMPERATURE_GROWTH = {base}, {growth}")
-    print(f"_INTERCEPT = {intercept}\n_WEIGHTS = {tuple(weights)}")
-    for n in (1, 5, 50):
-        texts = [text for own in joined(lacking, n).values() for text in own]
-        low = np.mean(detector.detect_many(texts).confidence < 0.5)
-        print(f"languages left out, {n} sentences: {low:.1%} under 0.5")
-
-
-def development_sets(folder: Path) -> dict[str, Lines]:
-    """The lines of each set, by language."""
-    sets: dict[str, Lines] = {name: defaultdict(list) for name in SETS}
-    for name, lines in sets.items():
-        for tag, text in read_labelled(folder / f"{name}.tsv.xz"):
-            lines[tag.partition("-")[0]].append(text)
-    return sets
+def report(trial: Detector, flores: ByTag, lacking: ByTag) -> None:
+    """Print how much of what should get a confidence under 0.5 does."""
+    for n in (1, 5, 25):
+        low = {
+            tag: np.mean(trial.detect_many(texts).confidence < 0.5)
+            for tag, texts in joined(lacking, n).items()
+        }
+        missed = ", ".join(f"{tag} {share:.0%}" for tag, share in low.items() if share < 0.8)
+        print(f"left out, {n} sentences: {np.mean([*low.values()]):.1%}, with {missed}")
+    for kind, texts in nonsense(flores, 1).items():
+        print(f"{kind}: {np.mean(tb.detect_many(texts).confidence < 0.5):.1%}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with train/ and dev/")
+    parser.add_argument("--trial", type=Path, required=True, help="the trial model's file")
     parser.add_argument("--cache", type=Path, help="a folder that keeps word counts between runs")
     arguments = parser.parse_args()
-    sources, sets = (
-        Sources(arguments.data / "train", arguments.cache),
-        development_sets(arguments.data / "dev"),
-    )
-    codes = left_out(sets["flores"])
-    tags = {tag for tag in sources.tags if tag.partition("-")[0] in codes}
-    calibrate(Detector(recipe.build(sources, left_out=recipe.LEFT_OUT | tags)), sets)
+    sets = {name: halves(arguments.data / "dev", name) for name in SETS}
+    first, second = sets["flores"]
+    # No language that is left out lends its words to another.
+    codes = sorted(set(Lines.of(first).languages) - {*recipe.LENDERS.values(), "en"})[::EVERY]
+    if not arguments.trial.exists():
+        sources = Sources(arguments.data / "train", arguments.cache)
+        tags = {tag for tag in sources.tags if tag.partition("-")[0] in codes}
+        Detector(recipe.build(sources, left_out=recipe.LEFT_OUT | tags)).save(arguments.trial)
+    trial = tb.load(arguments.trial)
+    tuning_halves = {name: both[0] for name, both in sets.items()}
+    fit(trial, tuning_halves, {code: first[code] for code in codes})
+    report(trial, second, {code: second[code] for code in codes})
 
 
 if __name__ == "__main__":

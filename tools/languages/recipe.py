@@ -94,7 +94,6 @@ BORROWED_WORDS, BORROWED_SHARE = 50_000, 0.8
 ARABIC_SHARE = 0.5  # with more, the dialects take a tenth of standard Arabic's sentences
 TELLING_FREQUENCY = 3e-4  # see `_borrowed`
 ENGLISH_WORDS, ENGLISH_SHARE = 5_000, 0.04  # in romanised text
-CHAT_FREQUENCY = 2e-3  # of each word in chat.tsv
 PAIR_SHARE, MOST_PAIRS, HAN_UNLISTED = 0.4, 60_000, 9
 
 # People type without accents, and Persian or Urdu on Arabic keyboards.
@@ -146,9 +145,6 @@ def training_sets(sources: Sources, script: str, left_out: Collection[str]) -> l
             variety = variety._replace(unlisted=HAN_UNLISTED)
         if len(tags) == 1:  # with no rival, it keeps few of its words
             variety = variety._replace(unlisted=1)
-        if tag in _CHAT:
-            chat = WordList.of(Strings.one(_CHAT[tag].encode())).frequencies()
-            words = _with(words, chat, CHAT_FREQUENCY * len(chat))
         if script in ("Latn", "Grek") or tag in ("fa", "ur"):
             words = _with(words, _retyped(words, script), RETYPED_SHARE)
         if tag in LENDERS:
@@ -273,10 +269,10 @@ def _variety(sources: Sources, tag: str, words: int) -> Variety:
     return Variety(tag.partition("-")[0], sources.scripts[tag], *costs, romanised)
 
 
-def _table(name: str) -> dict[str, str]:
-    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
-    return dict(line.split("\t") for line in lines if line[0] != "#")
+def _writers() -> dict[str, int]:
+    lines = Path(__file__).with_name("writers.tsv").read_text("utf-8").splitlines()
+    rows = (line.split("\t") for line in lines if line[0] != "#")
+    return {tag: int(thousands) for tag, thousands in rows}
 
 
-_WRITERS = {tag: int(thousands) for tag, thousands in _table("writers.tsv").items()}
-_CHAT = _table("chat.tsv")
+_WRITERS = _writers()

@@ -5,6 +5,7 @@ import lzma
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -107,7 +108,34 @@ def read(path: Path) -> tuple[list[str], np.ndarray | None]:
     return cells[::2], np.array(cells[1::2], np.float64)
 
 
-def read_labelled(path: Path) -> list[list[str]]:
-    """The tag and the text of each line of a development set."""
-    lines = lzma.decompress(path.read_bytes()).decode().removesuffix("\n").split("\n")
-    return [line.split("\t", 1) for line in lines]
+class Lines(NamedTuple):
+    """Texts, and the tag of each."""
+
+    texts: list[str]
+    tags: np.ndarray
+
+    @property
+    def languages(self) -> np.ndarray:
+        """The tags without their scripts."""
+        return np.char.partition(self.tags, "-")[:, 0]
+
+    @classmethod
+    def of(cls, by_tag: dict[str, list[str]]) -> "Lines":
+        """The texts of each tag in turn."""
+        tags = np.repeat(list(by_tag), list(map(len, by_tag.values())))
+        return cls([text for texts in by_tag.values() for text in texts], tags)
+
+
+def halves(folder: Path, name: str) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """The first half of each tag's lines in a development set, which is for tuning, and the second.
+
+    FLORES has the same articles in every language, so the halves share none but by the cut.
+    """
+    content, lines = lzma.decompress((folder / f"{name}.tsv.xz").read_bytes()), defaultdict(list)
+    for line in content.decode().removesuffix("\n").split("\n"):
+        tag, text = line.split("\t", 1)
+        lines[tag].append(text)
+    return (
+        {tag: own[: len(own) // 2] for tag, own in lines.items()},
+        {tag: own[len(own) // 2 :] for tag, own in lines.items()},
+    )

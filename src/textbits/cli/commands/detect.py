@@ -5,13 +5,15 @@ from typing import Annotated, Any
 import numpy as np
 
 from textbits.cli.command import Command, Option, given, refuse
-from textbits.cli.options import FILE_FLAGS, Format, Output, Paths, Reading, Scheduler
+from textbits.cli.options import FILE_FLAGS, Format, Grouped, Output, Paths, Scheduler
 from textbits.cli.output import print_batches, print_table
+from textbits.core.arrays import largest
 from textbits.core.container import open_saved
 from textbits.core.errors import UsageError
 from textbits.core.formatting import Columns
 from textbits.core.table import Coded, Table
 from textbits.corpus.batch import Batch
+from textbits.corpus.texts import Texts
 from textbits.models.detector import Detector, predictor
 from textbits.models.detector.candidates import UnknownLanguageError
 from textbits.models.detector.model import NO_LANGUAGE
@@ -23,7 +25,7 @@ def build() -> Command:
 
 
 def detect(
-    reading: Reading,
+    reading: Grouped,
     paths: Paths = None,
     languages: Annotated[
         list[str] | None,
@@ -55,11 +57,11 @@ def detect(
     """Print the language of each document.
 
     With it come its script, a confidence, and its share of the text. The language is `und` where
-    there is none.
+    there is none. With --by, print how many documents of each group are in each language.
 
     Example: textbits detect --text "bonjour à tous"
     """
-    if len(modes := given("--top", "--spans", "--shares", "--explain", "--list")) > 1:
+    if len(modes := given("--top", "--spans", "--shares", "--explain", "--list", "--by")) > 1:
         raise UsageError(f"{' and '.join(modes)} print different tables. Give one.")
     detector = (
         Detector.builtin() if model is None else open_saved(model, "Detector").restore(Detector)
@@ -100,8 +102,19 @@ def detect(
             "share": share,
         }
 
-    documents = reading.documents(paths, once=True)
-    print_batches(rows, documents, output, reading.threads, scheduler)
+    def totals(texts: Texts) -> Table:
+        found = detector.detect_many(texts, **choice, threads=reading.threads)
+        codes, counts = np.unique(found.language, return_counts=True)
+        order = largest(counts, None)
+        codes, counts = codes[order], counts[order]
+        return Table({"language": codes, "documents": counts, "share": counts / counts.sum()})
+
+    if reading.by is None:
+        documents = reading.documents(paths, once=True)
+        print_batches(rows, documents, output, reading.threads, scheduler)
+    else:
+        refuse("--scheduler", reason="with --by")
+        print_table(reading.table(reading.documents(paths), totals), output)
 
 
 def _priors(settings: list[str]) -> dict[str, float]:

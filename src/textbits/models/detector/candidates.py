@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from textbits.core.arrays import I32, Bools
+from textbits.core.arrays import I32, Bools, Grid
 from textbits.core.errors import UsageError, check_number
-from textbits.models.detector.model import BIT, EXCLUDED, LANGUAGE, PRIOR, Model
+from textbits.models.detector.model import BIT, EXCLUDED, LANGUAGE, OBSCURITY, PRIOR, Model
 from textbits.models.detector.scripts import WRITTEN_IN
 from textbits.tokens.languages import NORWEGIAN
 
@@ -105,8 +105,8 @@ def _known(code: str, known: Collection[str]) -> list[str]:
     return names
 
 
-def prior_costs(model: Model, languages: Codes | None, priors: Priors | None) -> I32:
-    """Each column's prior cost in one call, or EXCLUDED.
+def prior_costs(model: Model, languages: Codes | None, priors: Priors | None) -> Grid[I32]:
+    """The rows PRIOR and OBSCURITY of `Tables.columns` for one call.
 
     Languages that are given start equal. A prior multiplies a language's probability, and 0 rules
     it out.
@@ -131,5 +131,5 @@ def prior_costs(model: Model, languages: Codes | None, priors: Priors | None) ->
         bits[own] -= math.log2(weight) if weight else -math.inf
     if np.isinf(bits[model.tables.columns[LANGUAGE] >= 0]).all():
         raise UsageError("The priors rule out every language. Give one a weight above 0.")
-    costs: I32 = np.minimum(np.rint(BIT * (bits - bits.min())), EXCLUDED).astype(np.int32)
-    return costs
+    costs = np.minimum(np.rint(BIT * (bits - bits.min())), EXCLUDED)
+    return np.array([costs, model.tables.columns[OBSCURITY] * (languages is None)], np.int32)

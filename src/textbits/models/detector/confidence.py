@@ -1,36 +1,39 @@
 """From the columns' scores to a winner, and the probability that it is right.
 
-The constants are tuned to the development sets. `tools/languages/calibrate.py` proposes new ones.
+The first block of constants is the output of `tools/languages/calibrate.py`.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from textbits.core.arrays import I32
 from textbits.core.intrinsics import at, first_bit
 from textbits.core.jit import inline
-from textbits.core.simd import LANES, below, least, lesser, load
-from textbits.models.detector.model import BIT
+from textbits.core.simd import LANES, below, filled, least, lesser, load, plus
+from textbits.models.detector.model import BIT, EXCLUDED
 
 HIGHEST_CONFIDENCE = 0.995  # no amount of evidence makes a label certain
 
-_BASE_TEMPERATURE, _TEMPERATURE_GROWTH = 0.55, 0.7
+_BASE_TEMPERATURE, _TEMPERATURE_GROWTH, SAMPLE_TEMPERATURE = 0.51, 0.9, 1.82
+SAMPLE_DOUBT = 0.8
+_INTERCEPT = -1.87
+_WEIGHTS = (-3.71, -3.97, 0.54, 0.57, -0.97, 8.09, 1.3, 7.14, 7.59, 0.0, -3.0, -0.2)
 
-# The log odds that a text is in none of the candidates: see `misfit_signs`.
-_INTERCEPT = -5.0
-_WEIGHTS = (0.0, 0.0, 0.72, 2.9, -2.9, 14.4, 0.0, 7.2, 5.0, 0.0)
+# See `misfit_signs`.
 _TOLERATED_UNKNOWN_SHARE, _TOLERATED_UNKNOWN_WORDS = 0.35, 1.3
 _TOLERATED_LONE_SHARE, _HIGHEST_NATURAL_RATE, _EXTRA_WORDS = 0.3, 4.7, 1.6
 _HIGHEST_LOGIT = 50
+_DOUBT_WORDS = 20  # so many halve the doubt in a sample
 
 # A text is as likely code as prose with so many marks of code per word, and so many more.
 _MARKS_PER_WORD, _EXTRA_MARKS = 0.08, 1.2
 
-_NEGLIGIBLE_BITS = 10  # odds below 2 ** -10 are not worth adding
+_HIDING = np.pad(np.array([EXCLUDED], np.int32), (LANES, LANES))  # a window of it hides one lane
+NEGLIGIBLE_BITS = 7  # odds below 2 ** -7 are not worth adding
 _STEPS_PER_BIT = 8
-_ODDS = 2.0 ** (-np.arange(_NEGLIGIBLE_BITS * _STEPS_PER_BIT + 1) / _STEPS_PER_BIT)
+_ODDS = 2.0 ** (-np.arange(NEGLIGIBLE_BITS * _STEPS_PER_BIT + 1) / _STEPS_PER_BIT)
 
 
 class Fit(NamedTuple):
@@ -39,6 +42,8 @@ class Fit(NamedTuple):
     `excess` is its excess cost in bits, which is high if each word suits another language. So many
     words are `unknown` to the tables, where the share `usual` is expected. So many are `lone`
     letters, as in wrongly decoded text. `rate` is the bits per byte, high for random letters.
+    A `romanised` winner is forgiven some excess, for its English words, unless candidates kept
+    English out of the running. It may have had a `second_look`.
     """
 
     words: float
@@ -47,14 +52,13 @@ class Fit(NamedTuple):
     usual: float
     lone: float
     rate: float
+    romanised: float
+    second_look: float
 
 
 def temperature(words: int) -> float:
     """What the bits of so many words are divided by, since words are not independent."""
     return _BASE_TEMPERATURE + _TEMPERATURE_GROWTH * math.sqrt(words)
-
-
-_temperature = inline(temperature)
 
 
 @inline
@@ -63,6 +67,16 @@ def lowest(scores: I32) -> int:
     low = load(scores, 0)
     for column in range(LANES, len(scores), LANES):
         low = lesser(low, load(scores, column))
+    return int(least(low))
+
+
+@inline
+def second_lowest(scores: I32, winner: int) -> int:
+    """The least score but the winner's."""
+    low = filled(EXCLUDED)
+    for column in range(0, len(scores), LANES):
+        hidden = load(_HIDING, LANES - min(max(winner - column, -1), LANES))
+        low = lesser(low, plus(load(scores, column), hidden))
     return int(least(low))
 
 
@@ -83,18 +97,18 @@ def odds(bits: float) -> float:
 
 
 @inline
-def posterior(scores: I32, winner: int, languages: I32, words: int) -> float:
+def posterior(scores: I32, winner: int, languages: I32, temperature: float) -> float:
     """The probability of the winner's language, if the text is in one of the candidates.
 
     It is a softmax at the `temperature`, summed over the columns of that language.
     """
-    low, scale = scores[winner], BIT * _temperature(words)
-    own = total = 0.0
+    low, scale = scores[winner], BIT * temperature
+    own, total, to_bits = 0.0, 0.0, 1 / scale
     for first in range(0, len(scores), LANES):
-        close = below(load(scores, first), low + int(_NEGLIGIBLE_BITS * scale))
+        close = below(load(scores, first), low + int(NEGLIGIBLE_BITS * scale))
         while close:
             column = at(first + first_bit(close))
-            chance = odds((scores[column] - low) / scale)
+            chance = odds((scores[column] - low) * to_bits)
             total += chance
             own += chance * (languages[column] == languages[winner])
             close &= close - 1
@@ -102,12 +116,12 @@ def posterior(scores: I32, winner: int, languages: I32, words: int) -> float:
 
 
 def misfit_signs(fit: Fit) -> tuple[float, ...]:
-    """The terms of the log odds. Each grows with the fourth root of the text's length.
+    """The terms of the log odds that a text is in none of the candidates.
 
-    Very many unknown words must be enough by themselves, since a model of one language never has
-    any excess.
+    Most grow with the fourth root of the text's length. Very many unknown words must be enough by
+    themselves, since a model of one language never has any excess.
     """
-    words, excess, unknown, usual, lone, rate = fit
+    words, excess, unknown, usual, lone, rate, romanised, _ = fit
     root = math.sqrt(words + _EXTRA_WORDS)
     scale = 1 / (root * math.sqrt(root))
     tolerated = (usual + _TOLERATED_UNKNOWN_SHARE) * words + _TOLERATED_UNKNOWN_WORDS
@@ -122,6 +136,8 @@ def misfit_signs(fit: Fit) -> tuple[float, ...]:
         scale * words * max(rate - _HIGHEST_NATURAL_RATE, 0),
         scale * max(lone - _TOLERATED_LONE_SHARE * words, 0),
         scale * excess * usual,
+        romanised,
+        scale * excess * romanised,
     )
 
 
@@ -135,6 +151,11 @@ def in_model_probability(fit: Fit) -> float:
     for i in range(len(signs)):
         logit += _WEIGHTS[i] * signs[i]
     return 1 / (1 + math.exp(min(logit, _HIGHEST_LOGIT)))
+
+
+def sample_probability(words: Any, doubt: float) -> Any:
+    """`in_model_probability` for a text of so many words, if a sample is typical of the winner."""
+    return 1 - doubt / (words + _DOUBT_WORDS)
 
 
 @inline

@@ -18,7 +18,7 @@ from textbits.models.detector.prepare import FILLERS, cleaned, prepare, rules
 from textbits.models.detector.reread import Reread, Tokens, reread
 from textbits.models.detector.scripts import HAN, SCRIPTS, votes_of
 from textbits.models.detector.shares import PER_FOREIGN_VOTE
-from textbits.models.detector.text_score import UNDETERMINED, add_excess_by_word
+from textbits.models.detector.text_score import FREQUENT, UNDETERMINED, add_excess_by_word
 from textbits.models.detector.word_cost import hashes_and_scripts, word_costs
 from textbits.tokens.scanner import character_places, scan
 from textbits.tokens.vocabulary import Vocabulary
@@ -81,11 +81,14 @@ def explain(predictor: Predictor, text: bytes) -> Explanation:
     own, other = np.array([winner, rival]) - model.script_columns[script].start
     indices = np.flatnonzero((words.scripts == SCRIPTS.index(script)) & (winner != UNDETERMINED))
     blocks = [
-        np.stack([costs[:, own], excess[:, own], excess[:, other]])
-        for _, costs, excess in _score_words(predictor, words.words, indices, script)
+        np.stack([costs[:, own], excess[:, own], excess[:, other], cheapest])
+        for _, costs, excess, cheapest in _score_words(predictor, words.words, indices, script)
     ]
-    costs, for_own, for_other = np.hstack([np.empty((3, 0), np.int64), *blocks])
+    costs, for_own, for_other, cheapest = np.hstack([np.empty((4, 0), np.int64), *blocks])
     evidence = (for_other >> words.discounts[indices]) - (for_own >> words.discounts[indices])
+    scored = predictor.scores(text)
+    if scored.fit.second_look:
+        evidence[cheapest < FREQUENT] *= 2
     starts, ends = words.starts[indices], words.ends[indices]
     columns: dict[str, Column] = {
         "word": gather(source.data, starts, ends).tolist(),
@@ -94,8 +97,7 @@ def explain(predictor: Predictor, text: bytes) -> Explanation:
         "start": character_places(source.data, starts),
         "end": character_places(source.data, ends),
     }
-    priors = predictor.tables.columns[PRIOR]
-    head_start = int(priors[rival] - priors[winner]) / BIT
+    head_start = int(scored.starts[other] - scored.starts[own]) / BIT if rivals else 0.0
     runner_up = model.labels[rival][0] if rivals else None
     return Explanation(columns, model.labels[winner][0], runner_up, head_start)
 
@@ -108,7 +110,7 @@ def bits_in(predictor: Predictor, texts: Strings) -> F64:
     for script, columns in predictor.model.script_columns.items():
         if (own := predictor.candidates[columns]).any():
             indices = np.flatnonzero(scripts == SCRIPTS.index(script))
-            for block, costs, _ in _score_words(predictor, scanned.tokens, indices, script):
+            for block, costs, _, _ in _score_words(predictor, scanned.tokens, indices, script):
                 bits[block] = costs[:, own].min(axis=1) / BIT
     lengths = np.diff(scanned.offsets)
     totals = np.bincount(np.repeat(np.arange(len(texts)), lengths), bits, len(texts))
@@ -193,15 +195,15 @@ def _past_fillers(data: U8, ends: I64) -> I64:
 
 def _score_words(
     predictor: Predictor, words: Strings, indices: I64, script: str
-) -> Iterator[tuple[I64, I32, I32]]:
-    """For blocks of some words of one script: their indices, costs and excess by column."""
+) -> Iterator[tuple[I64, I32, I32, I64]]:
+    """For blocks of some words of one script: their indices, costs, excess and least costs."""
     first_column = predictor.model.script_columns[script].start
     for first in range(0, len(indices), _BLOCK):
         block = indices[first : first + _BLOCK]
         costs = word_costs(predictor.model, script, take(words, block))
-        excess = np.zeros_like(costs)
-        add_excess_by_word(costs, predictor.tables, first_column, excess)
-        yield block, costs, excess
+        excess, cheapest = np.zeros_like(costs), np.empty(len(block), np.int64)
+        add_excess_by_word(costs, predictor.tables, first_column, excess, cheapest)
+        yield block, costs, excess, cheapest
 
 
 def _language_changes(predictor: Predictor, words: _Words, text: U8) -> list[int]:
@@ -236,7 +238,7 @@ def _candidate_excess(predictor: Predictor, words: Strings, candidates: I64) -> 
     for script in {SCRIPTS[s] for s in np.unique(scripts).tolist()} & script_columns.keys():
         columns, indices = script_columns[script], np.flatnonzero(scripts == SCRIPTS.index(script))
         own = slice(*np.searchsorted(candidates, [columns.start, columns.stop]))
-        for block, _, in_script in _score_words(predictor, words, indices, script):
+        for block, _, in_script, _ in _score_words(predictor, words, indices, script):
             chosen = in_script[:, candidates[own] - columns.start]
             excess[block, own] = np.minimum(chosen, foreign[block])
     return excess

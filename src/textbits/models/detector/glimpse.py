@@ -14,7 +14,7 @@ from textbits.core.strings import Strings
 
 LONG = 2048  # characters
 _WINDOWS, _WINDOW = 16, 80
-_PLAIN = 0.99  # a confidence
+_PLAIN = 0.98  # a confidence
 
 
 def is_plain(confidence: F64) -> Bools:

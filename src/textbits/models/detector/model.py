@@ -20,7 +20,8 @@ least useful, and is left out. Costs are whole numbers of quarter bits. A listed
 the number of bits by which its language beats every language that does not list it.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -30,12 +31,13 @@ import numpy as np
 
 from textbits.core import container
 from textbits.core.arrays import I32, I64, U8, U32, Array, Grid
-from textbits.core.intrinsics import first_bit, load64, mix
+from textbits.core.intrinsics import choose, first_bit, load64, mix
 from textbits.core.jit import inline
 from textbits.core.simd import BUCKET, LANES, matches
 from textbits.models.detector.scripts import LATIN, SCRIPTS
 
 DATA = Path(__file__).with_name("data")
+TUNING = DATA / "tuning.json"  # see `tuned`
 NO_LANGUAGE, NO_SCRIPT_CODE = "und", "Zzzz"
 
 BIT = 4  # one bit, as a cost
@@ -48,14 +50,16 @@ WIDEST_GROUP, HIGHEST_LISTED_COST, HIGHEST_LEAD = 256, 63, 15
 PADDING = 8  # bytes that must follow the last word, as `word_hash` reads eight at a time
 EXCLUDED = 1 << 28  # the prior cost of a column that is no candidate; no other prior has this bit
 
-PRIOR, UNLISTED, CAP, LANGUAGE, NEAR_RARE = range(5)  # the rows of `Tables.columns`
+# The rows of `Tables.columns`. The first two change with a call's candidates and priors: OBSCURITY
+# is a variety's own `prior`, or 0 if candidates are given. LANGUAGE is an index, or -1 for a decoy.
+PRIOR, OBSCURITY, UNLISTED, CAP, CREDIT, LANGUAGE, NEAR_RARE, WARY, ROMANISED, JAPANESE = range(10)
 # The columns of `Tables.scripts`: a script's first group, or -1; the end of the groups
 # that are always consulted, and of all; the least prior cost in the others; and its standing.
 FIRST_GROUP, USUAL_END, GROUPS_END, RARE_PRIOR, STANDING = range(5)
 # Standings: no candidate uses the script; only romanised ones do; some do.
 UNUSED, LAST_RESORT, USED = range(3)
 _LEAST_RARITY = 4 * BIT  # a rare group that is nearer the likeliest candidate is always consulted
-_PADDING_COLUMN = EXCLUDED, 1 << 16, 0, -1, 0
+_PADDING_COLUMN = EXCLUDED, 0, 1 << 16, 0, 0, -1, 0, 0, 0, 0
 
 _ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
@@ -68,6 +72,8 @@ class Variety(NamedTuple):
     at most `cap` against the language, since it may be a name or a loan. A `romanised`
     variety is a language typed in Latin letters instead of its own script. One that is `near_rare`
     has a close neighbour in a rare group, so it wins no text until that has been consulted.
+    One that would lose its own sentences to a better known neighbour has a `credit` per word. If
+    a sample of another language's words can pass for this one, the short cuts are `wary` of it.
     """
 
     language: str
@@ -78,6 +84,8 @@ class Variety(NamedTuple):
     cap: float
     romanised: bool = False
     near_rare: bool = False
+    credit: float = 0.0
+    wary: bool = False
 
 
 class Group(NamedTuple):
@@ -134,7 +142,7 @@ class Tables(NamedTuple):
     scripts: Grid[I64]  # one row per script in SCRIPTS
     keys: U32
     rows: U8
-    columns: Grid[I32]  # by column: PRIOR, UNLISTED and CAP costs, LANGUAGE's index, NEAR_RARE
+    columns: Grid[I32]  # PRIOR and the other rows, by column
     decisive_scripts: int  # one bit per script that settles a text's language by itself
 
 
@@ -199,16 +207,8 @@ class Model:
         """What kernels read, with the model's own priors."""
         indices = {language: i for i, language in enumerate([NO_LANGUAGE, *self.languages], -1)}
         columns = [
-            (
-                BIT * (v.prior + v.rarity),
-                BIT * v.unlisted,
-                BIT * v.cap,
-                indices[v.language],
-                v.near_rare,
-            )
-            if v
-            else _PADDING_COLUMN
-            for v in self.varieties
+            _column(variety, indices[variety.language]) if variety else _PADDING_COLUMN
+            for variety in self.varieties
         ]
         decisive = 0
         for script, own in self.script_columns.items():
@@ -219,11 +219,11 @@ class Model:
         costs = costs.astype(np.int32, order="C")
         return Tables(layouts, self._scripts(costs[PRIOR]), self.keys, self.rows, costs, decisive)
 
-    def tables_with(self, priors: I32) -> Tables:
-        """What kernels read, with each column's prior cost in one call."""
+    def tables_with(self, priors: Grid[I32]) -> Tables:
+        """What kernels read, with the rows PRIOR and OBSCURITY of one call."""
         columns = self.tables.columns.copy()
-        columns[PRIOR] = priors
-        return self.tables._replace(scripts=self._scripts(priors), columns=columns)
+        columns[: len(priors)] = priors
+        return self.tables._replace(scripts=self._scripts(priors[PRIOR]), columns=columns)
 
     def _scripts(self, priors: I32) -> Grid[I64]:
         scripts = np.tile(np.array([-1, 0, 0, EXCLUDED, UNUSED]), (len(SCRIPTS), 1))
@@ -257,8 +257,26 @@ class Model:
 class _BuiltinModel(Model):
     """It is pickled by name, since every process has its own copy."""
 
+    def __init__(self, groups: Sequence[Group], keys: U32, rows: U8) -> None:
+        super().__init__(tuned(groups, json.loads(TUNING.read_bytes())), keys, rows)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.builtin, ()
+
+
+def tuned(groups: Sequence[Group], tuning: Mapping[str, Mapping[str, Any]]) -> list[Group]:
+    """The groups, with some fields of some varieties replaced: `{"rn-Latn": {"credit": 0.25}}`."""
+
+    def changed(variety: Variety) -> Variety:
+        fields = tuning.get(f"{variety.language}-{variety.script}")
+        return variety._replace(**fields) if fields else variety
+
+    return [group._replace(varieties=tuple(map(changed, group.varieties))) for group in groups]
+
+
+def _column(v: Variety, language: int) -> tuple[float, ...]:
+    costs = BIT * (v.prior + v.rarity), BIT * v.prior, BIT * v.unlisted, BIT * v.cap, BIT * v.credit
+    return *costs, language, v.near_rare, v.wary, v.romanised, v.script == "Jpan"
 
 
 def _read_group(saved: container.Saved, settings: dict[str, Any]) -> Group:
@@ -317,7 +335,7 @@ def layout_of(tables: Tables, group: int) -> Layout:
 def _find(keys: U32, first_key: int, buckets: int, hashed: np.uint64) -> int:
     start = BUCKET * np.int64(_bucket_of(hashed, buckets))
     found = matches(keys, first_key + start, _fingerprint(hashed, ROW_KEY_SHIFT), ROW_KEY_SHIFT)
-    return int(start + first_bit(found) if found else -1)
+    return int(choose(found != 0, start + first_bit(found), -1))
 
 
 @inline

@@ -38,6 +38,7 @@ from textbits.models.detector.model import (
     LANGUAGE,
     LAST_RESORT,
     NO_LANGUAGE,
+    OBSCURITY,
     PADDING,
     PRIOR,
     STANDING,
@@ -49,6 +50,7 @@ from textbits.models.detector.model import (
 )
 from textbits.models.detector.prepare import (
     ASCII_LETTER,
+    CODE_MARK,
     GREEK_OR_CYRILLIC,
     LONGEST_TEXT,
     NOISE,
@@ -67,6 +69,7 @@ from textbits.models.detector.scripts import NO_SCRIPT
 from textbits.models.detector.shares import SET_ASIDE, share_out
 from textbits.models.detector.text_score import (
     FEWEST_SAMPLED,
+    RARE,
     UNDECIDED,
     UNDETERMINED,
     Answer,
@@ -76,7 +79,6 @@ from textbits.models.detector.text_score import (
     Words,
     choose_script,
     column_by_script,
-    first_step,
     score_in_full,
     score_sample,
     take_sample,
@@ -84,7 +86,7 @@ from textbits.models.detector.text_score import (
 from textbits.models.detector.word_cost import LONGEST_RECORD, prefetch_word
 from textbits.tokens.scanner import scan_words
 
-_UNPREPARED = -3  # in place of a column: the text must go through `prepare` first
+_UNPREPARED = -4  # in place of a column: the text must go through `prepare` first
 _PREPARED, _THOROUGH, _NO_SHARES = 1, 2, 4  # the bits of the kernel's mode
 _SHORT_MESSAGE = 50  # bytes: in so few, a name can outweigh the rest of a sample
 _LONGEST_REREAD_FOR_SHARES = 400  # bytes: in more, names are too small a part to matter
@@ -97,7 +99,7 @@ _WORDS, _CLEANED, _REREAD, _TEXT_ROWS = 0, 2, 4, 5
 _OFFSETS, _SCRIPTS, _COMMON_ROWS, _HASHES = 0, 2, 4, 6
 _RECORDS, _VOTES, _BOUNDS, _STARTS, _ENDS, _REREAD_OFFSETS, _DISCOUNTS = range(8, 15)
 _NUMBER_ROWS = 15
-_SCORES, _COSTS, _COST_ROWS = range(3)
+_SCORES, _COSTS, _FREQUENT, _FIRST_SCORES, _COST_ROWS = range(5)
 
 
 class Predictions(NamedTuple):
@@ -116,6 +118,14 @@ class Predictions(NamedTuple):
         """Replace the predictions of some texts."""
         for column, values in zip(self, others, strict=True):
             column[indices] = values
+
+
+class Scored(NamedTuple):
+    """A text's score and start in each column of its script, and the winner's fit."""
+
+    scores: I32
+    starts: I32
+    fit: Fit
 
 
 class _Workspace(NamedTuple):
@@ -151,7 +161,7 @@ class Predictor:
     """A model with one choice of candidates and priors. Threads may share it."""
 
     def __init__(
-        self, model: Model, priors: I32 | None = None, memory: _ThreadMemory | None = None
+        self, model: Model, priors: Grid[I32] | None = None, memory: _ThreadMemory | None = None
     ) -> None:
         self.model = model
         self.tables = model.tables if priors is None else model.tables_with(priors)
@@ -159,7 +169,7 @@ class Predictor:
         self._choices: dict[object, Predictor] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self.model, self.tables.columns[PRIOR])
+        return Predictor, (self.model, self.tables.columns[: OBSCURITY + 1])
 
     def among(self, languages: Codes | None, priors: Priors | None) -> "Predictor":
         """The model with these candidates and priors. Loops repeat them, so they are remembered."""
@@ -209,11 +219,13 @@ class Predictor:
             found = self.predict(Strings.one(text))
         return int(found.columns[0]), float(found.confidence[0]), float(found.share[0])
 
-    def scores(self, text: bytes) -> tuple[I32, Fit]:
-        """A text's thorough score in each column of its script, and the winner's fit."""
-        workspace = self._memory.workspace
-        self._run(prepare(excerpts(Strings.one(text))).texts, _PREPARED | _THOROUGH | _NO_SHARES)
-        return workspace.costs[_SCORES].copy(), Fit(*workspace.fit.tolist())
+    def scores(self, text: bytes, thorough: bool = True) -> Scored:
+        """A column that was not scored has EXCLUDED, and a sample has a fit of no words."""
+        workspace, mode = self._memory.workspace, _PREPARED | _THOROUGH * thorough | _NO_SHARES
+        workspace.fit[:], workspace.costs[_SCORES] = 0, EXCLUDED
+        self._run(prepare(excerpts(Strings.one(text))).texts, mode)
+        scores, starts = workspace.costs[[_SCORES, _FIRST_SCORES]]
+        return Scored(scores, starts, Fit(*workspace.fit.tolist()))
 
     def shares(self, text: bytes) -> dict[str, float]:
         """Each language's part of a text: the answer's, then likewise for the rest."""
@@ -245,7 +257,7 @@ class Predictor:
             return np.array([winner]), np.zeros(1)
         script = self.model.script_columns[self.model.script_of(winner)]
         candidates = np.flatnonzero(self.candidates[script])
-        scores, fit = self.scores(text)
+        scores, _, fit = self.scores(text)
         scores, columns = scores[candidates], script.start + candidates
         languages = self.tables.columns[LANGUAGE, columns]
         best = {self.tables.columns[LANGUAGE, winner]: winner}  # by language
@@ -297,7 +309,7 @@ class _Document(NamedTuple):
 
     column: int
     words: int
-    noisy: bool  # if so, so does the cleaned text
+    signs: int  # with NOISE, so does the cleaned text
     choice: ScriptChoice
     sample: Sample  # with a step of 0 if none was taken
 
@@ -327,7 +339,7 @@ def _predict(
             column, confidence, share = current.column, HIGHEST_CONFIDENCE, 1.0
             if column == UNDECIDED:
                 text = data[offsets[i] : offsets[i + 1]]
-                if current.noisy:
+                if current.signs & NOISE:
                     text = workspace.text[_CLEANED + (i & 1), : len(text)]
                 column, confidence, share, words = _decide(
                     text, current, i & 1, workspace, characters, tables, mode
@@ -344,8 +356,7 @@ def _read(
 ) -> _Document:
     """Cut a text into words, choose its script, and take the first sample of the words."""
     signs = 0 if mode & _PREPARED else survey(text)
-    noisy = signs & NOISE != 0
-    if noisy:
+    if signs & NOISE:
         cleaned = workspace.text[_CLEANED + turn, : len(text)]
         clean(text, signs, characters.table, cleaned)
         text = cleaned
@@ -367,12 +378,12 @@ def _read(
     sampled = size >= FEWEST_SAMPLED and tables.scripts[choice.script, USUAL_END] == first_group + 1
     if sampled and not mode & _THOROUGH and not (len(text) < _SHORT_MESSAGE and may_differ(text)):
         group = layout_of(tables, first_group)
-        sample = take_sample(words, first_step(size), tables, group, _buffers(workspace, turn))
+        sample = take_sample(words, False, tables, group, _buffers(workspace, turn))
     elif size < FEWEST_SAMPLED:
         for i in range(size):
             group = layout_of(tables, first_group)
             prefetch_word(words.text, words.offsets[i], words.offsets[i + 1], tables, group)
-    return _Document(UNDECIDED, size, noisy, choice, sample)
+    return _Document(UNDECIDED, size, signs, choice, sample)
 
 
 @inline
@@ -396,16 +407,17 @@ def _decide(
         answer = score_sample(sample, tables, group, buffers)
         if answer.column != UNDECIDED or sample.step == 1:
             break
-        sample = take_sample(words, 1, tables, group, buffers)
+        sample = take_sample(words, True, tables, group, buffers)
 
-    share, sampled, thorough = 1.0, answer.column != UNDECIDED, mode & _THOROUGH != 0
+    share, sampled, thorough = 1.0, answer.column >= 0, mode & _THOROUGH != 0
     if not sampled:
         if thorough or may_differ(text):
             words = _reread(text, turn, workspace, characters, tables)
             choice = choose_script(words, tables, workspace.numbers[_VOTES])
         if choice.script == NO_SCRIPT:
             return UNDETERMINED, 0.0, 0.0, 0
-        answer = score_in_full(words, choice.script, tables, buffers, thorough)
+        rare = thorough or answer.column == RARE
+        answer = score_in_full(words, choice.script, tables, buffers, rare, thorough)
     if (answer.mixed or choice.mixed) and answer.column >= 0 and not mode & _NO_SHARES:
         if not len(words.discounts) and len(text) < _LONGEST_REREAD_FOR_SHARES:
             words = _reread(text, turn, workspace, characters, tables)
@@ -413,7 +425,7 @@ def _decide(
         answer, share = share_out(words, choice.script, answer, sampled, tables, buffers)
 
     confidence = answer.confidence * min(choice.probability, share)
-    if document.noisy or mode & _PREPARED:
+    if document.signs & CODE_MARK or mode & _PREPARED:
         confidence *= prose_probability(count_code_marks(text), document.words)
     is_decoy = answer.column >= 0 and tables.columns[LANGUAGE, answer.column] < 0
     is_last_resort = tables.scripts[choice.script, STANDING] == LAST_RESORT
@@ -454,7 +466,7 @@ def _reread(
 
 @inline
 def _settled(column: int) -> _Document:
-    return _Document(column, 0, False, ScriptChoice(NO_SCRIPT, 0.0, False), Sample(0, 0, 0, 0))
+    return _Document(column, 0, 0, ScriptChoice(NO_SCRIPT, 0.0, False), Sample(0, 0, 0, 0))
 
 
 @inline
@@ -468,5 +480,5 @@ def _words(workspace: _Workspace, turn: int, size: int) -> Words:
 def _buffers(workspace: _Workspace, turn: int) -> Buffers:
     numbers, costs = workspace.numbers, workspace.costs
     common_rows, hashes = numbers[_COMMON_ROWS + turn], numbers[_HASHES + turn]
-    records = numbers[_RECORDS]
-    return Buffers(common_rows, hashes, records, costs[_COSTS], costs[_SCORES], workspace.fit)
+    by_column = costs[_COSTS], costs[_SCORES], costs[_FREQUENT], costs[_FIRST_SCORES]
+    return Buffers(common_rows, hashes, numbers[_RECORDS], *by_column, workspace.fit)

@@ -193,8 +193,8 @@ _LONGEST_CODE, _LONGEST_FACE = 40, 64  # bytes in an emoji code, and in a face
 _SIGNS_PER_PAIR = 3  # a face has so many more signs for each two letters of one script in a row
 
 # The *signs* that two bytes in a row can give, as bits.
-NOISE, GREEK_OR_CYRILLIC, ASCII_LETTER = 1, 2, 4
-_REFERENCE, _HASHTAG, _OPENS_NOISE, _CODE_MARK = 8, 16, 32, 64
+NOISE, GREEK_OR_CYRILLIC, ASCII_LETTER, CODE_MARK = 1, 2, 4, 8
+_REFERENCE, _HASHTAG, _OPENS_NOISE = 16, 32, 64
 
 
 def _packed(*names: str) -> I64:
@@ -254,16 +254,16 @@ def _signs_of_pairs() -> U8:
         (b"(", anything[0x80:] + b"\"'}", NOISE | _OPENS_NOISE),
         ("ʕ".encode()[:1], "ʕ".encode()[1:], NOISE | _OPENS_NOISE),
         # Marks that are common in programs, and rare in prose.
-        (letters, b"([", NOISE | _CODE_MARK),
-        (b";", anything[:_SPACE], NOISE | _CODE_MARK),
-        (b")", b";", NOISE | _CODE_MARK),
-        (b"(", b"\"'", NOISE | _CODE_MARK),
-        (b"={_", anything, NOISE | _CODE_MARK),
-        (anything, b"}", NOISE | _CODE_MARK),
+        (letters, b"([", NOISE | CODE_MARK),
+        (b";", anything[:_SPACE], NOISE | CODE_MARK),
+        (b")", b";", NOISE | CODE_MARK),
+        (b"(", b"\"'", NOISE | CODE_MARK),
+        (b"={_", anything, NOISE | CODE_MARK),
+        (anything, b"}", NOISE | CODE_MARK),
     ):
         signs[np.frombuffer(seconds, np.uint8)[:, None], np.frombuffer(firsts, np.uint8)] |= bits
     repeats = np.arange(256)  # a run of one mark, as in a rule, counts once
-    signs[repeats, repeats] &= 0xFF ^ _CODE_MARK
+    signs[repeats, repeats] &= 0xFF ^ CODE_MARK
     return signs.ravel()
 
 
@@ -301,7 +301,7 @@ def count_code_marks(text: U8) -> int:
     """The number of marks that are common in programs."""
     marks = 0
     for i in range(len(text) - 1):
-        marks += _signs_at(text, i) & _CODE_MARK != 0
+        marks += _signs_at(text, i) & CODE_MARK != 0
     return marks + (len(text) > 0 and text[len(text) - 1] == _SEMICOLON)
 
 

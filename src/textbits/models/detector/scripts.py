@@ -82,6 +82,19 @@ def _vote_table() -> U8:
     return votes
 
 
+def _japanese_table() -> U8:
+    """For each common Han character: do Japan's character sets have it, and China's not?"""
+    characters = np.arange(*_COMMON_HAN, dtype="<u2").tobytes().decode("utf-16-le")
+    table = np.zeros(len(characters), np.uint8)
+    characters = characters.encode("shift_jis", "ignore").decode("shift_jis")
+    for charset in ("shift_jis", "gb2312", "big5"):
+        held = characters.encode(charset, "ignore").decode(charset).encode("utf-16-le")
+        table[np.frombuffer(held, "<u2") - _COMMON_HAN[0]] = charset == "shift_jis"
+    return table
+
+
+_COMMON_HAN = 0x4E00, 0xA000
+_IS_JAPANESE = _japanese_table()
 _SCRIPT_OF_BLOCK = _script_table()
 _VOTES = _vote_table()
 
@@ -102,6 +115,19 @@ def votes_of(scripts: Array | int, sizes: I64) -> I64:
 def script_at(text: U8, start: int, end: int) -> int:
     """The script of the word `text[start:end]`."""
     return int(_SCRIPT_OF_BLOCK[at(decode(text, start, end)[0] >> 4)]) + 0
+
+
+@inline
+def has_japanese_kanji(text: U8) -> bool:
+    """Is there a Han character that only Japanese writes, such as 峠 or 駅?"""
+    i, found = 0, False
+    while i < len(text) and not found:
+        point, size = decode(text, i, len(text))
+        found = (
+            _COMMON_HAN[0] <= point < _COMMON_HAN[1] and _IS_JAPANESE[point - _COMMON_HAN[0]] > 0
+        )
+        i += size
+    return found
 
 
 @inline

@@ -60,7 +60,7 @@ def share_out(
     for part in range(int(settled), 2):
         if part:
             _swap(words, script)
-        found = score_in_full(words, script, tables, buffers, False)
+        found = score_in_full(words, script, tables, buffers, False, False)
         parts = (parts[0], found) if part else (found, found)
     first, second = parts
     languages = tables.columns[LANGUAGE]

@@ -1,10 +1,12 @@
 """From a text's words to its script, and to its score in each language of that script.
 
 A word's *excess* in a language is its cost there less its cost in the cheapest candidate, up to the
-language's cap. A language's *score* is its prior cost plus the excess of every word, and the lowest
-wins: but for the caps, that is the language under which the text costs the fewest bits.
+language's cap. A language's *score* is its *start*, which is mostly its prior cost, plus the excess
+of every word, and the lowest wins: but for the caps, that is the language under which the text
+costs the fewest bits. A sentence with a close runner-up gets a *second look*, in which its frequent
+words count twice, since even a small source shows whether a language has those.
 
-`choose_script` and `score_in_full` are the method. The two short cuts come after them.
+`choose_script` and `score_in_full` are the method. The short cuts come after them.
 """
 
 import math
@@ -16,32 +18,42 @@ from textbits.core import simd
 from textbits.core.arrays import F64, I32, I64, U8, U32, Grid, Out
 from textbits.core.intrinsics import at, first_bit, prefetch
 from textbits.core.jit import inline, kernel
-from textbits.core.simd import BUCKET, LANES, filled, lesser, load, plus, store
+from textbits.core.simd import BUCKET, LANES, filled, lesser, load, plus, store, times
 from textbits.core.utf8 import decode, step_back
 from textbits.models.detector.confidence import (
     HIGHEST_CONFIDENCE,
+    NEGLIGIBLE_BITS,
+    SAMPLE_DOUBT,
+    SAMPLE_TEMPERATURE,
     Fit,
     best_column,
     in_model_probability,
-    lowest,
     odds,
     posterior,
+    sample_probability,
+    second_lowest,
+    temperature,
 )
 from textbits.models.detector.model import (
     BIT,
     CAP,
+    CREDIT,
     EXCLUDED,
     FIRST_GROUP,
     GROUPS_END,
+    JAPANESE,
     LANGUAGE,
     LAST_RESORT,
     NEAR_RARE,
+    OBSCURITY,
     PRIOR,
     RARE_PRIOR,
+    ROMANISED,
     STANDING,
     UNLISTED,
     UNUSED,
     USUAL_END,
+    WARY,
     Layout,
     Tables,
     find_common,
@@ -52,23 +64,42 @@ from textbits.models.detector.model import (
     word_hash,
 )
 from textbits.models.detector.prepare import has_digit, is_letter_entry
-from textbits.models.detector.scripts import HAN, NO_SCRIPT, script_at, vote
-from textbits.models.detector.word_cost import locate_word, prefetch_word, write_costs
+from textbits.models.detector.scripts import (
+    HAN,
+    LATIN,
+    NO_SCRIPT,
+    has_japanese_kanji,
+    script_at,
+    vote,
+)
+from textbits.models.detector.word_cost import held_costs, locate_word, prefetch_word, write_costs
 
-# In place of a column: the text has no language; a short cut could not tell.
-UNDETERMINED, UNDECIDED = -1, -2
+# In place of a column: the text has no language; a short cut could not tell, or saw a rare one.
+UNDETERMINED, UNDECIDED, RARE = -1, -2, -3
 
 FEWEST_SAMPLED = 4  # words
 RECORDS_AHEAD = 256  # words are located until their records are so long, and then added up
 
+_LONG_LEAD, _LONG_LEAD_OF_FEW = 4 * BIT, 10 * BIT  # in a text of few words, each matters more
 _VOTE_EXPONENT = 4  # the odds of a second script are its votes over the winner's, to this power
 _HIGHEST_CANDIDATE_EXCESS = 16 * BIT  # of the best candidate over all languages, for one word
 # A hash or a code leaves scraps of letters: under a quarter of the bytes, and short.
 _SCRAP_SHARE, _SCRAP_BYTES, _SCRAP_SLACK = 0.25, 4, 2
 
-# A rare group is consulted if the winner's score, with so much for each unknown word, less so much
-# for every word, is over the group's least prior.
+# A text of so few letters is a word of many languages by chance, so priors count three times.
+_BRIEF_LETTERS = 4
+MOST_CREDITED_WORDS = 24
+_JAPANESE_KANJI = 6 * BIT  # off the start of Japanese, for a character that only it writes
+
+# A second look takes so many words, and a runner-up within so much. A frequent word costs less.
+_FEWEST_LOOKED_AT, _CLOSE, FREQUENT = 8, 36 * BIT, 14 * BIT
+
+# A rare language's *chance* is the winner's score, with so much for each unknown word, less so much
+# for every word, over the least prior of a rare group.
 _GAIN_PER_UNKNOWN_WORD, _USUAL_EXCESS, _RARE_SLACK = 5 * BIT, 2 * BIT, 2 * BIT
+# Its *gain* is on words that are dear to the winner, and an unknown word is taken to cost so much.
+_DEAR, _UNKNOWN_COST = 13 * BIT, 25 * BIT
+_LEAST_GAIN, _LEAST_GAIN_PER_WORD, _GAIN_PER_CHANCE = 13 * BIT, 0.3 * BIT, 0.35
 
 # A text may be mixed if it has so many words, and some that are this foreign to the winner.
 _FEWEST_MIXED_WORDS, _FOREIGN_EXCESS, _FEWEST_FOREIGN, _FOREIGN_SHARE = 8, 7 * BIT, 3, 0.025
@@ -79,14 +110,14 @@ _FEWEST_PROBED_BYTES = 64
 
 _WORDS_PER_SQUARED_STEP = 3.5  # a first sample is every second word of 16, or every fifth of 100
 _LONGEST_STEP = 5  # or it could miss a paragraph in another language
-# A sample is typical of its winner up to so many bits of excess, and so many more unknown words.
-_TYPICAL_EXCESS_PER_WORD, _TYPICAL_EXCESS_SLACK, _TYPICAL_UNKNOWN_SLACK = 3.5, 1, 0.36
-_TYPICAL_SHORT_SHARE = 0.7
-# The margin, in bits, that a sample must show.
-_MARGIN_ON_ALL_WORDS, _MARGIN_ON_SOME_WORDS = 2, 9
-_MARGIN_PER_UNKNOWN_WORD, _MARGIN_PER_EXCESS_BIT = 1.25, 0.25
-_EXTRAPOLATION = 2  # the whole text is taken to have so many times the margin of a sample
-_CERTAIN_MARGIN = 24  # bits, past which the rivals' odds are not worth adding up
+# A sample is typical of its winner up to so many bits of excess per word and per root of the words,
+# and so many more unknown words. The pairs are for a sample of all the words, and of some.
+_TYPICAL_EXCESS, _TYPICAL_EXCESS_SPREAD = 1.3, 9
+_TYPICAL_UNKNOWN_SLACK, _TYPICAL_SHORT_SHARE = (0.45, 0.28), 0.7
+# The margin, in bits, that a sample must show. For a WARY winner, the last two count half again.
+_MARGIN, _MARGIN_PER_UNKNOWN_WORD, _MARGIN_PER_EXCESS_BIT = (2, 20), 1.65, 0.37
+
+_temperature, _sample_probability = inline(temperature), inline(sample_probability)
 
 
 class Words(NamedTuple):
@@ -138,6 +169,8 @@ class Buffers(NamedTuple):
     records: I64  # needs RECORDS_AHEAD elements, and LONGEST_RECORD more per group
     costs: I32  # one word's, by column of the script
     scores: I32  # the text's, likewise
+    frequent: I32  # the excess of its frequent words alone
+    starts: I32
     fit: F64  # the `Fit` of the text that was last scored in full
 
 
@@ -147,12 +180,19 @@ def choose_script(words: Words, tables: Tables, votes: I64) -> ScriptChoice:
 
     `votes` is all zeros, before and after.
     """
-    present = 0  # one bit per script
+    present = latin = 0  # one bit per script; the commonest votes, which a register adds sooner
     for i in range(words.size):
         start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
         words.scripts[at(i)] = script = script_at(words.text, start, end)
-        votes[at(script)] += vote(script, end - start) >> (discount_of(words, i) * (script != HAN))
+        count = vote(script, end - start) >> (discount_of(words, i) * (script != HAN))
+        if script > LATIN:
+            votes[at(script)] += count
+        else:
+            latin += count
         present |= 1 << script
+    if present >> LATIN == 1 and tables.scripts[LATIN, STANDING] != UNUSED and latin:
+        return ScriptChoice(LATIN, 1.0, False)
+    votes[LATIN] = latin
     chosen, most, second_most = NO_SCRIPT, 0, 0
     while present:
         script = first_bit(present)
@@ -175,38 +215,81 @@ def discount_of(words: Words, i: int) -> int:
 
 @inline
 def score_in_full(
-    words: Words, script: int, tables: Tables, buffers: Buffers, thorough: bool
+    words: Words, script: int, tables: Tables, buffers: Buffers, rare: bool, thorough: bool
 ) -> Answer:
     """Score every word of a script, and leave the scores in `buffers`.
 
-    Unless `thorough`, the rare groups are consulted only if they have a chance.
+    Unless `rare`, the rare groups are consulted only if they have a chance. Unless `thorough`,
+    words with a long lead are not spelled out.
     """
-    first_group, all_groups = (
-        tables.scripts[script, FIRST_GROUP],
-        tables.scripts[script, GROUPS_END],
-    )
-    end_group = all_groups if thorough else tables.scripts[script, USUAL_END]
-    first, exact = (
+    first_group, usual_end, all_groups = tables.scripts[script, FIRST_GROUP : GROUPS_END + 1]
+    first, end_group = (
         layout_of(tables, first_group).first_column,
-        thorough or words.size < FEWEST_SAMPLED,
+        all_groups if rare else usual_end,
     )
+    lead = _LONG_LEAD_OF_FEW if words.size < FEWEST_SAMPLED else _LONG_LEAD
+    lead = EXCLUDED if thorough else lead
     while True:
         scores = buffers.scores[: columns_end(tables, end_group) - first]
-        winner, fit = _score_groups(words, (first_group, end_group), tables, buffers, scores, exact)
-        chance = scores[winner] + _GAIN_PER_UNKNOWN_WORD * fit.unknown - _USUAL_EXCESS * fit.words
-        is_safe = chance - _RARE_SLACK < tables.scripts[script, RARE_PRIOR]
-        is_safe &= fit.words < FEWEST_SAMPLED or not _needs_rare(tables, script, first + winner)
-        if is_safe or end_group == all_groups:
+        winner, fit = _score_groups(words, (first_group, end_group), tables, buffers, scores, lead)
+        if end_group == all_groups or not _may_be_rare(script, winner, fit, tables, buffers):
             break
         end_group = all_groups
     for i in range(len(fit)):
         buffers.fit[i] = fit[i]
     if not fit.words:
         return Answer(UNDETERMINED, 0.0, False)
-    confidence = posterior(scores, winner, tables.columns[LANGUAGE, first:], int(fit.words))
+    languages = tables.columns[LANGUAGE, first:]
+    confidence = posterior(scores, winner, languages, _temperature(int(fit.words)))
     mixed = fit.excess > _MIXED_EXCESS_PER_WORD * fit.words + _MIXED_EXCESS_SLACK
     mixed &= fit.words >= _FEWEST_MIXED_WORDS
     return Answer(first + winner, confidence * in_model_probability(fit), mixed)
+
+
+@inline
+def _may_be_rare(script: int, winner: int, fit: Fit, tables: Tables, buffers: Buffers) -> bool:
+    """Could a language of a rare group beat the winner of the others?"""
+    group, words = layout_of(tables, tables.scripts[script, FIRST_GROUP]), int(fit.words)
+    chance = buffers.scores[winner] + _GAIN_PER_UNKNOWN_WORD * fit.unknown - _USUAL_EXCESS * words
+    chance -= _RARE_SLACK + tables.scripts[script, RARE_PRIOR]
+    if words < FEWEST_SAMPLED or winner >= group.width:
+        return bool(chance >= 0)
+    if _needs_rare(tables, script, group.first_column + winner):
+        return True
+    gain = _rare_gain(buffers.hashes[:words], group, winner, 1, tables, buffers)
+    return bool(gain + _GAIN_PER_CHANCE * chance > _LEAST_GAIN + _LEAST_GAIN_PER_WORD * words)
+
+
+@inline
+def _rare_gain(
+    hashes: I64, group: Layout, winner: int, fewest: int, tables: Tables, buffers: Buffers
+) -> int:
+    """The most that one rare language saves on the words that it lists and the winner finds dear.
+
+    It is 0 unless there are `fewest` dear words. This uses up the hashes.
+    """
+    rare, dear = tables.scripts[group.script, USUAL_END : GROUPS_END + 1], 0
+    for hashed in hashes:
+        cost = min(held_costs(tables, group, np.uint64(hashed), winner)[1], _UNKNOWN_COST)
+        hashes[at(dear)], buffers.records[at(dear)] = hashed, cost
+        dear += cost >= _DEAR
+    if dear < fewest:
+        return 0
+    for g in range(rare[0], rare[1]):
+        for hashed in hashes[:dear]:
+            prefetch(tables.keys, listed_bucket(layout_of(tables, g), np.uint64(hashed)))
+    gains, most = buffers.costs, 0
+    for g in range(rare[0], rare[1]):
+        other = layout_of(tables, g)
+        for column in range(0, other.width, LANES):
+            store(gains, column, filled(0))
+        for i in range(dear):
+            bucket, found = find_listed(tables.keys, other, np.uint64(hashes[at(i)]))
+            while found:
+                column, cost, _ = unpack_listed(tables.keys[at(bucket + first_bit(found))])
+                gains[at(column)] += max(buffers.records[at(i)] - cost, 0)
+                most, found = max(most, gains[at(column)]), found & (found - 1)
+    return most
 
 
 @inline
@@ -228,29 +311,31 @@ def _score_groups(
     tables: Tables,
     buffers: Buffers,
     scores: I32,
-    exact: bool,
+    long_lead: int,
 ) -> tuple[int, Fit]:
     """The winner among a range of groups, counted from their first column, and its fit.
 
-    For `exact`, see `locate_word`.
+    For `long_lead`, see `locate_word`.
     """
     script, first = layout_of(tables, groups[0])[:2]
     for column in range(0, len(scores), LANES):
-        store(scores, column, load(tables.columns[PRIOR], first + column))
+        store(scores, column, filled(0))
+        store(buffers.frequent, column, filled(0))
     i = size = unknown = lone = cost = excess = scored = 0
     while i < words.size:
         written = read = 0
         while i < words.size and written < RECORDS_AHEAD:
             if i + 1 < words.size and words.size >= FEWEST_SAMPLED:
-                _prefetch_unless_common(words, i + 1, groups, tables)
+                _prefetch_unless_held(words, i + 1, groups, tables)
             start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
             if words.scripts[at(i)] == script and not has_digit(words.text, start, end):
+                buffers.hashes[at(scored)] = word_hash(words.text, start, end)
                 scored, size = scored + 1, size + end - start
                 lone += end - start == 1 + (words.text[at(start)] >= 0x80)
                 buffers.records[at(written)], written = discount_of(words, i), written + 1
                 for g in range(groups[0], groups[1]):
                     group, record = layout_of(tables, g), buffers.records[at(written) :]
-                    written += locate_word(words.text, start, end, tables, group, record, exact)
+                    written += locate_word(words.text, start, end, tables, group, record, long_lead)
             i += 1
         while read < written:
             discount, read, known = buffers.records[at(read)], read + 1, False
@@ -260,25 +345,80 @@ def _score_groups(
                 length, listed = write_costs(record, tables, group, costs)
                 read, known = read + length, known | listed
             in_candidates, in_any = _least_costs(buffers.costs[: len(scores)], tables, first)
-            _add_excess(buffers.costs, in_candidates, discount, tables.columns[CAP, first:], scores)
+            totals = buffers.frequent[: len(scores)] if in_candidates < FREQUENT else scores
+            _add_excess(buffers.costs, in_candidates, discount, tables.columns[CAP, first:], totals)
             unknown, cost = unknown + (not known and not discount), cost + in_candidates
             excess += min(in_candidates - in_any, _HIGHEST_CANDIDATE_EXCESS) >> discount
     is_little = size < _SCRAP_SHARE * words.offsets[words.size] and script != HAN
     if is_little and size < _SCRAP_BYTES * scored + _SCRAP_SLACK:
         scored = 0
+    _add_starts(words, script, scored, tables, buffers, scores)
     winner = best_column(scores)
-    excess += scores[winner] - tables.columns[PRIOR, first + winner]
+    looked = scored >= _FEWEST_LOOKED_AT and _margin(scores, winner) < _CLOSE
+    if looked:
+        for i in range(0, len(scores), LANES):
+            store(scores, i, plus(load(scores, i), load(buffers.frequent, i)))
+        winner = best_column(scores)
+    excess += scores[winner] - buffers.starts[winner] - looked * buffers.frequent[winner]
     usual, rate = _usual_unknown_share(tables, first + winner), cost / BIT / max(size + scored, 1)
-    return winner, Fit(float(scored), excess / BIT, float(unknown), usual, float(lone), rate)
+    fit = float(scored), excess / BIT, float(unknown), usual, float(lone), rate
+    own = tables.columns[:, first + winner]
+    return winner, Fit(*fit, 1.0 * (own[ROMANISED] * own[OBSCURITY] > 0), 1.0 * looked)
 
 
 @inline
-def _prefetch_unless_common(words: Words, i: int, groups: tuple[int, int], tables: Tables) -> None:
+def _add_starts(
+    words: Words, script: int, scored: int, tables: Tables, buffers: Buffers, scores: I32
+) -> None:
+    """Work out the starts, and add them and the frequent words' excess to the scores."""
+    text, columns = words.text[: words.offsets[words.size]], tables.columns
+    first = layout_of(tables, tables.scripts[script, FIRST_GROUP]).first_column
+    brief = script != HAN and _letters_in(text, _BRIEF_LETTERS + 1) <= _BRIEF_LETTERS
+    kanji = script == HAN and has_japanese_kanji(text)
+    for i in range(0, len(scores), LANES):
+        start = _credited(tables, first + i, scored)
+        if brief:
+            start = plus(start, times(load(columns[OBSCURITY], first + i), filled(2)))
+        if kanji:
+            start = plus(start, times(load(columns[JAPANESE], first + i), filled(-_JAPANESE_KANJI)))
+        store(buffers.starts, i, start)
+        store(scores, i, plus(plus(load(scores, i), load(buffers.frequent, i)), start))
+
+
+@inline
+def _credited(tables: Tables, column: int, words: int) -> simd.Vector:
+    """The prior costs from a column on, less the credits for so many words."""
+    credits = times(load(tables.columns[CREDIT], column), filled(min(words, MOST_CREDITED_WORDS)))
+    return simd.minus(load(tables.columns[PRIOR], column), credits)
+
+
+@inline
+def _letters_in(text: U8, most: int) -> int:
+    """The number of characters, if there can be fewer than `most`."""
+    if len(text) >= 4 * most:
+        return most
+    letters = 0
+    for byte in text:
+        letters += byte & 0xC0 != 0x80
+    return letters
+
+
+@inline
+def _margin(scores: I32, winner: int) -> int:
+    """How far the runner-up is behind the winner."""
+    return second_lowest(scores, winner) - scores[winner]
+
+
+@inline
+def _prefetch_unless_held(words: Words, i: int, groups: tuple[int, int], tables: Tables) -> None:
+    """A sample has mostly fetched the first group's listed keys already, so they can be asked."""
     start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
     hashed = word_hash(words.text, start, end)
     for g in range(groups[0], groups[1]):
         group = layout_of(tables, g)
-        if find_common(tables.keys, group, hashed) < 0:
+        if find_common(tables.keys, group, hashed) < 0 and (
+            g > groups[0] or not find_listed(tables.keys, group, hashed)[1]
+        ):
             prefetch_word(words.text, start, end, tables, group)
 
 
@@ -303,12 +443,12 @@ def _add_excess(costs: I32, cheapest: int, discount: int, caps: I32, scores: I32
 
 @kernel
 def add_excess_by_word(
-    costs: Grid[I32], tables: Tables, first: int, excess: Out[Grid[I32]]
+    costs: Grid[I32], tables: Tables, first: int, excess: Out[Grid[I32]], cheapest: Out[I64]
 ) -> None:
-    """What `score_in_full` adds up, with one row per word and no discounts."""
+    """What `score_in_full` adds up, with one row per word and no discounts; and the least costs."""
     for word in range(len(costs)):
-        cheapest = _least_costs(costs[word], tables, first)[0]
-        _add_excess(costs[word], cheapest, 0, tables.columns[CAP, first:], excess[word])
+        cheapest[word] = _least_costs(costs[word], tables, first)[0]
+        _add_excess(costs[word], cheapest[word], 0, tables.columns[CAP, first:], excess[word])
 
 
 @inline
@@ -338,27 +478,30 @@ def column_by_script(text: U8, table: U32, tables: Tables) -> int:
 
 
 @inline
-def first_step(words: int) -> int:
-    """The step of the first sample of so many words."""
-    return min(max(int(math.sqrt(words / _WORDS_PER_SQUARED_STEP)), 1), _LONGEST_STEP)
-
-
-@inline
-def take_sample(words: Words, step: int, tables: Tables, group: Layout, buffers: Buffers) -> Sample:
-    """Look up every `step`-th word, and prefetch all that `score_sample` will read."""
-    common, others, short, i = 0, 0, 0, step >> 1
-    while i < words.size:
+def take_sample(
+    words: Words, whole: bool, tables: Tables, group: Layout, buffers: Buffers
+) -> Sample:
+    """Look up the script's words, or unless `whole` some at even steps, and prefetch all that
+    `score_sample` will read.
+    """
+    size = 0
+    for i in range(words.size):
+        buffers.records[at(size)] = i
+        size += words.scripts[at(i)] == group.script
+    step = 1
+    for longer in range(2, _LONGEST_STEP + 1):
+        step += not whole and size >= _WORDS_PER_SQUARED_STEP * longer**2
+    common, others, short, place = 0, 0, 0, step >> 1
+    while place < size:
+        i = buffers.records[at(place)]
         start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
         hashed = word_hash(words.text, start, end)
         index = find_common(tables.keys, group, hashed)
-        in_script = words.scripts[at(i)] == group.script
-        # To spare a branch, the word is written to both lists, and at most one of them grows.
+        # To spare a branch, the word is written to both lists, and one of them grows.
         buffers.common_rows[at(common)] = group.common_rows + index * group.width
         buffers.hashes[at(others)] = hashed
-        common += in_script & (index >= 0)
-        others += in_script & (index < 0)
-        short += in_script & (end - start <= 2)
-        i += step
+        common, others = common + (index >= 0), others + (index < 0)
+        short, place = short + (end - start <= 2), place + step
     for i in range(others):
         prefetch(tables.keys, listed_bucket(group, np.uint64(buffers.hashes[at(i)])))
     for i in range(common):
@@ -375,36 +518,43 @@ def score_sample(sample: Sample, tables: Tables, group: Layout, buffers: Buffers
     ahead: the further for each unknown word, and the worse it fits the known ones.
     """
     first, columns, scores = group.first_column, tables.columns, buffers.scores[: group.width]
+    words = sample.common + sample.others
     for column in range(0, group.width, LANES):
-        score, cap = load(columns[PRIOR], first + column), load(columns[CAP], first + column)
+        score, cap = _credited(tables, first + column, words), load(columns[CAP], first + column)
         for i in range(sample.common):
             score = plus(score, lesser(load(tables.rows, buffers.common_rows[at(i)] + column), cap))
         store(scores, column, score)
     unknown, best_leads = _subtract_leads(buffers.hashes[: sample.others], tables, group, scores)
-    winner, words = best_column(scores), sample.common + sample.others
-    low, scores[winner] = scores[winner], EXCLUDED  # hidden while the runner-up is found
-    margin = (lowest(scores) - low) / BIT
-    scores[winner] = low
+    winner = best_column(scores)
+    wary, partial = columns[WARY, first + winner], int(sample.step > 1)
+    usual = _usual_unknown_share(tables, first + winner)
+    is_strange = unknown >= words * (usual + _TYPICAL_UNKNOWN_SLACK[partial])
+    has_rare = tables.scripts[group.script, RARE_PRIOR] < EXCLUDED
+    if has_rare and unknown and (wary or (is_strange and not partial)):
+        gain = _rare_gain(buffers.hashes[: sample.others], group, winner, 2, tables, buffers)
+        if gain > _LEAST_GAIN + _LEAST_GAIN_PER_WORD * words:
+            return Answer(RARE, 0.0, False)
 
-    excess = (low + best_leads - columns[PRIOR, first + winner]) / BIT
-    fits = excess < _TYPICAL_EXCESS_PER_WORD * (words - unknown) + _TYPICAL_EXCESS_SLACK
-    most_unknown = words * (_usual_unknown_share(tables, first + winner) + _TYPICAL_UNKNOWN_SLACK)
+    start = columns[PRIOR, first + winner]
+    start -= columns[CREDIT, first + winner] * min(words, MOST_CREDITED_WORDS)
+    margin, excess = _margin(scores, winner) / BIT, (scores[winner] + best_leads - start) / BIT
     needed = _MARGIN_PER_UNKNOWN_WORD * unknown + _MARGIN_PER_EXCESS_BIT * excess
-    needed += _MARGIN_ON_ALL_WORDS if sample.step == 1 else _MARGIN_ON_SOME_WORDS
+    needed = _MARGIN[partial] + needed * (1 + wary / 2)
+    known = words - unknown
+    fits = excess <= _TYPICAL_EXCESS * known + _TYPICAL_EXCESS_SPREAD * math.sqrt(known)
     fits &= sample.short < _TYPICAL_SHORT_SHARE * words
     fits &= not _needs_rare(tables, group.script, first + winner)
-    if not fits or unknown >= most_unknown or margin < needed:
+    if not fits or is_strange or margin < needed:
         return Answer(UNDECIDED, 0.0, False)
     foreign = 0
     for i in range(sample.common):
         foreign += tables.rows[at(buffers.common_rows[at(i)] + winner)] >= _FOREIGN_EXCESS
     mixed = foreign * sample.step >= max(_FEWEST_FOREIGN, _FOREIGN_SHARE * words * sample.step)
     mixed &= words * sample.step >= _FEWEST_MIXED_WORDS
-    if sample.step > 1:  # a quarter of the words have about half the temperature
-        margin, words = margin * _EXTRAPOLATION, words // _EXTRAPOLATION**2
-    if margin > _CERTAIN_MARGIN:
-        return Answer(first + winner, HIGHEST_CONFIDENCE, mixed)
-    confidence = posterior(scores, winner, columns[LANGUAGE, first:], words)
+    confidence = HIGHEST_CONFIDENCE
+    if margin < NEGLIGIBLE_BITS * SAMPLE_TEMPERATURE:
+        confidence = posterior(scores, winner, columns[LANGUAGE, first:], SAMPLE_TEMPERATURE)
+    confidence *= _sample_probability(words * sample.step, SAMPLE_DOUBT)
     return Answer(first + winner, confidence, mixed)
 
 

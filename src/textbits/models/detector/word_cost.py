@@ -12,7 +12,7 @@ rows, prefetches them and writes a *record* of where they are; `write_costs` add
 import numpy as np
 
 from textbits.core.arrays import I32, I64, U8, U64, Grid, Out
-from textbits.core.intrinsics import at, first_bit, prefetch
+from textbits.core.intrinsics import at, choose, first_bit, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.core.simd import LANES, filled, load, load_nibbles, plus, store, times
 from textbits.core.strings import Strings
@@ -51,7 +51,7 @@ _COMMON = -1
 _LONGEST_WORD = 40  # characters; the rest of a longer one is not read
 LONGEST_RECORD = _ROWS + _LONGEST_WORD + 1
 
-_LONG_LEAD = 4 * BIT
+_TRIGRAM = np.uint64((1 << 3 * CHARACTER_BITS) - 1)
 _UNSEEN_CHARACTER = 20 * BIT
 
 
@@ -81,6 +81,7 @@ def prefetch_word(text: U8, start: int, end: int, tables: Tables, group: Layout)
         point, size = decode(text, start, end) if start < end else (BOUNDARY, 1)
         history = (history << np.uint64(CHARACTER_BITS)) | np.uint64(point & 0xFFFF)
         prefetch(tables.keys, ngram_bucket(group, history))
+        prefetch(tables.keys, ngram_bucket(group, history & _TRIGRAM))
         start += size
         if start > end:
             break
@@ -107,11 +108,11 @@ def held_costs(tables: Tables, group: Layout, hashed: np.uint64, column: int) ->
 
 @inline
 def locate_word(
-    text: U8, start: int, end: int, tables: Tables, group: Layout, record: I64, exact: bool
+    text: U8, start: int, end: int, tables: Tables, group: Layout, record: I64, long_lead: int
 ) -> int:
     """Write the record of the word `text[start:end]`, and return the record's length.
 
-    Unless `exact`, a word that a candidate lists with a long lead is not spelled out: every
+    A word that a candidate lists with a `long_lead` is not spelled out: every
     language that does not list it is taken to be behind by just that lead.
     """
     keys, hashed = tables.keys, word_hash(text, start, end)
@@ -122,10 +123,10 @@ def locate_word(
         return _ROWS + 1
     record[_HASH] = hashed
     bucket, found = find_listed(keys, group, hashed)
-    if found and not exact:
+    if found:
         column, cost, lead = unpack_listed(keys[at(bucket + first_bit(found))])
         prior = tables.columns[PRIOR, group.first_column + min(column, group.width - 1)]
-        if lead >= _LONG_LEAD and prior < EXCLUDED:
+        if lead >= long_lead and prior < EXCLUDED:
             record[_FLOOR], record[_COUNT] = cost + lead, 0
             return _ROWS
     history, count, floor, row_size = np.uint64(BOUNDARY), 0, 0, group.width // 2
@@ -155,7 +156,7 @@ def _longest_ngram(tables: Tables, group: Layout, history: np.uint64) -> int:
     for order in range(ORDER, 0, -2):
         longer = find_ngram(tables.keys, group, history, order)
         shorter = find_ngram(tables.keys, group, history, order - 1)
-        index = longer if longer >= 0 else shorter
+        index = choose(longer >= 0, longer, shorter)
         if index >= 0:
             break
     return index
@@ -204,6 +205,6 @@ def _cost_each(
         for g in range(len(tables.layouts)):
             group = layout_of(tables, g)
             if group.script == script:
-                locate_word(text, offsets[i], offsets[i + 1], tables, group, record, True)
+                locate_word(text, offsets[i], offsets[i + 1], tables, group, record, EXCLUDED)
                 write_costs(record, tables, group, costs[written:])
                 written += group.width
