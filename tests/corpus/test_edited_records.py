@@ -35,3 +35,32 @@ def test_an_edited_sentence_keeps_the_space_after_it(put):
 def test_runs_of_words_are_not_edited_since_they_can_cut_an_address(put):
     with pytest.raises(tb.TextbitsError, match="cut between"):
         tb.filter(tb.read(put("a.txt", "to ann@corp.org\n"), per=2), "out", edit="mail")
+
+
+@pytest.mark.parametrize(
+    ("before", "address", "after"),
+    [
+        ("Пишите: ", "иван.петров@почта.рф", ", спасибо"),
+        ("", "δοκιμή@παράδειγμα.gr", "."),
+        ("", "संपर्क@डाटामेल.भारत", " पर"),
+        ("", "rene\u0301@corp.org", ""),
+        ("邮箱:", "用户@例子.中国", "。"),
+        ("请联系", "ann@例子.com.cn", "获取资料"),
+        ("请联系", "ann@corp.org", ".谢谢"),
+        ("メールは", "ann@corp.co.jp", "まで"),
+        ("", "ann@corp.kr", "로 보내세요"),
+    ],
+)
+def test_an_address_in_any_script_is_masked_without_its_neighbours(before, address, after):
+    edited = tb.filter([before + address + after], edit="mail").text
+    assert edited == [f"{before}name@example.com{after}"]
+
+
+@pytest.mark.parametrize("pages", [1, 2])
+def test_the_lines_of_a_page_are_scored_but_not_written(pages, put):
+    paths = [put(f"{n}.html", f"<p>One {n}<p>Two {n}") for n in range(pages)]
+    lines = tb.read(*paths, per="line")
+    with pytest.raises(tb.TextbitsError, match="cannot be written back"):
+        tb.filter(lines, "refused", min_length=1)
+    assert tb.filter(lines, "scored", scores_only=True).kept == 2 * pages
+    assert tb.filter(list(map(Path, paths)), "whole", dedup=True).kept == pages

@@ -488,3 +488,14 @@ def test_a_second_stopped_run_keeps_what_the_first_had_staged(tmp_path, monkeypa
     (raw / "a.txt").unlink()
     tb.filter(raw, out, min_length=3, threads=1)
     assert (out / "kept/a.txt").read_text() == "the only copy\n"
+
+
+def test_a_text_is_no_duplicate_of_a_record_that_has_left_the_folder(tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    out = tmp_path / "out"
+    (raw / "a.txt").write_text("the only text\n")
+    tb.filter(raw, out, dedup=True)
+    (raw / "a.txt").rename(raw / "b.txt")
+    (out / "kept/a.txt").unlink()
+    tb.filter(raw, out, dedup=True)
+    assert (out / "kept/b.txt").read_text() == "the only text\n"

@@ -14,6 +14,7 @@ from textbits.core.outputs import REPORT, check_output
 from textbits.corpus.files import read
 from textbits.jobs.filter import filter
 from textbits.jobs.filter.arguments import GROUPS
+from textbits.jobs.filter.plan import by_line
 
 
 def build() -> Command:
@@ -162,11 +163,11 @@ def filter_corpus(
     """
     if not exclude:
         refuse("--exclude-field", reason="without --exclude")
-    documents = reading.by_line().documents(paths)
+    documents = reading.documents(paths)
     if html is None or not _is_in_new_folder(html, folder):
         check_output(html, REPORT, overwrite=overwrite)
     summary = filter(
-        documents,
+        documents if isinstance(documents, list) else by_line(documents),
         folder,
         language=",".join(language) if language else None,
         min_confidence=min_confidence,

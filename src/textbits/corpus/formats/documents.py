@@ -59,15 +59,20 @@ def extracted(source: Source, extract: Extract, holds_gil: bool = True) -> Itera
 
 def writer(source: Source, stream: Any) -> AbstractContextManager[Write]:
     """A file that was `extracted` is copied whole, or not at all."""
+    require_whole(source)
+    return copier(stream.write)
+
+
+def require_whole(source: Source) -> None:
+    """Refuse to write back the parts of a text that was drawn from a file."""
     if source.per not in (None, "file"):
         raise _uncopied(source)
-    return copier(stream.write)
 
 
 def _uncopied(source: Source) -> UsageError:
     return UsageError(
         f"Parts of {source} cannot be written back as {source.format}. "
-        "Convert it with textbits extract first."
+        "Leave out `per`, or convert it with textbits extract first."
     )
 
 
@@ -92,7 +97,7 @@ def as_text_file(source: Source, request: Request, file: Document) -> Iterator[B
     if not file.fields:
         source = replace(source, text_field=None, id_field=None)
     batch = _batch(source, request, [file])
-    if source.per not in ("line", "paragraph") or request.records:
+    if source.per not in ("line", "paragraph"):
         yield batch
         return
     for part in text.documents(source, Block(batch.texts.data, 1), request):

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,12 +13,12 @@ import webencodings
 from selectolax.lexbor import LexborHTMLParser
 
 from textbits.core.strings import Strings
-from textbits.corpus.batch import Batch
+from textbits.corpus.batch import Batch, Write
 from textbits.corpus.blocks import HEAD_BYTES, MAX_RECORD, is_utf8, refuse_binary, whole
 from textbits.corpus.formats import web_extra
-from textbits.corpus.formats.documents import Document, as_text_file
+from textbits.corpus.formats.documents import Document, as_text_file, require_whole
 from textbits.corpus.formats.spacing import BREAK, LINE, PARAGRAPH, VERBATIM, spaced
-from textbits.corpus.formats.text import writer
+from textbits.corpus.formats.text import writer as text_writer
 from textbits.corpus.request import Request
 from textbits.corpus.source import Source
 
@@ -94,6 +95,12 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
         request.broken(source, "line 1", str(error))
     else:
         yield from as_text_file(source, request, Document(text, record=record))
+
+
+def writer(source: Source, stream: Any) -> AbstractContextManager[Write]:
+    """A page is copied whole, or not at all."""
+    require_whole(source)
+    return text_writer(source, stream)
 
 
 def visible_text(markup: str) -> str:

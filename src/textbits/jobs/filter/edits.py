@@ -27,10 +27,17 @@ from textbits.jobs.quality.rules import Languages, QualityRules
 from textbits.jobs.quality.thresholds import ANY
 
 _BYTE, _HEX = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)", "[0-9A-Fa-f]{1,4}"
-_NAME = r"[\p{Latin}\d_-]+"
+# In these scripts no space parts an address from the next word, so only a change of script does.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[^\pC\pN\pP\pS\pZ{_UNSPACED}]"  # or mark, of any other script
+_USER = rf"(?:{_LETTER}|[\d_.%+-])+|[{_UNSPACED}]+"
+_DOMAIN = (
+    rf"(?:(?:{_LETTER}|[\d_-])+\.)+{_LETTER}{{2,}}"
+    rf"|(?:[\w{_UNSPACED}-]+\.)+?(?:(?:\w+\.)*[A-Za-z]{{2,}}|[{_UNSPACED}]{{2,3}})"
+)
 # Patterns, and the addresses, reserved for documentation, that take their place.
 _MASKS = {
-    "mail": [(rf"[\p{{Latin}}\d_.%+-]+@(?:{_NAME}\.)+\p{{Latin}}{{2,}}", "name@example.com")],
+    "mail": [(f"(?:{_USER})@(?:{_DOMAIN})", "name@example.com")],
     "ip": [
         (rf"\b{_BYTE}(?:\.{_BYTE}){{3}}\b", "192.0.2.1"),
         (rf"\b(?:(?:{_HEX}:){{7}}|(?:{_HEX}:){{2,6}}:(?:{_HEX}:){{0,4}}){_HEX}\b", "2001:db8::1"),

@@ -238,6 +238,23 @@ class Ledger:
         best = (max(by_key.values(), key=self._preference) for by_key in generations.values())
         return [receipt for generation in best for receipt in generation]
 
+    def with_kept_records(self, orphans: Sequence[Receipt]) -> list[Receipt]:
+        """The orphans whose kept records are sure to be in their place when this run is done.
+
+        A stopped run may have moved some aside, or staged them under a name that another input has.
+        """
+        found = self._folder.listing(KEPT) if orphans else {}
+        owners = defaultdict(set)
+        for receipt in self.receipts:
+            for name in receipt.files:
+                owners[name].add(receipt.input)
+        return [
+            r
+            for r in orphans
+            if all(len(owners[name]) == 1 for name in self._staged_by(r).values())
+            and all(name in found for name in self._published_by(r) if name.startswith(KEPT))
+        ]
+
     def content_of(self, receipt: Receipt, name: str) -> bytes | None:
         """One of a receipt's files, if it is still as it was written."""
         _, digest, draft = receipt.files[name]
@@ -253,11 +270,13 @@ class Ledger:
         whole = self._whole(current, published | self._drafts, spread)
         finished = {(r.input, r.part): r for r in whole}.values()
         standing = {name for r in (*finished, *orphans) for name in self._published_by(r)}
-        # A run with `overwrite` may have staged files under names that are now to stay.
-        self.finished, self.orphans = (
-            [r for r in some if standing.isdisjoint(self._staged_by(r).values())]
-            for some in (finished, orphans)
-        )
+        # Stopped runs may have staged files under one name, or under names that are now to stay.
+        self.finished, self.orphans, taken = [], [], set(standing)
+        for some, staying in ((finished, self.finished), (orphans, self.orphans)):
+            for receipt in some:
+                if taken.isdisjoint(names := self._staged_by(receipt).values()):
+                    staying.append(receipt)
+                    taken.update(names)
         every = {receipt for page in self._pages.values() for receipt in page}
         self._outdated = every.difference(self.finished, self.orphans)
         if overwrite:

@@ -29,7 +29,7 @@ from textbits.core.outputs import forget_inputs, scratch_folder
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
 from textbits.core.table import Coded
-from textbits.corpus import shards
+from textbits.corpus import formats, shards
 from textbits.corpus.batch import Batch
 from textbits.corpus.files import Corpus, read
 from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY, resolver
@@ -189,7 +189,19 @@ def as_documents(texts: Texts, fields: Sequence[str]) -> Texts:
     corpus = as_corpus(texts := _paths_listed(texts))
     if corpus is None or isinstance(texts, Corpus):
         return texts
-    return Corpus([replace(source, per="line") for source in corpus.sources])
+    return by_line(corpus)
+
+
+def by_line(corpus: Corpus) -> Corpus:
+    """Text files cut into lines, unless `per` is given. A page or a book can only be kept whole."""
+
+    def default(source: Source) -> Source:
+        name = source.format or formats.format_by_name(source.location)
+        name = name or str(formats.settled(source).format)
+        is_whole = name != "text" and formats.FORMATS[name].heeds("per")
+        return source if source.per or is_whole else replace(source, per="line")
+
+    return Corpus(list(map(default, corpus.sources)))
 
 
 def share(source: Source, folder: Folder) -> Source:

@@ -99,9 +99,10 @@ def _chunks(folder: Folder, shards: Sequence[Known]) -> Iterator[tuple[Scores, B
 def _earlier(
     orphans: Sequence[Receipt], stored: Mapping[str, Stored], ledger: Ledger
 ) -> list[_Earlier]:
-    """What was kept of inputs that are gone counts as coming first."""
-    found, missed = [], set()
-    for receipt in sorted(orphans, key=lambda receipt: (receipt.input, receipt.part)):
+    """What `kept` holds of inputs that are gone counts as coming first."""
+    found, standing = [], ledger.with_kept_records(orphans)
+    missed = {receipt.input for receipt in set(orphans).difference(standing)}
+    for receipt in sorted(standing, key=lambda receipt: (receipt.input, receipt.part)):
         own = stored.get(plan.key_of(receipt.key.content, receipt.part))
         for name in (name for name in receipt.files if name.startswith(SCORES)):
             if own and (content := ledger.content_of(receipt, name)):
@@ -112,7 +113,8 @@ def _earlier(
     if missed:
         note(
             "Duplicates are not sought among the results of inputs that are gone and were scored "
-            f"in another way: {len(missed):,}, such as {min(missed)}."
+            "in another way, or whose kept records are gone too: "
+            f"{len(missed):,}, such as {min(missed)}."
         )
     return found
 
