@@ -389,7 +389,8 @@ def _add_starts(
 def _credited(tables: Tables, column: int, words: int) -> simd.Vector:
     """The prior costs from a column on, less the credits for so many words."""
     credits = times(load(tables.columns[CREDIT], column), filled(min(words, MOST_CREDITED_WORDS)))
-    return simd.minus(load(tables.columns[PRIOR], column), credits)
+    starts: simd.Vector = simd.minus(load(tables.columns[PRIOR], column), credits)
+    return starts
 
 
 @inline
@@ -406,7 +407,7 @@ def _letters_in(text: U8, most: int) -> int:
 @inline
 def _margin(scores: I32, winner: int) -> int:
     """How far the runner-up is behind the winner."""
-    return second_lowest(scores, winner) - scores[winner]
+    return int(second_lowest(scores, winner) - scores[winner])
 
 
 @inline
