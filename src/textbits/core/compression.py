@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
+from importlib import import_module
 from os import fspath
 from os.path import splitext
 from typing import Any
@@ -60,15 +61,17 @@ def wrap(stream: Any, compression: str, mode: str) -> Any:
         packer = partial(lzma.LZMAFile, mode=mode, preset=1)
         unpacker, failure = lzma.LZMADecompressor, lzma.LZMAError
     else:
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
-
+        zstd = zstd_module()
         options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _LONGEST_WINDOW}
         packer = partial(zstd.ZstdFile, mode="wb")
         unpacker, failure = partial(zstd.ZstdDecompressor, options=options), zstd.ZstdError
     return packer(stream) if mode == "wb" else stream_of(_unpacked(stream, unpacker, failure))
+
+
+@lru_cache(1)
+def zstd_module() -> Any:
+    """Python's Zstandard module, or its backport."""
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
 def packed_as(path: StrPath, stream: Any) -> AbstractContextManager[Any]:

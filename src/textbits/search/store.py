@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from textbits.core.arrays import I64, U8, Array, Bools, offsets_of
+from textbits.core.compression import zstd_module
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
 from textbits.core.string_ops import character_counts, take
@@ -42,10 +43,8 @@ class CompressedTexts:
     @classmethod
     def of(cls, texts: Strings, fields: int, outlined: bool) -> "CompressedTexts":
         """Compress documents, each of which is so many of the texts."""
-        import pyarrow
-
-        codec, starts = pyarrow.Codec("zstd", 1), range(0, len(texts.data), _PAGE)
-        frames = Strings.of_bytes(codec.compress(texts.data[i : i + _PAGE]) for i in starts)
+        compress, starts = zstd_module().compress, range(0, len(texts.data), _PAGE)
+        frames = Strings.of_bytes(compress(texts.data[i : i + _PAGE], 1) for i in starts)
         sizes = _narrow(texts.lengths.reshape(-1, fields) if fields > 1 else texts.lengths)
         return cls(frames.data, sizes, frames.offsets, _outline(texts) if outlined else None)
 
@@ -71,20 +70,15 @@ class CompressedTexts:
 
     def read(self, start: int, end: int) -> U8:
         """Some of the bytes, from the pages that they are on."""
-        import pyarrow
-
         if start == end:
             return np.zeros(0, np.uint8)
-        frames, skipped, size = self.frames, 0, int(self.offsets[-1])
-        if self.pages is not None:
-            first, stop = start // _PAGE, -(-end // _PAGE)
-            frames = frames[self.pages[first] : self.pages[stop]]
-            skipped, size = first * _PAGE, min(stop * _PAGE, size)
-        try:
-            data = pyarrow.decompress(frames, size - skipped, "zstd")
-        except OSError as error:
-            raise TextbitsError(DAMAGED) from error
-        return np.frombuffer(data, np.uint8)[start - skipped : end - skipped]
+        size = int(self.offsets[-1])
+        edges, page = ([0, len(self.frames)], size) if self.pages is None else (self.pages, _PAGE)
+        data = b"".join(
+            _decompressed(self.frames[edges[p] : edges[p + 1]], min(page, size - p * page))
+            for p in range(start // page, -(-end // page))
+        )
+        return np.frombuffer(data, np.uint8, end - start, start % page)
 
     def keep(self, kept: Bools) -> "CompressedTexts":
         """The documents where the mask holds."""
@@ -97,6 +91,18 @@ class CompressedTexts:
         """Where each document starts."""
         sizes = self.sizes.astype(np.int64)
         return offsets_of(sizes.sum(axis=1) if sizes.ndim > 1 else sizes)
+
+
+def _decompressed(frame: U8, size: int) -> bytes:
+    """A frame that should hold `size` bytes. A forged one cannot take up more memory."""
+    zstd = zstd_module()
+    try:
+        data: bytes = zstd.ZstdDecompressor().decompress(frame, size + 1)
+    except zstd.ZstdError as error:
+        raise TextbitsError(DAMAGED) from error
+    if len(data) != size:
+        raise TextbitsError(DAMAGED)
+    return data
 
 
 def _outline(texts: Strings) -> Array:
