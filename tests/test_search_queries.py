@@ -16,6 +16,7 @@ from test_query import fits, random_chunk, random_word
 import textbits as tb
 from textbits.core import container
 from textbits.core.errors import UsageError
+from textbits.query.syntax import may_have_operators, parse_search
 from textbits.search.ranking import RANKINGS
 
 SAVED = Path(__file__).parent / "saved/v2/Index.tb"
@@ -102,17 +103,57 @@ def random_text(rng, longest):
     )
 
 
+def unpruned(index):
+    """A copy that scores every match."""
+    copy = pickle.loads(pickle.dumps(index))
+    copy._searcher._prunes = False
+    return copy
+
+
 @pytest.mark.parametrize("ranking", RANKINGS)
 def test_pruning_gives_what_scoring_every_match_does(ranking):
     rng = random.Random(1)
     index = tb.Index.build([random_text(rng, 12) for _ in range(2000)], None, "fr", None, ranking)
-    queries = [random_text(rng, 5) for _ in range(300)]
+    queries, slow = [random_text(rng, 5) for _ in range(300)], unpruned(index)
     for query, hits in zip(queries, index.search_many(queries, 5), strict=True):
-        everything = index.search(f"{query} -zzz", 2000)  # an operator rules pruning out
+        everything = slow.search(query, 2000)
         assert hits == index.search(query, 5)
         assert hits.scores == pytest.approx(everything.scores[:5]), query
         assert hits.scores == pytest.approx([dict(everything)[id] for id in hits.ids]), query
         assert hits.total == len(everything)
+
+
+@pytest.mark.parametrize("ranking", ["proximity", "bm25"])
+@pytest.mark.parametrize("literal", [False, True])
+def test_operators_beside_words_are_answered_as_by_scoring_every_match(ranking, literal):
+    rng, answered = random.Random(2), 0
+    texts = [random_text(rng, 12).replace(" ", "", rng.choice([0, 0, 5])) for _ in range(2000)]
+    index = tb.Index.build(texts, None, "fr", None, ranking, literal=literal)
+    slow, shapes = unpruned(index), ["+{}", "-{}", "{}*", "{}|le", '"{} de"', '-"le {}"', "{}~"]
+    for _ in range(400):
+        parts = random_text(rng, 5).split()
+        parts += [shape.format(random_text(rng, 1)) for shape in rng.sample(shapes, 2)]
+        query = " ".join(rng.sample(parts, len(parts) - rng.randrange(2)))
+        within = rng.choice([None, range(0, 2000, 3)])
+        hits, everything = (
+            index.search(query, 5, within=within),
+            slow.search(query, 2000, within=within),
+        )
+        assert hits.scores == pytest.approx(everything.scores[:5]), query
+        assert hits.scores == pytest.approx([dict(everything)[id] for id in hits.ids]), query
+        answered += bool(hits)
+    assert answered > 250
+
+
+def test_the_quick_look_for_operators_misses_none():
+    rng, found = random.Random(0), 0
+    for _ in range(20_000):
+        query = "".join(rng.choices('aab1_.  \n"“”„*|~:/+-', k=rng.randint(1, 8)))
+        if any(clause.has_operator for clause in parse_search(query)):
+            assert may_have_operators(query), query
+            found += 1
+    assert found > 1000
+    assert not may_have_operators('2025-06-24 14:36 a 5" nail - in /usr/bin, or --help')
 
 
 @pytest.mark.parametrize("ranking", RANKINGS)
@@ -123,13 +164,14 @@ def test_a_lone_phrase_is_answered_as_by_scoring_every_match(ranking, literal, m
     texts = [random_text(rng, 12) for _ in range(2000)] + ["le " * 600, ""]
     index = tb.Index.build(texts, None, "fr", None, ranking, literal=literal)
     patterns = ["*", "port*", "*es", "le|de", "portx~", "/(élev|dans).*/", "absent", "le le"]
+    slow = unpruned(index)
     for _ in range(300):
         words = random_text(rng, 3).split()
         words[rng.randrange(len(words))] = rng.choice([words[0], rng.choice(patterns)])
         query = f'"{" ".join(words)}"' if words[1:] or rng.random() < 0.5 else f"+{words[0]}"
         within = rng.choice([None, range(0, 2000, 3)])
         hits = index.search(query, 8, within=within)
-        everything = index.search(f"{query} -zzz", 8, within=within)
+        everything = slow.search(query, 8, within=within)
         assert (hits.ids, hits.scores) == (everything.ids, pytest.approx(everything.scores)), query
         answered += bool(hits)
     assert answered > 120

@@ -62,7 +62,17 @@ _CLAUSE = re.compile(
     re.VERBOSE,
 )
 OPERATORS = '"“„*|~:/+-'  # a query with none of these is plain words
-may_have_operators = re.compile(f"[{re.escape(OPERATORS)}]").search
+_has_sign = re.compile(f"[{re.escape(OPERATORS)}]").search
+# A quick test that spares most queries the parser. It does not look for the names of fields.
+may_have_operators = re.compile(
+    rf"""[{re.escape(OPERATORS)}] (?:
+        (?<=["“„]) [^\s"“”„] [^"“”„]* ["”“]
+      | (?<=[-+]) (?<!\S.) (?: \d* [^\W\d_] | ["“„*/] )
+      | (?<=/) (?<!\S.) \S+ / (?!\S)
+      | (?<=[*|~])
+    )""",
+    re.VERBOSE,
+).search
 
 
 def parse_search(query: str, fields: Container[str] = ()) -> list[Clause]:
@@ -105,7 +115,7 @@ def parse_phrase(text: str, rules: Rules, syntax: bool = True) -> Phrase:
     >>> [[pattern.text for pattern in slot] for slot in reading]
     [['l'], ['amour*'], ['*'], ['mer', 'océan']]
     """
-    if not syntax or rules.by_character or not may_have_operators(text):
+    if not syntax or rules.by_character or not _has_sign(text):
         reading = _words(text, rules)
         return (reading,) if reading else ()
     chunks = [_chunk(chunk, rules) for chunk in text.split()]

@@ -1,7 +1,8 @@
 """Any query on any index, by scoring every document that matches.
 
 `maxscore` gives the same scores sooner, but only for plain words that have one term each, in an
-index of one segment and one field. Totals and explanations come from here in every case.
+index of one segment and one field. The rest of such a query is scored here, as its head start.
+Totals and explanations come from here in every case.
 """
 
 from collections.abc import Callable, Iterator
@@ -67,7 +68,8 @@ class _Feature(NamedTuple):
 class Evaluation:
     """A query's features in an index; or, to `explain` one `document`, only there.
 
-    The words are looked up only in the documents that hold what the query must match.
+    The words are looked up only in the documents that hold what the query must match. For a
+    `head_start`, the features that `maxscore` can score are left out.
     """
 
     def __init__(
@@ -78,34 +80,36 @@ class Evaluation:
         norms: Norms,
         weights: F64,
         document: int | None = None,
+        head_start: bool = False,
     ) -> None:
         self._norms = partial(norms, int(plan.only_stop_words))
         self._plan, self._segments, self._weights = plan, segments, weights
         self._scorer = scorers.for_stop_words if plan.only_stop_words else scorers.usual
         self._emphasis = plan.emphasis * (self._scorer.ranking == PROXIMITY)
-        self._filters: list[tuple[str, I32]] = []
+        self.filters: list[tuple[str, I32]] = []
         operands, required = [], []
         for operand in plan.operands:
             found = self._count(keys := self._keys_of(operand))
             if operand.sign != MUST_NOT and found.occurrences:
                 operands.append(self._feature(operand.text, found, found.frequencies, 1))
             if operand.sign:
-                self._filters.append((operand.sign, found.documents))
+                self.filters.append((operand.sign, found.documents))
             required += [keys] * (operand.sign == MUST)
         beside = min(required, key=len, default=None)
         beside = beside if document is None else np.array([document << 32])
-        self._features = [*self._features_of_words(beside), *operands] if plan.words else operands
+        scored = {w for w, word in enumerate(plan.distinct_words) if len(word.terms) > head_start}
+        self._features = [*(self._features_of_words(scored, beside) if scored else ()), *operands]
 
     @cached_property
     def scores(self) -> tuple[I32, F64]:
         """The documents that match, in order, and their scores."""
         documents, scores = _NO_DOCUMENTS, _NO_SCORES
         for feature in sorted(self._features, key=lambda feature: feature.is_pair):
-            kept = _FIRST | _BOTH | _SECOND * (not feature.is_pair)
+            kept = _FIRST | _BOTH | _SECOND
             documents, scores = _merged(
                 documents, scores, feature.found.documents, feature.gains, kept
             )
-        for sign, others in self._filters:
+        for sign, others in self.filters:
             if others is not documents or sign != MUST:
                 kept = _BOTH if sign == MUST else _FIRST
                 documents, scores = _merged(documents, scores, others, np.zeros(len(others)), kept)
@@ -143,7 +147,8 @@ class Evaluation:
     def _finished(self, gains: Any, norms: Any, own_mass: float) -> Any:
         return finish(self._scorer.ranking, gains, norms, self._mass, own_mass / (self._mass or 1))
 
-    def _features_of_words(self, beside: I64 | None) -> Iterator[_Feature]:
+    def _features_of_words(self, scored: set[int], beside: I64 | None) -> Iterator[_Feature]:
+        """Those in which one of the `scored` words has a part."""
         words, plan, segments = self._plan.distinct_words, self._plan, self._segments
         everywhere = cache(lambda w: occurrences(segments, words[w].choices))
         counted = cache(lambda w: self._count(everywhere(w)))
@@ -157,6 +162,8 @@ class Evaluation:
         names = ["|".join(term[1] for term in word.terms) for word in words]
         parsed = plan.parsed(offsets_of(np.array([own[0] for own in frequencies], np.int64)))
         for (kind, left, right), repeats in zip(parsed.unpacked(), parsed.repeats, strict=False):
+            if right not in scored and (kind == TERM or left not in scored):
+                continue
             if kind == TERM:
                 yield self._feature(names[right], found(right), frequencies[right], repeats)
             elif kind == BIGRAM:
@@ -166,8 +173,10 @@ class Evaluation:
                     name, pairs = names[left] + names[right], pairs._replace(exact=exact)
                     yield self._feature(name, pairs, pairs.frequencies, repeats)
             elif self._scorer.ranking == PROXIMITY:
-                sides = [  # a stop word's postings are long, so they are read only beside its word
-                    occurrences(segments, words[w].choices, keys(other)) if stopped[w] else keys(w)
+                sides = [  # postings that no term needs are read only beside the other word
+                    occurrences(segments, words[w].choices, keys(other))
+                    if other in scored and (stopped[w] or w not in scored)
+                    else keys(w)
                     for w, other in ((left, right), (right, left))
                 ]
                 weight = near_weight(weights[left], weights[right])

@@ -124,6 +124,7 @@ class _Query(NamedTuple):
 def top_documents(
     queries: Queries,
     k: int,
+    head_start: Best,
     allowed: Bools,
     postings: Postings,
     scorers: Scorers,
@@ -131,14 +132,20 @@ def top_documents(
     hits: Best,
     hit_offsets: Out[I64],
 ) -> None:
-    """Write each query's `k` best documents, ties by number. An empty `allowed` allows all."""
+    """Write each query's `k` best documents, ties by number. An empty `allowed` allows all.
+
+    The documents of `head_start` begin as candidates with those scores, allowed or not.
+    """
     candidates = work.candidates
     hit_offsets[0] = 0
     for q in range(len(queries.only_stop_words)):
         scorer = scorers.for_stop_words if queries.only_stop_words[q] else scorers.usual
         query, out = _query(queries, q, postings, scorer), hit_offsets[q]
         best = Best(hits.documents[out : out + k], hits.scores[out : out + k])
-        n, threshold, mass = _add_terms(query, allowed, postings, scorer, work, best)
+        n = len(head_start.documents)
+        for i in range(n):
+            admit(candidates, i, head_start.documents[i], head_start.scores[i], 0)
+        n, threshold, mass = _add_terms(query, n, allowed, postings, scorer, work, best)
         # Stop words have long postings and add little, so they are looked at for the fewest.
         for with_stop_words in range(2 * (query.terms < len(query.features))):
             threshold = raise_threshold(candidates, n, threshold, best)
@@ -194,6 +201,7 @@ def _slack_from(query: _Query, f: int, postings: Postings) -> float:
 @inline
 def _add_terms(
     query: _Query,
+    n: int,
     allowed: Bools,
     postings: Postings,
     scorer: Scorer,
@@ -211,7 +219,7 @@ def _add_terms(
             most = repeats[f] * term_weight(scorer, *frequencies(postings, number))
             left_over += _ROUNDING * most * _best_share(postings, scorer, number, work.shortfalls)
 
-    n, threshold, mass = 0, -math.inf, 0.0
+    threshold, mass = -math.inf, 0.0
     for f in range(len(features)):
         kind, _, number = unpack(features[f])
         term = _term(query, f, postings, scorer, work)

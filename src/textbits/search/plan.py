@@ -127,7 +127,8 @@ class Plan:
 
 def clauses_of(query: str, analyzer: Analyzer, fields: Sequence[str]) -> list[Clause] | None:
     """The clauses of a query that has an operator. Among characters there is none."""
-    if not may_have_operators(query) or analyzer.tokenizer.by_character:
+    may_name_field = fields and ":" in query
+    if not (may_have_operators(query) or may_name_field) or analyzer.tokenizer.by_character:
         return None
     clauses = parse_search(query, fields)
     return clauses if any(clause.has_operator for clause in clauses) else None

@@ -128,6 +128,7 @@ class Forward(NamedTuple):
     tokens: I32
     offsets: I64
     term_of_form: I32
+    variant_of_form: I32
 
 
 class Bigram(NamedTuple):
@@ -338,35 +339,39 @@ def bigram_postings(
 ) -> tuple[int, int]:
     """Write a bigram's postings, and return its `frequencies`. The `variants` were typed.
 
-    The commoner term's postings are searched by galloping.
+    The rarer term's postings are read. The other term is looked for in the `forward` rows, and by
+    galloping through its own postings where those leave a doubt.
     """
-    found, counts, exact = out
-    offsets, documents = postings.offsets, postings.documents
+    offsets, documents, width = postings.offsets, postings.documents, postings.width
     swapped = offsets[left + 1] - offsets[left] > offsets[right + 1] - offsets[right]
     rare, common = (right, left) if swapped else (left, right)
+    rare_variant, common_variant = variants[int(swapped)], variants[1 - swapped]
     other, end = offsets[common], offsets[common + 1]
     n, total, position = 0, 0, postings.position_offsets[rare]
     for posting in range(offsets[rare], offsets[rare + 1]):
-        document = documents[at(posting)]
+        document, count, is_typed = documents[at(posting)], 0, False
         if len(forward.tokens):
-            size, is_beside = number_at(postings.counts, posting, postings.width), False
-            for i in range(position, position + size):
-                place = number_at(postings.positions, i, postings.width) + 1 - 2 * swapped
-                place = min(at(forward.offsets[at(document)] + place), at(len(forward.tokens) - 1))
-                is_beside |= forward.term_of_form[at(forward.tokens[place])] == common
-            position += size
-            if not is_beside:
+            start, stop = forward.offsets[at(document)], forward.offsets[at(document + 1)]
+            first, position = position, position + number_at(postings.counts, posting, width)
+            for i in range(first, position):
+                place = start + number_at(postings.positions, i, width) + 1 - 2 * swapped
+                form = at(forward.tokens[min(at(place), at(len(forward.tokens) - 1))])
+                fits = (forward.term_of_form[form] == common) & (start <= place) & (place < stop)
+                count += fits
+                is_typed |= fits & (forward.variant_of_form[form] == common_variant)
+            if not count:
                 continue
-        other = gallop(documents, other, end, document)
-        if documents[at(other)] == document:
-            first, second = (other, posting) if swapped else (posting, other)
-            count = count_pairs(postings, first, second, 1)
-            found[at(n)] = document
-            _set_number(counts, n, postings.width, count)
-            if count:
-                exact[at(n)] = holds_variant(postings, first, variants[0])
-                exact[at(n)] &= holds_variant(postings, second, variants[1])
-            n, total = n + (count > 0), total + count
+        if not is_typed:
+            other = gallop(documents, other, end, document)
+            if documents[at(other)] != document:
+                continue
+            one, two = (other, posting) if swapped else (posting, other)
+            count = count or count_pairs(postings, one, two, 1)
+            is_typed = holds_variant(postings, other, common_variant)
+        out.documents[at(n)] = document
+        _set_number(out.counts, n, width, count)
+        out.exact[at(n)] = is_typed and holds_variant(postings, posting, rare_variant)
+        n, total = n + (count > 0), total + count
     return n, total
 
 

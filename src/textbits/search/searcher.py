@@ -16,7 +16,7 @@ from textbits.core.jit import kernel
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts, batches
-from textbits.query.syntax import OPERATORS, Clause
+from textbits.query.syntax import MUST_NOT, OPERATORS, Clause
 from textbits.search.candidates import Best, best_of
 from textbits.search.compounds import SIGNS
 from textbits.search.exhaustive import Evaluation
@@ -37,7 +37,7 @@ from textbits.search.queries import (
     parse,
     readiness,
 )
-from textbits.search.ranking import Parameters, Scorers, prepare
+from textbits.search.ranking import Parameters, Scorers, prepare, saturates
 from textbits.search.segments import Segments
 from textbits.search.snippets import Highlighter, Snippet
 from textbits.search.terms import Analyzer
@@ -53,7 +53,8 @@ _is_unusual = re.compile(f"[{re.escape(OPERATORS)}{SIGNS}]").search
 _plain_phrase = re.compile(f'"(?=\\S)([^{re.escape(OPERATORS)}”{SIGNS}]+)"').fullmatch
 # Reading back the documents' rows takes about as long as they save so many phrases or bigrams.
 _PHRASES_BEFORE_ROWS = 100
-_NO_ROWS = Forward(np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32))
+_NO_ROWS = Forward(np.zeros(0, np.int32), np.zeros(0, np.int64), *np.zeros((2, 0), np.int32))
+_NO_HEAD_START = Best.empty(0)
 _SHORT = 128  # the most tokens, and the most hits, of a short query
 
 
@@ -121,7 +122,9 @@ class Searcher:
             hits = self._search_words(self.analyzer.tokens(query), query, k, options)
         elif slots := (plan := self._plan(query, clauses, options)).lone_phrase:
             hits = self._search_phrase(packed(slots), max(slots) + 1, query, k, options)
-        return self._exhaust(query, plan, k, options) if hits is None else hits
+        if hits is None:
+            return self._search_plan(plan or self._plan(query, None, options), query, k, options)
+        return hits
 
     def search_each(
         self, queries: Texts, k: int, options: Options, threads: int | None
@@ -240,9 +243,11 @@ class Searcher:
         clauses = clauses or self._clauses(query, options) or [Clause(query)]
         return Plan.of(clauses, self.analyzer, self._words, self._fields, options.typos)
 
-    def _evaluation(self, plan: Plan, options: Options, document: int | None = None) -> Evaluation:
+    def _evaluation(
+        self, plan: Plan, options: Options, document: int | None = None, head_start: bool = False
+    ) -> Evaluation:
         scorers, norms = self._scorers_of(options.ranking), partial(self._norms, options.ranking)
-        return Evaluation(plan, self.segments, scorers, norms, self._weights, document)
+        return Evaluation(plan, self.segments, scorers, norms, self._weights, document, head_start)
 
     def _search_words(self, tokens: list[str], query: str, k: int, options: Options) -> Hits | None:
         """Plain words, by MaxScore."""
@@ -282,6 +287,23 @@ class Searcher:
         n = top_matches(phrase, k, allowed, self._postings, scorer, room, scratch.hits)
         return self._hits_in(scratch, n, query, options)
 
+    def _search_plan(self, plan: Plan, query: str, k: int, options: Options) -> Hits:
+        """Operands and words of several terms give a head start. MaxScore adds the rest."""
+        if not (plan.words and saturates(self._scorers_of(options.ranking).usual.ranking)):
+            return self._exhaust(query, plan, k, options)
+        evaluation = self._evaluation(plan, options, head_start=True)
+        head_start, allowed = Best(*_allowed(*evaluation.scores, options)), options.allowed
+        if evaluation.filters:
+            # Whatever holds all that it must has a head start, so no other document may join.
+            is_open = all(sign == MUST_NOT for sign, _ in evaluation.filters)
+            allowed = allowed & is_open if len(allowed) else np.full(len(self.segments), is_open)
+            for _, documents in evaluation.filters if is_open else ():
+                allowed[documents] = False
+        codes = np.array([code(*word.sole_term, word.role) for word in plan.words], np.int64)
+        parsed = self._parse(codes, np.array((0, len(codes))))
+        parsed.emphasis[0] = plan.emphasis
+        return self._prune(parsed, [query], k, options, head_start, allowed)[0]
+
     def _hits_in(self, scratch: _Scratch, n: int, query: str, options: Options) -> Hits | None:
         """The `n` hits that a kernel left in the scratch, which is then free again."""
         documents, scores = scratch.documents[:n].tolist(), scratch.scores[:n].tolist()
@@ -320,15 +342,22 @@ class Searcher:
         return parsed, apart
 
     def _prune(
-        self, parsed: Queries, asked: Sequence[Query], k: int, options: Options
+        self,
+        parsed: Queries,
+        asked: Sequence[Query],
+        k: int,
+        options: Options,
+        head_start: Best = _NO_HEAD_START,
+        allowed: Bools | None = None,
     ) -> list[Hits]:
+        allowed = options.allowed if allowed is None else allowed
         k = min(k, self._postings.size)
         offsets = np.zeros(len(asked) + 1, np.int64)
         hits = Best.empty(k * len(asked))
         if k:
             scratch, scorers = self._scratch(), self._scorers_of(options.ranking)
             top_documents(
-                parsed, k, options.allowed, self._postings, scorers, scratch.work, hits, offsets
+                parsed, k, head_start, allowed, self._postings, scorers, scratch.work, hits, offsets
             )
             self._spare.append(scratch)
         edges = offsets.tolist()
@@ -362,5 +391,6 @@ def _search_short(
         return int(state)
     offsets[1], hit_offsets = tokens, offsets[2:]
     parse(codes, offsets[:2], postings.offsets, literal, parsed)
-    top_documents(parsed, k, allowed, postings, scorers, work, hits, hit_offsets)
+    no_head_start = Best(hits.documents[:0], hits.scores[:0])
+    top_documents(parsed, k, no_head_start, allowed, postings, scorers, work, hits, hit_offsets)
     return int(hit_offsets[1])

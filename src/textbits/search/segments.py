@@ -91,7 +91,9 @@ class Segment:
     def forward(self) -> Forward:
         """Each document's forms, which then stay in memory: four bytes per token."""
         rows = self.postings.to_rows(self.lexicon)
-        return Forward(rows.ids, rows.offsets, self.lexicon.term_of_form)
+        return Forward(
+            rows.ids, rows.offsets, self.lexicon.term_of_form, self.lexicon.variant_of_form
+        )
 
     @cached_property
     def field_edges(self) -> I64:

@@ -58,6 +58,12 @@ class Word(NamedTuple):
         """Its forms."""
         return [np.array(own, np.int64) for own in self.triples]
 
+    @property
+    def sole_term(self) -> tuple[int, int]:
+        """In a whole index, its one term and the variant that was typed; else ABSENT for both."""
+        (own,) = self.triples
+        return (own[0], own[2]) if len(self.terms) == 1 else (ABSENT, ABSENT)
+
 
 class Words:
     """Looks tokens up, and remembers the recent ones. Threads can share one.
@@ -105,18 +111,12 @@ class Words:
         """As a rule, a token is a form that folds like no other, and need not even be stemmed."""
         lexicon, codes, one_language = self._lexicons[0], {}, not self._analyzer.languages
         for token, (alike, exact) in zip(tokens, lexicon.forms_like(tokens), strict=True):
-            if (
-                len(alike) == len(exact) == 1
-                and token.isascii()
-                and token.isalnum()
-                and one_language
-            ):
-                term, variant = (
-                    lexicon.term_of_form.item(*exact),
-                    lexicon.variant_of_form.item(*exact),
-                )
+            if len(alike) == len(exact) == 1 and one_language:
+                term = lexicon.term_of_form.item(*exact)
                 role = STOP_WORD if lexicon.is_stop_word.item(term) else CONTENT_WORD
-                codes[token] = struct.pack("q", code(term, variant, role))
+                if not token.isascii():
+                    role = self._role(lexicon.term(term), role == STOP_WORD)
+                codes[token] = _packed_code(term, lexicon.variant_of_form.item(*exact), role)
         rest = [token for token in tokens if token not in codes]
         codes.update(zip(rest, map(_code, self.of(rest, typos)), strict=True))
         return list(map(codes.__getitem__, tokens))
@@ -267,9 +267,12 @@ def _slot(word: Word) -> bytes:
 
 def _code(word: Word) -> bytes:
     if len(word.terms) > 1:
-        return struct.pack("q", code(ABSENT, ABSENT, SEVERAL_TERMS))
-    term, _, variant = word.triples[0] or (ABSENT,) * 3
-    return struct.pack("q", code(term, variant, word.role))
+        return _packed_code(ABSENT, ABSENT, SEVERAL_TERMS)
+    return _packed_code(*word.sole_term, word.role)
+
+
+def _packed_code(term: int, variant: int, role: int) -> bytes:
+    return struct.pack("q", code(term, variant, role))
 
 
 def _expansion(pattern: Pattern, lexicon: Lexicon) -> I64:
