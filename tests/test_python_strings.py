@@ -1,6 +1,9 @@
 """Encoding Python's strings in a kernel, beside `str.encode`."""
 
+import pickle
 import random
+import sys
+import threading
 
 import numpy as np
 import pytest
@@ -53,3 +56,28 @@ def test_another_layout_is_noticed(monkeypatch, field):
 def test_many_short_strings_are_listed_as_they_were(odd):
     texts = [odd, *("é🙂a"[: n % 4] * (n % 5) for n in range(300)), odd]
     assert Strings.of(texts).tolist() == texts
+
+
+def test_a_list_may_change_while_it_is_encoded():
+    """Another thread frees strings while the kernel runs, and puts wider ones in their place."""
+    texts, done = ["é" * 200 for _ in range(2000)], threading.Event()
+
+    def change():
+        draw = random.Random(0)
+        while not done.is_set():
+            texts[:] = [c * 200 for c in draw.choices("aéя🙂", k=draw.randrange(100, 2000))]
+
+    thread = threading.Thread(target=change)
+    thread.start()
+    try:
+        seen = {text for _ in range(30) for text in Strings.of(texts).tolist()}
+    finally:
+        done.set()
+        thread.join()
+    assert set() < seen <= {c * 200 for c in "aéя🙂"}
+
+
+def test_a_string_that_has_cached_its_utf8_or_was_interned():
+    texts = tuple(sys.intern(character * 9) for character in "aéя🙂")
+    pickle.dumps(texts)  # leaves a UTF-8 copy in each
+    assert Strings(*as_utf8(texts)) == encoded(texts)

@@ -1,7 +1,9 @@
 """The kernel that picks fields out of JSON, beside the standard library's parser."""
 
 import json
+import os
 import random
+from itertools import product
 
 import numpy as np
 import pytest
@@ -96,3 +98,83 @@ def test_a_record_of_megabytes_is_not_parsed_in_python(put, monkeypatch):
     monkeypatch.delattr(json_format, "_python_rows")
     assert list(tb.read(path)) == [long, ""]
     assert tb.read(path).ids == [2**70, f"{path}:2"]
+
+
+@pytest.mark.parametrize("bracket", "}]")
+def test_a_run_of_stray_brackets_is_refused(put, bracket):
+    path = put("a.json", '{"text": "a"}\n' + bracket * 10_000)
+    with pytest.raises(tb.TextbitsError, match="line 2: invalid JSON"):
+        list(tb.read(path))
+
+
+def test_no_bytes_make_more_values_than_there_is_room_for():
+    for size in range(6):
+        for content, in_array in product(product(b'{}[]",\n1', repeat=size), [False, True]):
+            data, room = np.array(content, np.uint8), np.empty((2, size + 1), np.int64)
+            assert json_format._frame(data, in_array, True, *room)[0] <= size // 2 + 1
+
+
+@pytest.mark.parametrize("first", ["// exported", "```json"])
+def test_a_line_above_an_array_is_named_as_the_fault(put, first):
+    path = put("a.json", first + '\n[{"text": "a b"}, {"text": "c d"}]')
+    with pytest.raises(tb.TextbitsError, match="line 1: invalid JSON"):
+        list(tb.read(path))
+
+
+NUMBERS = [
+    "-0",
+    "-0.0",
+    "1E5",
+    "1e400",
+    "01",
+    "1.",
+    "-",
+    "-NaN",
+    *("9" * n for n in (19, 20, 5000)),
+]
+ESCAPES = [r"\uD83D\uDE42", r"\ud83d\u0041", r"\ude42\ud83d", r"\/\b\f", r"\x41", r"\u12g4", "\t"]
+KEYS = ["text", r"t\u0065xt", "Text", "id", "a", "é", r"\u00E9", "b"]
+
+
+def handwritten(draw, depth=0):
+    """An object as `json.dumps` never writes one: odd numbers and escapes, and repeated keys."""
+
+    def inner():
+        scalars = [draw.choice(NUMBERS), f'"{draw.choice(ESCAPES)}"', json.dumps(value(draw))]
+        nested = depth < 2 and draw.random() < 0.3
+        return handwritten(draw, depth + 1) if nested else draw.choice(scalars)
+
+    return "{" + ",".join(f'"{key}":{inner()}' for key in draw.choices(KEYS, k=3)) + "}"
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "json"])
+def test_a_file_reads_alike_with_and_without_the_kernel(put, monkeypatch, extension):
+    def outcome(path, smallest):
+        monkeypatch.setattr(json_format, "_WORTH_A_KERNEL", smallest)
+        corpus = tb.read(path, text_field="text", skip_bad=True)
+        fields = [list(batch.fields["a.é"]) for batch in corpus.batches(["a.é"])]
+        return repr([list(corpus), corpus.ids, fields])
+
+    draw = random.Random(3)
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", 150))):
+        odd = draw.choice([line, handwritten])(draw)
+        lines = ['{"text": "a", "id": 1, "a": {"é": 2}}', odd]
+        content = "\n".join(lines) if extension == "jsonl" else f"[{','.join(lines)}]"
+        path = put(f"a.{extension}", content)
+        assert outcome(path, 0) == outcome(path, 1 << 30), odd
+
+
+def test_a_handwritten_record_is_refused_unless_python_reads_it_alike():
+    draw = random.Random(4)
+    records = [[handwritten(draw)] for _ in range(5000)]
+    accepted = [(lines, picked) for lines in records if (picked := pick(lines))]
+    assert len(accepted) > 300
+    for lines, picked in accepted:
+        check(lines, picked)
+
+
+@pytest.mark.parametrize("records", [1, 500])
+def test_a_long_integer_within_a_field_keeps_its_digits(put, records):
+    path = put("a.jsonl", (json.dumps({"text": "a", "refs": [{"id": 2**70 + 1}]}) + "\n") * records)
+    (batch,) = tb.read(path).batches(["refs"])
+    assert batch.fields["refs"] == [[{"id": 2**70 + 1}]] * records

@@ -100,7 +100,12 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
         if layout is None:  # a part of a file takes the fields of the whole
             first = (each for _, each in _lines(source.whole())) if source.span else [frame]
             sample = next(filter(None, (_sample(each()) for each in first)), None)
-            layout = _Layout.of(own, request, sample) if sample else None
+            try:
+                layout = _Layout.of(own, request, sample) if sample else None
+            except TextbitsError:
+                if source.format == "json":  # a broken first line, such as a comment, is the cause
+                    _python_rows(own, request, None, frame().select(slice(1)))
+                raise
         yield partial(_parse, own, layout, frame)
 
 
@@ -246,7 +251,8 @@ def _frame(
 ) -> tuple[int, int, bool]:
     """Find the outermost values by their brackets and quotes; parsing them checks the rest.
 
-    Give their number, the bytes that they take, and whether the array has closed.
+    Give their number, the bytes that they take, and whether the array has closed. Each but the last
+    takes at least two bytes, so a stray bracket is no value by itself.
     """
     found = taken = depth = i = 0
     start = end = -1
@@ -261,7 +267,8 @@ def _frame(
             depth = max(depth + (byte == OPEN_ARRAY) + (byte == OPEN_OBJECT) - closes, 0)
             end = i + 1
         i += 1
-        if parts or (not in_array and ((closes and depth == 0) or (final and i == len(data)))):
+        complete = closes and depth == 0 and i - start > 1
+        if parts or (not in_array and (complete or (final and i == len(data)))):
             if start >= 0:
                 starts[at(found)], ends[at(found)] = start, end
                 found += 1
@@ -439,7 +446,7 @@ def _picked(layout: _Layout, records: _Records) -> tuple[Strings, dict[str, Valu
 def _listed(values: Values) -> list[Any]:
     array = memoryview(values.as_array())
     found: list[Any] = _value(array)
-    if float in map(type, found):
+    if _may_be_rounded(found):
         found = _exact(array)
     if len(found) == len(values.starts):
         return found
@@ -455,7 +462,7 @@ def _python_rows(
     for i, record in enumerate(records.each()):
         try:
             row = row_of(_value(record))
-            rows[i] = row_of(_exact(record)) if float in map(type, row) else row
+            rows[i] = row_of(_exact(record)) if _may_be_rounded(row) else row
         except json.JSONDecodeError as error:
             if error.doc:
                 faults.append((i, error.lineno - 1, f"invalid JSON at column {error.colno}"))
@@ -474,8 +481,13 @@ def _value(record: memoryview) -> Any:
         return _exact(record)
 
 
+def _may_be_rounded(values: list[Any]) -> bool:
+    """orjson makes a float of an integer of more than 64 bits, also within an array or object."""
+    return not {float, list, dict}.isdisjoint(map(type, values))
+
+
 def _exact(record: memoryview) -> Any:
-    """Slower than orjson, which rounds an integer of more than 64 bits."""
+    """Slower than orjson, but it keeps every integer whole."""
     return _LENIENT.decode(str(record, "utf-8").lstrip("\ufeff").strip())
 
 
