@@ -10,7 +10,7 @@ import pytest
 import textbits as tb
 from textbits.counts.encoded import read_sequences
 from textbits.counts.markers import Markers
-from textbits.jobs.attribute import WORDS_AND_MARKS
+from textbits.jobs.attribute import WORDS_AND_PUNCTUATION
 from textbits.measures import delta
 
 WORDS = [f"w{i}" for i in range(120)] + [",", ";"]
@@ -93,7 +93,7 @@ def test_markers_are_tokens_pairs_frames_and_shared_runs_of_letters(monkeypatch)
     monkeypatch.setattr("textbits.counts.markers.UNMASKED", 1)
     rng, tokens = np.random.default_rng(0), ["a", "a", "a", "walking", "singing", ",", "!"]
     documents = [list(rng.choice(tokens, rng.integers(6))) for _ in range(200)]
-    read = read_sequences([list(map(" ".join, documents)), []], WORDS_AND_MARKS, 1, 1)
+    read = read_sequences([list(map(" ".join, documents)), []], WORDS_AND_PUNCTUATION, 1, 1)
     markers = Markers.of(read)
     every = np.arange(len(markers))
     for (start, end), own in zip(pairwise(markers.documents), documents, strict=True):
@@ -152,7 +152,7 @@ def test_the_command_takes_paths_or_a_field(cli, tmp_path, monkeypatch):
         ]
 
     assert authors("ann.txt", "bob.txt", "--disputed", "unsigned.txt") == ["bob.txt"]
-    assert authors("all.jsonl", "--by", "author", "--unknown", "?") == ["bob"]
+    assert authors("all.jsonl", "--by", "author", "--disputed-group", "?") == ["bob"]
     stranger = "ann.txt", "bob.txt", "--text", write("stranger", 2000)
     assert authors(*stranger) == [None]
     assert authors(*stranger, "--min-fit", "-inf") != [None]

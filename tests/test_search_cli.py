@@ -25,7 +25,7 @@ def index(cli, tmp_path):
     done = cli("index", source, "--id-field", "id", "-o", index)
     assert (done.returncode, done.stdout) == (0, "")
     assert "3 documents" in done.stderr
-    assert "language='en'" in done.stderr
+    assert "Language: en." in done.stderr
     return index
 
 

@@ -243,7 +243,8 @@ def test_trends_follows_chapters_in_order_and_names_a_term_that_is_absent(cli, t
     done = cli("trends", "cœur", path, "--by", "part", "--plot", plot, "--format", "json")
     assert [row["group"] for row in json.loads(done.stdout)] == chapters
     assert "Found nowhere: 'cœur'" in done.stderr
-    assert plot.stat().st_size
+    assert ">part</text>" in plot.read_text("utf-8")
+    assert tb.plot.trends(tb.trends("la mer", "mer")).get_xlabel() == "part of the text"
 
 
 def test_a_concordance_takes_so_many_lines_from_each_group(cli, tmp_path):

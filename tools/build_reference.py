@@ -15,11 +15,11 @@ import click
 import textbits
 from textbits.cli.app import all_commands
 from textbits.cli.command import Command
-from textbits.cli.options import Reading
+from textbits.cli.options import Reading, Tokenizing
 
 TARGET = Path(__file__).parents[1] / "docs/reference.md"
 PRIVATE = ":meta private:"  # in a docstring, marks a method that only the package's own layers call
-READING = {field.name for field in fields(Reading)}
+SHARED = {kind.HEADING: {field.name for field in fields(kind)} for kind in (Reading, Tokenizing)}
 
 
 def summary(thing: Any) -> str:
@@ -83,18 +83,24 @@ def flags(options: list[click.Option]) -> Iterator[str]:
 
 def command_part(name: str, command: Command) -> Iterator[str]:
     usage = " ".join(["textbits", name, *(argument.metavar for argument in command.arguments)])
-    reads = {parameter.name for parameter in command.params} >= READING
+    names = {parameter.name for parameter in command.params}
+    shared = {heading.lower(): own for heading, own in SHARED.items() if own <= names}
+    links = " and the ".join(f"[{heading}](#{heading.replace(' ', '-')})" for heading in shared)
     hidden = " and ".join(f"`{flag}`" for flag in command.without)
-    also = (
-        f" Takes the [reading options](#reading-options){hidden and f', except {hidden}'}." * reads
-    )
+    also = links and f" Takes the {links}{hidden and f', except {hidden}'}."
     yield f"\n### `{usage}`\n\n{first_paragraph(command.help or '')}{also}"
-    yield from flags([each for each in command.options if not (reads and each.name in READING)])
+    elsewhere = set().union(*shared.values())
+    yield from flags([each for each in command.options if each.name not in elsewhere])
+
+
+def shared_part(command: Command) -> Iterator[str]:
+    for heading, names in SHARED.items():
+        yield f"\n### {heading}"
+        yield from flags([each for each in command.options if each.name in names])
 
 
 def reference() -> str:
     commands = all_commands()
-    shared = [option for option in commands["detect"].options if option.name in READING]
     parts = [
         "# Reference\n",
         "Written by `tools/build_reference.py`. `help(...)` and `--help` say more on each entry;",
@@ -102,8 +108,7 @@ def reference() -> str:
         *python_part(),
         "\n## Commands",
         *(line for name, command in commands.items() for line in command_part(name, command)),
-        "\n### Reading options",
-        *flags(shared),
+        *shared_part(commands["index"]),
     ]
     return "\n".join(parts) + "\n"
 

@@ -115,6 +115,25 @@ def test_each_command_has_help_with_an_example(cli, name):
     assert f"textbits {name}" in result.stdout.partition("Example:")[2]
 
 
+def test_help_keeps_an_example_on_one_line_and_shared_options_apart(cli):
+    own, _, shared = cli("keyness", "--help").stdout.partition("Reading options:")
+    assert "--by author --min-documents 2\n" in own
+    assert "--by FIELD" in own
+    assert "--stem" in shared.partition("Tokenizer options:")[2]
+
+
+def test_a_number_out_of_bounds_is_refused_in_words(cli):
+    done = cli("count", "--text", "a", "--order", "0")
+    assert (done.returncode, done.stderr) == (2, "textbits: --order must be at least 1, not 0.\n")
+    assert "--port must be at most 65535" in cli("explore", "--text", "a", "--port", 70000).stderr
+
+
+def test_keyness_refuses_a_path_that_is_given_twice(cli, tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(name)
+    assert "given twice" in cli("keyness", *(tmp_path / name for name in "aab")).stderr
+
+
 def test_arguments_are_not_expanded_on_windows(cli, monkeypatch):
     class Windows:
         name, environ, path = "nt", os.environ, os.path

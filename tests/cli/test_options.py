@@ -80,11 +80,11 @@ MODES = {
 # Options that apply in every mode, but need one of their own for the difference to show.
 OWN_MODES = {
     "attribute --by": ["DOCS --disputed third.txt"],
-    "attribute --id-field": ["DOCS third.txt --by @file --unknown ham.csv"],
+    "attribute --id-field": ["DOCS third.txt --by @file --disputed-group ham.csv"],
     "attribute --input-format": ["DOCS --text 'le chat'"],
     "distances --by": ["DOCS --measure jensen-shannon"],
     "attribute --text": ["ham.csv spam.csv"],
-    "attribute --unknown": ["DOCS third.txt --by @file"],
+    "attribute --disputed-group": ["DOCS third.txt --by @file"],
     "add --upsert": ["fields.tb ham.csv --id-field key"],
     "collocations --syntax": ["DOCS", "DOCS --term 'l*'"],
     "concordance --syntax": ["'ch*' DOCS"],
@@ -153,7 +153,7 @@ SAMPLES = {
     "--min-fit": "50",
     "--plot": "other",
     "--step": "30",
-    "--unknown": "third.txt",
+    "--disputed-group": "third.txt",
     "attribute --window": "40",
     "--corpora": "",
     "--corpus": "",

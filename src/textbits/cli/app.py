@@ -18,10 +18,10 @@ from textbits.core.redaction import redact
 
 # Each has a module in `commands`, with a function `build`. It is imported only when it is to run.
 COMMANDS = {
-    "add": "Add documents to an index, all or none.",
+    "add": "Add documents to an index.",
     "analyze": "Profile a corpus: languages, entropy, words and keywords.",
     "attribute": "Name the author of disputed texts, or none.",
-    "classifier": "Tell spam, fraud or topics, and say why.",
+    "classifier": "Label texts as spam, fraud or a topic, and say why.",
     "collocations": "List the words that go together more than by chance.",
     "compare": "Measure how far apart two texts are, and by which terms.",
     "compile": "Check every kernel, and in a checkout compile it now.",
@@ -40,7 +40,7 @@ COMMANDS = {
     "lm": "Train language models; score and generate text.",
     "overlap": "Find the passages that two sets of texts share.",
     "quality": "Judge web pages by the rules of Gopher, C4 and FineWeb.",
-    "remove": "Remove documents from an index, all or none.",
+    "remove": "Remove documents from an index.",
     "search": "Search an index.",
     "trends": "Count terms in each group, or along a text.",
 }

@@ -6,6 +6,7 @@ def greet(name: Annotated[str, Argument("NAME")], times: Annotated[int, Option(m
 
 An option's flag is its parameter's name unless it gives others. A `list` may be repeated, a `bool`
 is a switch, and a parameter that is a dataclass stands for the options that its fields declare.
+The help lists those under the class's `HEADING`, if it has one.
 """
 
 import inspect
@@ -13,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import is_dataclass
 from enum import Enum
+from functools import partial
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
@@ -62,7 +64,9 @@ class Command(click.Command):
         declared = list(_declared(function))
         self.arguments = [mark for _, mark in declared if isinstance(mark, Argument)]
         parameters = [_click_parameter(parameter, mark) for parameter, mark in declared]
-        super().__init__(name or function.__name__, params=parameters, help=function.__doc__)
+        # Click wraps no paragraph that follows \b, so an example can be copied.
+        help = inspect.cleandoc(function.__doc__ or "").replace("\nExample:", "\n\b\nExample:")
+        super().__init__(name or function.__name__, params=parameters, help=help)
         for option in self.options:
             option.hidden = any(flag in without for flag in option.opts)
 
@@ -91,11 +95,16 @@ class Command(click.Command):
             _call(self.function, ctx.params)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """List the arguments before the options."""
-        if rows := [(each.metavar, each.help) for each in self.arguments if each.help]:
-            with formatter.section("Arguments"):
-                formatter.write_dl(rows)
-        super().format_options(ctx, formatter)
+        """List the arguments, then the command's own options, then those that it shares."""
+        headings = _headings(self.function)
+        sections = {"Arguments": [(a.metavar, a.help) for a in self.arguments if a.help]}
+        for option in sorted(self.get_params(ctx), key=lambda each: each.name in headings):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+                sections.setdefault(headings.get(str(option.name), "Options"), []).append(row)
+        for heading, rows in sections.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
 
 class Group(click.Group):
@@ -135,6 +144,18 @@ def _declared(
             yield from _declared(parameter.annotation)  # type: ignore[arg-type]
         else:
             yield parameter, parameter.annotation.__metadata__[0]
+
+
+def _headings(function: Callable[..., Any]) -> dict[str, str]:
+    """The heading of each parameter that has one."""
+    found: dict[str, str] = {}
+    for parameter in inspect.signature(function).parameters.values():
+        if is_dataclass(kind := parameter.annotation) and isinstance(kind, type):
+            found |= _headings(kind)
+            for base in kind.__mro__:
+                if heading := vars(base).get("HEADING"):
+                    found |= dict.fromkeys(inspect.get_annotations(base), heading)
+    return found
 
 
 def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
@@ -181,6 +202,7 @@ def _click_parameter(parameter: inspect.Parameter, mark: Argument | Option) -> c
         multiple=several,
         metavar=mark.metavar or {int: "N", float: "X"}.get(kind),
         help=mark.help,
+        callback=partial(_within_limits, mark),
         show_default=bool(settings.get("default") != ""),
         **settings,
     )
@@ -191,7 +213,14 @@ def _type(kind: type, option: Option) -> Any:
         return click.Choice([member.value for member in kind])
     if option.choices:
         return click.Choice(list(option.choices))
-    if option.min is not None or option.max is not None:
-        bounded: Any = click.IntRange if kind is int else click.FloatRange
-        return bounded(option.min, option.max)
     return kind
+
+
+def _within_limits(mark: Option, _: click.Context, option: click.Parameter, value: Any) -> Any:
+    """Click's own ranges would be worded as `x>=1`, in errors and all over the help."""
+    flag = max(option.opts, key=len)
+    if value is not None and mark.min is not None and value < mark.min:
+        raise UsageError(f"{flag} must be at least {mark.min:g}, not {value}.")
+    if value is not None and mark.max is not None and value > mark.max:
+        raise UsageError(f"{flag} must be at most {mark.max:g}, not {value}.")
+    return value

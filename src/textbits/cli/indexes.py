@@ -20,7 +20,7 @@ PathsOrIndex = Annotated[
     list[str] | None,
     Argument("PATH", help="Files, folders, globs, - for standard input, or one saved index."),
 ]
-Syntax = Annotated[bool, Option(help="Read * | /.../ and the like as operators.")]
+Syntax = Annotated[bool, Option(help="Read signs such as * and | as query syntax.")]
 
 
 def open_index(path: str) -> "Index":

@@ -66,6 +66,9 @@ Scheduler = Annotated[
     str | None,
     Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://HOST:PORT."),
 ]
+Threads = Annotated[
+    int | None, Option(min=1, help="Threads to use. [default: TEXTBITS_THREADS, else every core]")
+]
 Top = Annotated[int | None, Option(min=0, help="Rows to print. [default: 20 in a table, else all]")]
 
 
@@ -77,6 +80,8 @@ def rows_to_print(top: int | None, output: Format) -> int | None:
 @dataclass(frozen=True)
 class Reading:
     """The flags of every command that reads documents."""
+
+    HEADING = "Reading options"
 
     text: Annotated[
         list[str] | None, Option(help="Read this text instead of a path. Repeatable.")
@@ -112,18 +117,17 @@ class Reading:
     ] = None
     skip_bad: Annotated[bool, Option("--skip-bad", help="Skip and count broken records.")] = False
     metadata: Annotated[
-        str | None, Option(metavar="TABLE", help="More fields: a row per file, or per id.")
+        str | None,
+        Option(metavar="TABLE", help="Add the fields of a table with a row per file, or per id."),
     ] = None
     metadata_key: Annotated[
-        str | None, Option(metavar="COLUMN", help="Its column of file names or ids.")
+        str | None, Option(metavar="COLUMN", help="That table's column of file names or ids.")
     ] = None
     where: Annotated[
         list[str] | None,
-        Option(metavar="CONDITION", help="Read only what passes: 'year >= 1870'. Repeatable."),
+        Option(metavar="CONDITION", help="Read only where this holds: 'year >= 1870'. Repeatable."),
     ] = None
-    threads: Annotated[
-        int | None, Option(min=1, help="[default: TEXTBITS_THREADS, else every core]")
-    ] = None
+    threads: Threads = None
 
     def by_line(self) -> "Reading":
         """The same, with `--per line` as the default."""
@@ -167,6 +171,19 @@ class Reading:
         _checked([*corpora, *beside])
         return [self._narrowed(c, [path]) for c, path in zip(corpora, paths, strict=True)]
 
+    def two_sides(self, command: str, paths: list[str], once: bool = True) -> list[Texts]:
+        """A side for each path, then for each --text. With `once`, a pipe is not kept."""
+        texts = self.text or []
+        if len(paths) + len(texts) != 2:
+            raise UsageError(
+                f"{command} takes two sides, not {len(paths) + len(texts)}. "
+                "Put a glob in quotes, so that it stays one side: 'novels/sand_*'."
+            )
+        if paths == ["-", "-"]:
+            raise UsageError("Standard input can be only one side. Give a file for the other.")
+        corpora = (corpus.once() if once else corpus for corpus in self.corpora(paths))
+        return [*corpora, *([text] for text in texts)]
+
     def _narrowed(self, corpus: Corpus, paths: Sequence[str]) -> Corpus:
         if self.where and not (corpus := corpus.where(*self.where)).sources:
             conditions = " and ".join(map(repr, self.where))
@@ -196,7 +213,7 @@ class Grouped(Reading):
 
     by: Annotated[
         str | None,
-        Option(metavar="FIELD", help="Group by a field, or by its bins: year:10, date:month."),
+        Option(metavar="FIELD", help="Group by a field, or by its ranges: year:10, date:month."),
     ] = None
 
     def documents(self, paths: list[str] | None, *, once: bool = False) -> Corpus | list[str]:
@@ -230,8 +247,10 @@ class Grouped(Reading):
 class Tokenizing:
     """The flags of every command that tokenises, named as the arguments of `Tokenizer`."""
 
+    HEADING = "Tokenizer options"
+
     tokenizer: Annotated[
-        str | None, Option(choices=PRESETS, help="What a symbol is. [default: words]")
+        str | None, Option(choices=PRESETS, help="How to cut text into symbols. [default: words]")
     ] = None
     stop_words: Annotated[
         str | None,
@@ -247,10 +266,11 @@ class Tokenizing:
         bool | None, Option("--fold-accents/--keep-accents", help="Read é as e, and œ as oe.")
     ] = None
     lowercase: Annotated[
-        bool | None, Option("--lowercase/--keep-case", help="Fold case. [default: the tokenizer's]")
+        bool | None,
+        Option("--lowercase/--keep-case", help="Read A as a. [default: the tokenizer's]"),
     ] = None
     punctuation: Annotated[
-        bool | None, Option(help="Count marks as symbols. [default: the tokenizer's]")
+        bool | None, Option(help="Count punctuation too. [default: the tokenizer's]")
     ] = None
     hyphens: Annotated[bool | None, Option("--hyphens", help="Keep hyphenated words whole.")] = None
     segment: Annotated[

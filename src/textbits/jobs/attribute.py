@@ -26,7 +26,7 @@ from textbits.measures.delta import (
 )
 from textbits.tokens.tokenizer import Tokenizer
 
-WORDS_AND_MARKS = Tokenizer(punctuation=True)
+WORDS_AND_PUNCTUATION = Tokenizer(punctuation=True)
 SAMPLE = 2000  # words
 TERMS, MOST_TERMS = 4000, 20_000
 FEWEST_KNOWN = 40  # words per author
@@ -57,8 +57,8 @@ def attribute(
     fit to that author, the runner-up, and the terms that decided between those two. The nearest is
     named if the fit reaches `min_fit`, or if that is None.
 
-    With `window`, a row per run of so many words instead, every `step` (a
-    quarter of the window), with its start and end. By default, punctuation counts too.
+    With `window`, a row per run of that many words instead, with its start and end. A run starts
+    every `step` words, by default a quarter of the window. By default, punctuation counts too.
 
     >>> known = {"Ann": "upon my word it is so " * 99, "Bob": "on my word that is so " * 99}
     >>> attribute(known, "it is so upon my word " * 25).author
@@ -79,7 +79,7 @@ def attribute(
         step = check_whole("step", max(window // 4, 1) if step is None else step, 1, 1 << 40)
     elif step is not None:
         raise UsageError("`step` moves a window along a text. Give `window` too.")
-    chosen = WORDS_AND_MARKS if tokenizer is None else Tokenizer.of(tokenizer)
+    chosen = WORDS_AND_PUNCTUATION if tokenizer is None else Tokenizer.of(tokenizer)
     read = read_sequences([*known.values(), disputed], chosen, order, threads)
     if chosen.preset == "words" and order == 1 and not chosen.stop_words:
         markers, unit = Markers.of(read), "word"

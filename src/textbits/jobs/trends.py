@@ -36,11 +36,11 @@ def trends(
     where: Where = None,
     syntax: bool = True,
     threads: int | None = None,
-) -> Table:
+) -> "Trends":
     """A row per group and term: group, term, count, per_million, and the group's `words`.
 
-    The groups are those of `Corpus.by`. Without `by` they are 10 or so many equal `parts` of the
-    texts, end to end. A term is a query, as for `concordance`. `texts` may be an Index.
+    The groups are those of `Corpus.by`. Without `by` they are equal `parts` of the texts, end to
+    end: 10 by default. A term is a query, as for `concordance`. `texts` may be an Index.
 
     >>> trends("la gare, le train, les trains, la fin", ["train*"], parts=2)
     group  term    count  per_million  words
@@ -71,7 +71,7 @@ def trends(
     if absent := [repr(t) for t, own in zip(terms, counts.T[1:], strict=True) if not own.any()]:
         note(f"Found nowhere: {', '.join(absent)}. Check how the texts spell such words.")
     words, found = np.repeat(counts[:, 0], len(terms)), counts[:, 1:].ravel()
-    return Table(
+    table = Trends(
         {
             "group": [name for name in names for _ in terms],
             "term": terms * len(names),
@@ -80,6 +80,14 @@ def trends(
             "words": words,
         }
     )
+    table.by = by
+    return table
+
+
+class Trends(Table):
+    """The table of `trends`, which knows what its groups are `by`: None is for equal parts."""
+
+    by: str | None = None
 
 
 def _by_field(

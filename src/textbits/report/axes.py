@@ -16,6 +16,11 @@ from textbits.core.display import show
 
 # Blue and orange stay apart for colour-blind readers.
 COLOURS = "#2563a8", "#d9701a"
+# Each is dark enough for text on white.
+PALETTE = (
+    *COLOURS,
+    *("#1b8a5a", "#c2273b", "#7b4fb5", "#8a5a2b", "#d04fa0", "#0f93a8", "#7f8500", "#1f2937"),
+)
 GREY = "#6b7280"
 RULE = "#e3e6ea"
 

@@ -19,10 +19,12 @@ from textbits.counts.counts import Counts
 from textbits.jobs.analyze import entropy_table
 from textbits.jobs.compare import Comparison, unit_name
 from textbits.jobs.profile import Profile
+from textbits.jobs.trends import Trends
 from textbits.measures.laws import expected_vocabulary, fit_heaps, fit_zipf
 from textbits.report.axes import (
     COLOURS,
     GREY,
+    PALETTE,
     add_legend,
     as_plain_text,
     label_rows,
@@ -35,7 +37,6 @@ from textbits.report.axes import (
 
 MOST_ROWS = 200
 
-_TERM_COLOURS = (*COLOURS, "#2f855a", "#805ad5", "#b7791f", "#c53070", "#319795", GREY)
 _MOST_TICKS = 25
 _POINTS = 300  # on a curve, so that a plot's size does not grow with the corpus
 
@@ -199,12 +200,12 @@ def trends(table: Table, *, ax: Axes | None = None) -> Axes:
     require_some(len(table))
     groups, places = distinct(table.group)
     terms, term_of = distinct(table.term)
-    check_whole("The number of terms", len(terms), 1, len(_TERM_COLOURS))
+    check_whole("The number of terms", len(terms), 1, len(PALETTE))
     numeric = all(map(is_number, groups))
     x = np.array(groups)[places] if numeric else places
     ax = styled_axes(ax, grid="y")
     entries: list[tuple[Artist, str]] = []
-    for i, (term, colour) in enumerate(zip(terms, _TERM_COLOURS, strict=False)):
+    for i, (term, colour) in enumerate(zip(terms, PALETTE, strict=False)):
         line = _curve(ax, x[term_of == i], table.per_million[term_of == i], colour)
         line.set(marker="o", markersize=4, clip_on=False)
         entries.append((line, short_label(term)))
@@ -212,6 +213,10 @@ def trends(table: Table, *, ax: Axes | None = None) -> Axes:
         shown = range(0, len(groups), len(groups) // _MOST_TICKS + 1)
         names = [short_label(groups[i]) for i in shown]
         ax.set_xticks(shown, names, rotation=45, ha="right", **as_plain_text(names))
+    elif x.dtype.kind == "i":  # no year 1862.5
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    by = short_label(table.by or "part of the text", 40) if isinstance(table, Trends) else "group"
+    ax.set_xlabel(by, **as_plain_text([by]))
     ax.set(ylabel="per million", ylim=(0, None))
     add_legend(ax, entries)
     return ax

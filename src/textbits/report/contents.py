@@ -6,17 +6,21 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from textbits.core.display import Section, show
+from textbits.core.table import Table
 from textbits.counts.counts import Counts
 from textbits.jobs.compare import Comparison
+from textbits.jobs.filter import Summary
 from textbits.jobs.profile import WORDS_LISTED, Profile
 from textbits.report import charts, heatmaps
-from textbits.report.axes import short_label, short_names
+from textbits.report.axes import COLOURS, label_rows, percent, short_label, short_names, styled_axes
 
 _BARS = WORDS_LISTED
 _SHIFTS = 20
 _TERMS = 40
+_LANGUAGES = 20
 
 
 class Panel(NamedTuple):
@@ -100,6 +104,35 @@ def comparison_page(result: Comparison) -> Page:
     ]
     title = " against ".join(map(_isolated, names))
     return Page(title, findings, figures, _comparison_panels(result), sections)
+
+
+def summary_page(summary: Summary) -> Page:
+    """The page of `filter`. An empty table is left out."""
+    figures = [
+        (show(summary.documents), "documents read"),
+        (show(summary.kept), "documents kept"),
+        (f"{summary.bytes / 1e6:,.2f} MB", "of text read"),
+        (f"{summary.kept_bytes / 1e6:,.2f} MB", "of text kept"),
+    ]
+    panels, sections, rules = [], [], summary.by_reason()
+    if len(rules):
+        meaning = "A document counts only for the first rule that it fails."
+        sections.append(Section("Dropped by each rule", meaning, rules))
+        for unit in ("documents", "bytes"):
+            draw = partial(_shares, rules.reason, rules[f"% of {unit}"] / 100)
+            sentence = f"Each rule's share of all the {unit} read."
+            panels.append(Panel(f"Dropped {unit}", sentence, draw, 2 + 0.2 * len(rules)))
+    if len(summary.languages):
+        meaning = f"The {_LANGUAGES} largest, at most."
+        sections.append(Section("Kept in each language", meaning, summary.languages[:_LANGUAGES]))
+    for reason, dropped in summary.reasons.items():
+        own = summary.examples.take([each == reason for each in summary.examples.reason])
+        if len(own):
+            scores = [show(score) for score in own.score]
+            table = Table({"text": own.text, "score": scores, "id": own.id})
+            sections.append(Section(f"Dropped for {reason}", f"The first of {dropped:,}.", table))
+    findings = [summary.headline()]
+    return Page("What the filter kept", findings, figures, panels, sections, passages=True)
 
 
 def _comparison_panels(result: Comparison) -> list[Panel]:
@@ -210,6 +243,12 @@ def _commonest(unit: str, profile: Profile, counts: Counts) -> Panel:
         f"{table.frequency.sum():.0%} of all {unit}s."
     )
     return Panel(f"Commonest {unit}s", sentence, partial(charts.frequencies, source, _BARS))
+
+
+def _shares(names: list[str], shares: np.ndarray, *, ax: Axes) -> None:
+    styled_axes(ax, grid="x").barh(np.arange(len(names)), shares, 0.76, color=COLOURS[0])
+    ax.xaxis.set_major_formatter(percent)
+    label_rows(ax, names)
 
 
 def _quoted(terms: Sequence[object]) -> str:

@@ -4,27 +4,23 @@ import io
 import re
 import threading
 import warnings
-from functools import partial
 from importlib.resources import files
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
 from matplotlib import style
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from textbits import __version__
 from textbits.core.atomic import StrPath
-from textbits.core.display import Section, printable, show
+from textbits.core.display import printable
 from textbits.core.outputs import REPORT, write_output
-from textbits.core.table import Table
 from textbits.jobs.compare import Comparison
 from textbits.jobs.filter import Summary
 from textbits.jobs.profile import Profile
-from textbits.report.axes import COLOURS, label_rows, percent, short_label, styled_axes
+from textbits.report.axes import short_label
 from textbits.report.charts import require
-from textbits.report.contents import Page, Panel, comparison_page, profile_page
+from textbits.report.contents import Panel, comparison_page, profile_page, summary_page
 
 _WIDTH = 4.3  # inches: a phone shows the figure at about its own size
 # Labels stay text, so the browser finds their fonts, joins Arabic letters and lets them be copied.
@@ -81,41 +77,3 @@ def _svg(panel: Panel) -> Markup:
     svg = buffer.getvalue()
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # each figure repeats these
     return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg, count=2))
-
-
-_LANGUAGES = 20
-
-
-def summary_page(summary: Summary) -> Page:
-    """What there is nothing of is left out."""
-    figures = [
-        (show(summary.documents), "documents read"),
-        (show(summary.kept), "documents kept"),
-        (f"{summary.bytes / 1e6:,.2f} MB", "of text read"),
-        (f"{summary.kept_bytes / 1e6:,.2f} MB", "of text kept"),
-    ]
-    panels, sections, rules = [], [], summary.by_reason()
-    if len(rules):
-        meaning = "A document counts only for the first rule that it fails."
-        sections.append(Section("Dropped by each rule", meaning, rules))
-        for unit in ("documents", "bytes"):
-            draw = partial(_shares, rules.reason, rules[f"% of {unit}"] / 100)
-            sentence = f"Each rule's share of all the {unit} read."
-            panels.append(Panel(f"Dropped {unit}", sentence, draw, 2 + 0.2 * len(rules)))
-    if len(summary.languages):
-        meaning = f"The {_LANGUAGES} largest, at most."
-        sections.append(Section("Kept in each language", meaning, summary.languages[:_LANGUAGES]))
-    for reason, dropped in summary.reasons.items():
-        own = summary.examples.take([each == reason for each in summary.examples.reason])
-        if len(own):
-            scores = [show(score) for score in own.score]
-            table = Table({"text": own.text, "score": scores, "id": own.id})
-            sections.append(Section(f"Dropped for {reason}", f"The first of {dropped:,}.", table))
-    findings = [summary.headline()]
-    return Page("What the filter kept", findings, figures, panels, sections, passages=True)
-
-
-def _shares(names: list[str], shares: np.ndarray, *, ax: Axes) -> None:
-    styled_axes(ax, grid="x").barh(np.arange(len(names)), shares, 0.76, color=COLOURS[0])
-    ax.xaxis.set_major_formatter(percent)
-    label_rows(ax, names)

@@ -22,6 +22,7 @@ from textbits.jobs.distances import MEASURES, Distances
 from textbits.report.axes import (
     COLOURS,
     GREY,
+    PALETTE,
     as_plain_text,
     label_rows,
     short_label,
@@ -34,12 +35,7 @@ Field = str | Sequence[Any] | None  # a field's name, or a value per text
 
 MOST_LEAVES = 1000
 
-# Each is dark enough for text on white. With the markers, they tell 60 groups apart.
-_PALETTE = (
-    *COLOURS,
-    *("#1b8a5a", "#c2273b", "#7b4fb5", "#8a5a2b", "#d04fa0", "#0f93a8", "#7f8500", "#1f2937"),
-)
-_MARKERS = "os^DvP"
+_MARKERS = "os^DvP"  # with the palette, they tell 60 groups apart
 _MOST_NUMBERS = 10  # distinct ones that get a colour each; more get a scale
 _MOST_POINT_LABELS = 60
 _ROW_INCHES = 0.15
@@ -118,9 +114,7 @@ def text_map(
     ax, size = styled_axes(ax, 7.5, width=9.5), 36 if len(points) <= _MOST_POINT_LABELS else 22
     handles = []
     for code in np.unique(groups.codes).tolist():
-        marker = (
-            "o" if code < 0 or groups.scale else _MARKERS[code // len(_PALETTE) % len(_MARKERS)]
-        )
+        marker = "o" if code < 0 or groups.scale else _MARKERS[code // len(PALETTE) % len(_MARKERS)]
         style: dict[str, Any] = {"color": groups.colour(code), "marker": marker}
         x, y = points[groups.codes == code].T
         ax.scatter(x, y, size, edgecolors="white", lw=0.4, **style)
@@ -131,7 +125,7 @@ def text_map(
     ax.set_ylabel(f"second axis: {shares[1]:.0%}")
     if groups.scale:
         ax.figure.colorbar(groups.scale, ax=ax, shrink=0.6).outline.set_visible(False)
-    elif color is not None and len(groups.names) <= len(_PALETTE) * len(_MARKERS):
+    elif color is not None and len(groups.names) <= len(PALETTE) * len(_MARKERS):
         _side_legend(ax, handles, groups.names)
     codes = groups.codes.tolist()
     if len(points) > _MOST_POINT_LABELS and label is None and len(handles) > 1 and not groups.scale:
@@ -163,7 +157,7 @@ def attribution(result: Attribution, text: Any = None, *, ax: Axes | None = None
     ax = styled_axes(ax, 4, "y", width=9)
     ax.plot(middles, np.delete(cosines, shown, axis=1), color="#d1d5db", linewidth=0.7)
     lines = []
-    for author, colour in zip(shown, _PALETTE, strict=False):
+    for author, colour in zip(shown, PALETTE, strict=False):
         marker = "o" * (len(rows) == 1)
         lines += ax.plot(middles, cosines[:, author], color=colour, linewidth=1.8, marker=marker)
         named = [i for i, row in enumerate(rows) if result.author[row] == result.authors[author]]
@@ -201,7 +195,7 @@ class _Groups:
             dark = colormaps["viridis"](np.linspace(0, 0.85, 64))
             scale = ScalarMappable(Normalize(values[0], values[-1]), ListedColormap(dark))
             return cls(names, codes, list(map(to_hex, scale.to_rgba(np.array(values)))), scale)
-        return cls(names, codes, [_PALETTE[i % len(_PALETTE)] for i in range(len(values))])
+        return cls(names, codes, [PALETTE[i % len(PALETTE)] for i in range(len(values))])
 
     def colour(self, code: int) -> str:
         return self.colours[code] if code >= 0 else GREY

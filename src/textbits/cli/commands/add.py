@@ -23,7 +23,9 @@ def add(
         bool, Option("--upsert", help="Replace each document that has the same id.")
     ] = False,
 ) -> None:
-    """Add documents to an index, all or none.
+    """Add documents to an index.
+
+    If one cannot be added, none is.
 
     Example: textbits add help.tb changed.jsonl --upsert
     """
@@ -36,4 +38,4 @@ def add(
         (index.upsert if upsert else index.add)(documents, threads=reading.threads)
         if len(index) == before and not upsert:
             raise TextbitsError("There are no documents to add. Check the paths.")
-    note(f"Wrote {path}. Documents: {len(index):,}, of which new: {len(index) - before:,}.")
+    note(f"Saved {path}. Documents: {len(index):,}, of which new: {len(index) - before:,}.")

@@ -17,7 +17,7 @@ from textbits.core.progress import note
 from textbits.core.table import Table
 from textbits.corpus.files import Corpus
 from textbits.corpus.texts import Texts
-from textbits.jobs.attribute import SAMPLE, TERMS, WORDS_AND_MARKS, Attribution, attribute
+from textbits.jobs.attribute import SAMPLE, TERMS, WORDS_AND_PUNCTUATION, Attribution, attribute
 from textbits.measures.delta import LEAST_FIT
 
 
@@ -49,8 +49,8 @@ def run(
     disputed: Annotated[
         list[str] | None, Option(metavar="PATH", help="The texts to attribute. Repeatable.")
     ] = None,
-    unknown: Annotated[
-        str | None, Option(metavar="VALUE", help="Attribute the texts with this value of --by.")
+    disputed_group: Annotated[
+        str | None, Option(metavar="VALUE", help="Attribute the texts of this group of --by.")
     ] = None,
     min_fit: Annotated[
         float, Option(help="Under this fit, answer none of them. Use -inf to always name one.")
@@ -60,29 +60,32 @@ def run(
     ] = False,
     window: Annotated[
         int | None,
-        Option(min=1, help="Roll along each text, so many words at a time. [with --plot: 2000]"),
+        Option(min=1, help="Attribute each run of N words along a text. [with --plot: 2000]"),
     ] = None,
     step: Annotated[
-        int | None, Option(min=1, help="Words between windows. [default: a quarter of one]")
+        int | None, Option(min=1, help="Words from one window to the next. [default: --window / 4]")
     ] = None,
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Draw one text's windows: .svg, .png or .pdf.")
     ] = None,
     overwrite: Overwrite = False,
-    commonest: Annotated[int, Option(min=1, help="Terms to look at.")] = TERMS,
+    commonest: Annotated[int, Option(min=1, help="Compare the N commonest terms.")] = TERMS,
     order: Order = 1,
     output: Output = Format.TABLE,
 ) -> None:
     """Name the author of disputed texts, or none. By default, punctuation counts too.
 
+    `fit` is 1 or more for a text that is typical of the `nearest` author. In `deciding`, + marks a
+    term that the text uses often, and - one that it uses rarely; * is any word, or any letters.
+
     Example: textbits attribute hamilton/ madison/ --disputed unsigned/
     """
-    if [bool(disputed), bool(reading.text), unknown is not None].count(True) != 1:
+    if [bool(disputed), bool(reading.text), disputed_group is not None].count(True) != 1:
         raise UsageError(
-            "Give the texts to attribute with one of --disputed, --text and --unknown."
+            "Give the texts to attribute with one of --disputed, --text and --disputed-group."
         )
     if reading.by is None:
-        refuse("--unknown", reason="without --by")
+        refuse("--disputed-group", reason="without --by")
     if window is None and plot is not None:
         window = SAMPLE
     if window is None:
@@ -99,14 +102,14 @@ def run(
         _refuse_overlap(texts, corpora.values())
     with reading.groups(corpora[""]) if reading.by else nullcontext(corpora) as groups:
         known: dict[str, Texts] = {as_text(name): own for name, own in groups.items()}
-        if unknown is not None:
-            texts = known.pop(check_choice("value for --unknown", unknown, known))
+        if disputed_group is not None:
+            texts = known.pop(check_choice("value for --disputed-group", disputed_group, known))
         if len(known) < 2:
             raise UsageError("Give two known authors or more: a path for each, or --by FIELD.")
         result = attribute(
             known,
             texts,
-            tokenizing.chosen(WORDS_AND_MARKS),
+            tokenizing.chosen(WORDS_AND_PUNCTUATION),
             order,
             commonest=commonest,
             min_fit=min_fit,
@@ -130,7 +133,7 @@ def _refuse_overlap(disputed: Corpus, known: Iterable[Corpus]) -> None:
         if source.location in used:
             raise UsageError(
                 f"{source} is both known and disputed. Keep it out of the known paths, or mark "
-                "the disputed texts in the field of --by, and name that value with --unknown."
+                "the disputed texts in the field of --by, and give that value as --disputed-group."
             )
 
 

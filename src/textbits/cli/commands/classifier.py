@@ -58,7 +58,8 @@ class LabelSource:
         str | None, Option(help="The field that holds the label. [default: label]")
     ] = None
     by_path: Annotated[
-        bool, Option("--label-by-path", help="Label tables too by their file or folder.")
+        bool,
+        Option("--label-by-path", help="Take labels from file or folder names, even for tables."),
     ] = False
 
     def read(
@@ -149,7 +150,7 @@ class _Delivery(Command):
 def build() -> Group:
     """The commands."""
     return Group(
-        "Tell spam, fraud or topics, and say why.",
+        "Label texts as spam, fraud or a topic, and say why.",
         Command(train, without=["--text", "--id-field"]),
         Command(predict),
         Command(evaluate, without=["--text", "--id-field", "--open-set"]),
@@ -179,7 +180,8 @@ def train(
     texts, labels = source.read(reading, paths, check)
     classifier = Classifier.train(texts, labels, threads=reading.threads, **training.given())
     classifier.save(save, overwrite=overwrite)
-    note(f"Trained on {len(labels):,} texts, labelled {quoted(classifier.labels.tolist())}.")
+    names = quoted(classifier.labels.tolist())
+    note(f"Saved {save}. Trained on {len(labels):,} texts, labelled {names}.")
     if (threshold := classifier.threshold) is not None:
         given = "has a label" if classifier.multilabel else f"is {classifier.positive!r}"
         note(f"A text {given} above a probability of {threshold:.4g}.")
@@ -191,7 +193,7 @@ def predict(
     paths: Paths = None,
     every: Annotated[bool, Option("--all", help="Add each class's probability.")] = False,
     top: Annotated[
-        int | None, Option(min=1, help="Give so many of the likeliest labels, a row each.")
+        int | None, Option(min=1, help="Print the N likeliest labels, one per row.")
     ] = None,
     min_probability: Annotated[
         float | None, Option(min=0, max=1, help="Give no label that is less likely than this.")
@@ -249,6 +251,8 @@ def explain(
     output: Output = Format.TABLE,
 ) -> None:
     """Show the pieces that decide a label, with their bits.
+
+    Here `bits` are evidence for the label, against the runner-up.
 
     Example: textbits classifier explain mail.tb --text "You have won a prize"
     """

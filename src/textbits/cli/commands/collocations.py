@@ -31,7 +31,7 @@ def run(
         str | None, Option(help="Rank the words near this term or pattern instead of all pairs.")
     ] = None,
     window: Annotated[
-        int | None, Option(min=1, help="Places on each side of the term. [default: 5]")
+        int | None, Option(min=1, help="Words on each side of the term. [default: 5]")
     ] = None,
     side: Annotated[
         str, Option(choices=("both", "left", "right"), help="Where the window lies.")
@@ -40,7 +40,7 @@ def run(
         str,
         Option(choices=MEASURES, help="Log-likelihood, pointwise mutual information or logDice."),
     ] = "g2",
-    min_count: Annotated[int, Option(min=1, help="Leave out rarer ones.")] = 3,
+    min_count: Annotated[int, Option(min=1, help="Leave out pairs seen under N times.")] = 3,
     top: Top = None,
     syntax: Syntax = True,
     output: Output = Format.TABLE,

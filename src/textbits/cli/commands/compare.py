@@ -16,7 +16,6 @@ from textbits.cli.options import (
     rows_to_print,
 )
 from textbits.cli.output import print_object, print_table
-from textbits.cli.sides import two_sides
 from textbits.cli.terminal import write
 from textbits.core.errors import TextbitsError
 from textbits.core.outputs import REPORT
@@ -50,9 +49,15 @@ def run(
         list[str] | None, Option(metavar="CONDITION", help="--where, for side B alone.")
     ] = None,
     unit: Annotated[
-        str | None, Option(metavar="FIELD", help="Permute whole groups, such as authors.")
+        str | None,
+        Option(
+            metavar="FIELD",
+            help="In the baseline, keep each group whole, such as an author's books.",
+        ),
     ] = None,
-    permutations: Annotated[int, Option(min=1, help="Permutations in the baseline.")] = 256,
+    permutations: Annotated[
+        int, Option(min=1, help="How often the baseline shuffles the two sides.")
+    ] = 256,
     seed: Annotated[int, Option(min=0, help="The seed of the permutations.")] = 0,
     html: Html = None,
     overwrite: Overwrite = False,
@@ -63,6 +68,9 @@ def run(
     A table and json give the figures and the terms; jsonl and csv give a row per term. Each --text
     stands in for a side, after the paths. One corpus gives both sides with --by, if that makes two
     groups, or with --where-a and --where-b.
+
+    A term's `bits` are its part of the divergence. Its `robust_bits` are what remains without the
+    one document that adds most to them.
 
     Example: textbits compare may/ june/ --html drift.html
     """
@@ -110,7 +118,7 @@ def _sides(
     if len(paths) == 1 and all(conditions):
         corpus = reading.corpus(*paths)
         return list(map(", ".join, conditions)), [corpus.where(*own) for own in conditions]
-    sides = two_sides("compare", reading, paths, once=once)
+    sides = reading.two_sides("compare", paths, once=once)
     for i, own in enumerate(conditions):
         sides[i] = with_fields(sides[i], "where").where(*own) if own else sides[i]
     names = [", ".join([path, *own]) for path, own in zip(paths, conditions, strict=False)]

@@ -27,17 +27,17 @@ def run(
     paths: PathsOrIndex = None,
     width: Annotated[int, Option(min=0, help="Characters of context on each side.")] = 40,
     sort: Annotated[
-        str | None, Option(choices=SORTS, help="By the words there. [default: reading order]")
+        str | None, Option(choices=SORTS, help="Sort by those words. [default: reading order]")
     ] = None,
-    sample: Annotated[int | None, Option(min=0, help="Draw so many matches at random.")] = None,
-    seed: Annotated[int, Option(min=0, help="For --sample.")] = 0,
+    sample: Annotated[int | None, Option(min=0, help="Choose N matches at random.")] = None,
+    seed: Annotated[int, Option(min=0, help="The seed of --sample.")] = 0,
     field: Annotated[
         list[str] | None, Option(help="Show this field of each document. Repeatable.")
     ] = None,
     per_document: Annotated[
         bool, Option("--per-document", help="Count the matches in each document instead.")
     ] = False,
-    top: Annotated[int | None, Option(min=0, help="Stop after so many matches.")] = None,
+    top: Annotated[int | None, Option(min=0, help="Stop after N matches.")] = None,
     syntax: Syntax = True,
     output: Output = Format.TABLE,
 ) -> None:

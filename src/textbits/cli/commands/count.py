@@ -42,6 +42,8 @@ def run(
 ) -> None:
     """Count words, letters or their n-grams, commonest first.
 
+    A symbol's `bits` are its information, -log2 of its frequency: the rarer, the more.
+
     Example: textbits count novels/ --tokenizer letters --order 2
     """
     if reading.by is not None:

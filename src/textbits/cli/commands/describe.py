@@ -21,7 +21,9 @@ def run(
     paths: Paths = None,
     fields: Annotated[
         list[str] | None,
-        Option("--field", "--fields", metavar="FIELD", help="Add it as a column. Repeatable."),
+        Option(
+            "--field", "--fields", metavar="FIELD", help="Add this field as a column. Repeatable."
+        ),
     ] = None,
     window: Annotated[int, Option(min=1, help="Words in a window of mattr.")] = MATTR_WINDOW,
     output: Output = Format.TABLE,
@@ -29,7 +31,8 @@ def run(
 ) -> None:
     """Give each document's size, variety of words and readability.
 
-    With --by, each group is one document.
+    `entropy`, `mattr` and `mtld` rise with the variety of words, `yule_k` with repetition, and
+    `lix` with the length of words and sentences. With --by, each group is one document.
 
     Example: textbits describe novels/ --metadata metadata.csv --field author --format csv
     """

@@ -32,13 +32,15 @@ def run(
     reading: Grouped,
     tokenizing: Tokenizing,
     paths: Paths = None,
-    measure: Annotated[str, Option(choices=MEASURES, help="The distance.")] = "cosine-delta",
+    measure: Annotated[
+        str, Option(choices=MEASURES, help="How to measure distance.")
+    ] = "cosine-delta",
     top: Annotated[int, Option(min=1, help="Neighbours per text.")] = 1,
     matrix: Annotated[bool, Option("--matrix", help="Print every distance.")] = False,
     corpora: Annotated[
         bool, Option("--corpora", help="Take each PATH as one text, whatever it holds.")
     ] = False,
-    commonest: Annotated[int, Option(min=1, help="Terms that a Delta looks at.")] = 500,
+    commonest: Annotated[int, Option(min=1, help="A Delta compares the N commonest terms.")] = 500,
     order: Order = 1,
     dendrogram: Annotated[
         str | None, Option(metavar="FILE", help="Draw the texts as a tree: .svg, .png or .pdf.")
@@ -47,7 +49,7 @@ def run(
         str | None, Option("--map", metavar="FILE", help="Draw them as points on a map.")
     ] = None,
     color_by: Annotated[
-        str | None, Option(metavar="FIELD", help="Colour them by a field, or its bins: year:10.")
+        str | None, Option(metavar="FIELD", help="Colour them by a field, or its ranges: year:10.")
     ] = None,
     label_by: Annotated[str | None, Option(metavar="FIELD", help="Name them by a field.")] = None,
     linkage: Annotated[str, Option(choices=LINKAGES, help="How a tree's branches join.")] = "ward",

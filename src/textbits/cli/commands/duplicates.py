@@ -34,19 +34,23 @@ def run(
     ] = 0.8,
     words: Annotated[int, Option(min=1, help="Words in an n-gram. Try 1 for short records.")] = 5,
     exact: Annotated[bool, Option("--exact", help="Only copies, byte for byte.")] = False,
-    field: Annotated[str | None, Option(help="Compare this field, such as url, instead.")] = None,
+    field: Annotated[
+        str | None, Option(help="Compare this field, such as url, not the text.")
+    ] = None,
     pairs: Annotated[
         bool, Option("--pairs", help="List only the duplicates, each with the id of the one kept.")
     ] = False,
     lines: Annotated[bool, Option("--lines", help="List the lines that documents repeat.")] = False,
-    min_documents: Annotated[int, Option(min=2, help="The least that a line must be in.")] = 2,
+    min_documents: Annotated[
+        int, Option(min=2, help="The fewest documents that a line must be in.")
+    ] = 2,
     top: Top = None,
     memory: Annotated[
-        float, Option(metavar="MB", help="Beyond this much, sketches go to disk.")
+        float, Option(metavar="MB", help="The memory to use. The rest goes to disk.")
     ] = MEMORY,
     scratch: Annotated[
         str | None,
-        Option(metavar="FOLDER", help="Where they go. Workers must see it. [default: TMPDIR]"),
+        Option(metavar="FOLDER", help="Where on disk. Workers must see it. [default: TMPDIR]"),
     ] = None,
     scheduler: Scheduler = None,
     output: Output = Format.TABLE,
@@ -60,7 +64,7 @@ def run(
     if lines:
         refuse(*_OF_DOCUMENTS.split(), reason="with --lines")
         documents, rows = reading.documents(paths, once=True), rows_to_print(top, output)
-        table = repeated_lines(documents, min_documents, top=rows, threads=reading.threads)
+        table = repeated_lines(documents, min_documents, k=rows, threads=reading.threads)
         print_table(table, output)
         return
     refuse("--min-documents", "--top", reason="without --lines")

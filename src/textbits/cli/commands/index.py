@@ -20,7 +20,7 @@ def build() -> Command:
 def index(
     reading: Reading,
     tokenizing: Tokenizing,
-    output: Annotated[str, Option("--output", "-o", metavar="INDEX", help="The file to write.")],
+    save: Annotated[str, Option("-o", "--output", metavar="INDEX", help="Where to save.")],
     paths: Paths = None,
     language: Annotated[
         str, Option(help="Picks the stemmer and the stop words: a code, auto or none.")
@@ -38,7 +38,7 @@ def index(
         str | None, Option(metavar="NAME", help="The field that holds each document's language.")
     ] = None,
     literal: Annotated[
-        bool, Option("--literal", help="Fold no variants of spelling, and correct no typos.")
+        bool, Option("--literal", help="Keep variants of spelling apart, and correct no typos.")
     ] = False,
     keep_texts: Annotated[bool, Option(help="Store the texts, for snippets.")] = True,
     overwrite: Overwrite = False,
@@ -62,7 +62,7 @@ def index(
         if not tokenizer.by_character:
             note(f"{undetected} For its stems and stop words, give --language a code.")
     documents = reading.documents(paths, once=True)
-    check_output(output, "Index", overwrite=overwrite)
+    check_output(save, "Index", overwrite=overwrite)
     built = Index.build(
         documents,
         language=language,
@@ -77,12 +77,12 @@ def index(
     )
     if not len(built):
         raise TextbitsError("There are no documents to index. Check the paths.")
-    built.save(output, overwrite=overwrite)
-    note(f"Wrote {output}. {' '.join(str(built).split())}")
+    built.save(save, overwrite=overwrite)
+    note(f"Saved {save}. Index of {len(built):,} documents. Language: {built.language or 'none'}.")
 
 
 def _weighted(field: str) -> tuple[str, float]:
     name, equals, weight = field.rpartition("=")
     if equals and (number := as_number(weight)) is None:
-        raise UsageError(f"The weight in --field {field} is no number. Write it as title=3.")
+        raise UsageError(f"The weight in --field {field} is not a number. Write it as title=3.")
     return (name, float(number or 0)) if equals else (field, 1.0)

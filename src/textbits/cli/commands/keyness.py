@@ -26,9 +26,11 @@ def run(
         int | None, Option(min=0, help="Terms per group. [default: 10 in a table, else all]")
     ] = None,
     rank_by: Annotated[str, Option(choices=RANKINGS, help="How to rank the terms.")] = "bits",
-    min_count: Annotated[int, Option(min=1, help="Leave out terms that a group uses less.")] = 1,
+    min_count: Annotated[
+        int, Option(min=1, help="Leave out terms that a group uses under N times.")
+    ] = 1,
     min_documents: Annotated[
-        int, Option(min=1, help="Leave out terms in fewer of a group's documents.")
+        int, Option(min=1, help="Leave out terms in under N documents of a group.")
     ] = 1,
     avoided: Annotated[
         bool, Option("--avoided", help="List the terms that a group uses less than the rest.")
@@ -37,7 +39,8 @@ def run(
 ) -> None:
     """List the terms that each group uses more than the rest.
 
-    The groups are those of --by, or else each PATH or --text is one.
+    The groups are those of --by, or else each PATH or --text is one. A term's `bits` are its
+    part of the divergence between its group and the rest, and `g2` is its log-likelihood.
 
     Example: textbits keyness novels/ --metadata metadata.csv --by author --min-documents 2
     """
@@ -45,7 +48,7 @@ def run(
     if reading.by is not None:
         groups = reading.documents(paths, once=True)
     elif paths and not reading.text:
-        groups = dict(zip(paths, reading.corpora(paths), strict=True))
+        groups = reading.by_path(paths)
     else:
         groups = {str(n): [text] for n, text in enumerate(reading.documents(paths), 1)}
     if isinstance(groups, dict) and len(groups) < 2:

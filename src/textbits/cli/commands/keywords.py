@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """List the terms that set each document apart, by TF-IDF.
 
-    With --by, each group is one document.
+    With --by, each group is one document. With --corpus, a term's `bits` are its IDF.
 
     Example: textbits keywords novels/ --top 5
     """

@@ -72,7 +72,7 @@ def train(
         str,
         Option(
             metavar="COUNTS",
-            help="Drop bigrams and longer seen this often or less; or one per order: 0,0,1.",
+            help="Drop n-grams (n > 1) seen this often or less. Or a count per order: 0,0,1.",
         ),
     ] = "0",
     counts: Annotated[
@@ -167,14 +167,14 @@ def score(
 
 def generate(
     path: Model,
-    length: Annotated[int, Option("-n", "--length", min=0, help="New tokens.")] = 50,
+    length: Annotated[int, Option("-n", "--length", min=0, help="Tokens to generate.")] = 50,
     prompt: Annotated[str, Option(help="The text to continue.")] = "",
     seed: Annotated[int | None, Option(min=0, help="Makes the text repeatable.")] = None,
     temperature: Annotated[
-        float, Option(help="Below 1 is tamer, above 1 wilder; 0 takes the likeliest.")
+        float, Option(help="Below 1 is less random, above 1 more; 0 takes the likeliest.")
     ] = 1.0,
     top_k: Annotated[
-        int | None, Option(min=1, help="Sample among so many likeliest symbols.")
+        int | None, Option(min=1, help="Choose among the N likeliest symbols.")
     ] = None,
 ) -> None:
     """Generate text, one document per line.
@@ -237,7 +237,7 @@ def _kind(path: str) -> str:
 def _save(model: LanguageModel, path: str, overwrite: bool) -> None:
     as_arpa = has_arpa_name(path)
     (model.to_arpa if as_arpa else model.save)(path, overwrite=overwrite)
-    note(f"Saved {path}: {model}.")
+    note(f"Saved {path}. {model}.")
     if as_arpa and model.tokenizer not in (Tokenizer("whitespace"), Tokenizer("kenlm")):
         note("An ARPA file has no tokenizer. To score raw text, save the model as NAME.tb instead.")
 

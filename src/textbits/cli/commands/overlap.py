@@ -6,7 +6,6 @@ from typing import Annotated
 from textbits.cli.command import Argument, Command, Option, refuse
 from textbits.cli.options import Format, Output, Reading, Scheduler
 from textbits.cli.output import print_tables
-from textbits.cli.sides import two_sides
 from textbits.corpus.files import Corpus
 from textbits.jobs.overlap import overlap_blocks
 
@@ -21,7 +20,7 @@ def run(
     paths: Annotated[
         list[str] | None, Argument("TEXTS OTHERS", help="Two files, folders or quoted globs.")
     ] = None,
-    words: Annotated[int, Option(min=1, help="The shortest passage.")] = 13,
+    words: Annotated[int, Option(min=1, help="The fewest words that make a passage.")] = 13,
     passages: Annotated[bool, Option("--passages", help="Print each passage too.")] = False,
     other_text_field: Annotated[
         str | None, Option(help="The field that holds the text in OTHERS, if it is another.")
@@ -31,12 +30,12 @@ def run(
 ) -> None:
     """Find the passages that two sets of texts share.
 
-    Places count characters. OTHERS is held in memory, so make it the smaller side. Each --text
-    stands in for a side, after the paths.
+    `start` and `end` count characters. OTHERS is held in memory, so make it the smaller side. Each
+    --text stands in for a side, after the paths.
 
     Example: textbits overlap crawl/ benchmark.jsonl --passages
     """
-    texts, others = two_sides("overlap", reading, paths or [])
+    texts, others = reading.two_sides("overlap", paths or [])
     if not isinstance(others, Corpus):
         refuse("--other-text-field", reason="on --text, only on files")
     elif other_text_field is not None:

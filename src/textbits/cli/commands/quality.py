@@ -16,7 +16,8 @@ RuleSets = Annotated[
 Thresholds = Annotated[
     str | None,
     Option(
-        metavar="PATH", help="Other limits for those, as TOML, JSON, YAML or FineWeb-2's folder."
+        metavar="PATH",
+        help="Other thresholds for the rules: TOML, JSON, YAML or FineWeb-2's folder.",
     ),
 ]
 

@@ -16,10 +16,12 @@ def build() -> Command:
 def remove(
     path: IndexPath, ids: Annotated[list[str], Argument("ID", help="As textbits search prints it.")]
 ) -> None:
-    """Remove documents from an index, all or none.
+    """Remove documents from an index.
+
+    If one cannot be removed, none is.
 
     Example: textbits remove help.tb 17 old/refunds.txt
     """
     with updating(path) as index:
         index.remove([id if id in index else other_spelling(id) for id in ids])
-    note(f"Wrote {path}. Documents: {len(index):,}.")
+    note(f"Saved {path}. Documents: {len(index):,}.")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from textbits.cli.command import Argument, Command, Option, refuse
 from textbits.cli.indexes import IndexPath, Syntax, open_index
-from textbits.cli.options import Format, Reading
+from textbits.cli.options import Format, Reading, Threads
 from textbits.cli.output import print_table, print_tables
 from textbits.cli.terminal import write
 from textbits.cli.topics import topics
@@ -48,7 +48,9 @@ def search(
         bool | None,
         Option(help="Replace a word that the index lacks by a near one. [default: for proximity]"),
     ] = None,
-    ranking: Annotated[str | None, Option(choices=RANKINGS, help="[default: the index's]")] = None,
+    ranking: Annotated[
+        str | None, Option(choices=RANKINGS, help="How to score hits. [default: the index's]")
+    ] = None,
     explain: Annotated[
         bool, Option("--explain", help="Print a row for each term of each hit.")
     ] = False,
@@ -69,9 +71,7 @@ def search(
         bool | None,
         Option("--header/--no-header", help="Whether the first row of queries is a header."),
     ] = None,
-    threads: Annotated[
-        int | None, Option(min=1, help="[default: TEXTBITS_THREADS, else every core]")
-    ] = None,
+    threads: Threads = None,
     output: Annotated[
         str, Option("--format", choices=_FORMATS, help="How to print the result.")
     ] = "table",

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from textbits.cli.command import Argument, Command, Option, refuse
+from textbits.cli.command import Argument, Command, Option
 from textbits.cli.indexes import PathsOrIndex, Syntax, texts_or_index
 from textbits.cli.options import Format, Grouped, Output, Overwrite, Tokenizing, check_image
 from textbits.cli.output import print_table
@@ -32,11 +32,11 @@ def run(
 ) -> None:
     """Count terms in each group, or along a text.
 
+    Without --by, the groups are equal parts of the text, from its start to its end.
+
     Example: textbits trends 'gare,train*' novels/ --metadata metadata.csv --by year:10
     """
     texts, where = texts_or_index(reading, paths)
-    if plot is None:
-        refuse("--overwrite", reason="without --plot")
     check_image(plot, overwrite=overwrite)
     table = trends(
         texts,

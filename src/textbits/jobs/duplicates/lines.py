@@ -53,7 +53,7 @@ class Lines(NamedTuple):
 
 
 def repeated_lines(
-    texts: Texts, min_documents: int = 2, *, top: int | None = None, threads: int | None = None
+    texts: Texts, min_documents: int = 2, *, k: int | None = None, threads: int | None = None
 ) -> Table:
     """The lines that stand in at least `min_documents` documents, commonest first.
 
@@ -63,8 +63,8 @@ def repeated_lines(
     Log in          2
     """
     least = check_whole("min_documents", min_documents, 2)
-    top = top if top is None else check_whole("top", top)
-    lines, documents = commonest(map_batches(_distinct_lines, texts, threads), least, top)
+    k = k if k is None else check_whole("k", k)
+    lines, documents = commonest(map_batches(_distinct_lines, texts, threads), least, k)
     return Table({"line": lines, "documents": documents})
 
 
