@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from textbits.core.arrays import F32, F64, I32, I64, U64, Bools, steps
+from textbits.core.arrays import F64, I32, I64, U64, Bools, Grid, Out, offsets_of, steps
+from textbits.core.intrinsics import at
+from textbits.core.jit import inline, kernel
 from textbits.core.rows import Rows
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
@@ -31,26 +33,36 @@ _TEXTS_AT_ONCE, _BYTES_AT_ONCE = 64, 1 << 17  # whose steps are solved together
 _CELLS = 1 << 26  # bytes of text times classes, for which the weights are rebuilt once
 _MOST_ROUNDS, _MOST_EPOCHS = 3, 100
 _SLACK = 0.05  # bits
+_FIRST_STEP = 1e-3
 _PRESENCE = 2.0**-14  # the squared scale of a corrected n-gram, which only marks it as known
 
 
 class _Level(NamedTuple):
-    """Some texts' n-grams of one length, or their clues, and how far each one's weights move."""
+    """Some texts' n-grams of one length, or their clues, and how fast each one's weights move."""
 
-    rows: Rows  # indices in `ids`
+    rows: Rows  # counted, of indices in `ids`
     ids: I64
-    rates: F32
-    change: F64  # a column per class
+    rates: F64
 
-    def frequencies(self, start: int, stop: int) -> tuple[I32, F32]:
-        """The distinct n-grams of a few texts, and a row of their values per text."""
-        rows = self.rows.slice(start, stop)
-        held, which = np.unique(rows.ids, return_inverse=True)
-        counts = counted(Rows(which.astype(np.int32), rows.offsets), len(held))
-        values = np.zeros((stop - start, len(held)), np.float32)
-        owners = np.repeat(np.arange(stop - start), counts.lengths)
-        values[owners, counts.ids] = TERM_FREQUENCY[counts.counts]
-        return held, values
+
+class _Vectors(NamedTuple):
+    """The texts' features of all levels, as a sparse matrix, and each feature's rate."""
+
+    ids: I32
+    offsets: I64
+    values: F64
+    rates: F64
+
+
+class _Goal(NamedTuple):
+    """What each text needs: its classes, and their lead. All is in margins, not in bits."""
+
+    members: Grid[Bools]
+    leads: F64
+    biases: F64
+    least: float  # the lowest margin that a text's own class may have
+    slack: float  # a smaller move is not made
+    multilabel: bool
 
 
 def correct(state: State, texts: Strings, members: Bools) -> State:
@@ -130,27 +142,30 @@ def _change(state: State, texts: Strings, members: Bools | None) -> State:
     ngrams, clues = scorer.extra.ngrams.copy(), LazyVocabulary(scorer.extra.clues.names.strings)
     levels = [*_levels(scorer, ngrams, reading.texts), _clue_level(scorer, clues, reading)]
     new, ledger = np.zeros_like(old), scorer.ledger.where(~listed)
-    scores, norms, known = scorer.margins(reading)
-    for start, stop in _parts(texts):
-        part = slice(start, stop)
-        blocks = [(level, *level.frequencies(start, stop)) for level in levels]
-        if members is not None:
-            # gram[i, j] is how far a step of 1 by text j moves the margin of text i.
-            gram = sum((f * level.rates[held]) @ f.T for level, held, f in blocks) / norms[part]
-            moved = sum(f @ level.change[held] for level, held, f in blocks) / norms[part]
-            without = scores[part] + moved - gram @ old[part]
-            is_known = known[part, 0] & ~old[part].any(axis=1)
-            new[part] = _solve(state, without, gram, members[part], is_known)
-        for level, held, f in blocks:
-            level.change[held] += (f * level.rates[held]).T @ (new[part] - old[part])
-    if members is not None:
+    vectors = _joined(levels)
+    change = np.zeros((len(vectors.rates), width))
+    if members is None:
+        _add_steps(vectors, -old, 0, len(texts), change)
+    else:
+        scores, norms, known = scorer.margins(reading)
+        # A text with no known feature is judged by the priors, so it takes a step in any case.
+        unknown = ~known[:, 0] | old.any(axis=1)
+        able = np.diff(offsets_of(vectors.rates[vectors.ids] > 0)[vectors.offsets]) > 0
+        new += members * (unknown & able)[:, None] * _FIRST_STEP
+        first, goal, scratch = new - old, _goal(state, members), np.empty(width)
+        for part in _parts(texts):
+            _add_steps(vectors, first, *part, change)
+            for _ in range(_MOST_EPOCHS):
+                if not _sweep(vectors, goal, scores, norms[:, 0], *part, new, change, scratch):
+                    break
         rows, classes = np.nonzero((new != 0) | members)
         added = keys[rows], classes, new[rows, classes]
         ledger = Ledger._make(map(np.append, ledger, added))
     if np.array_equal(new, old):
         return replace(state, scorer=replace(scorer, ledger=ledger))
-    pairs = zip(weights_of(scorer.extra), levels, [*ngrams.levels, clues], strict=True)
-    merged = [_merged(weights, level, len(names)) for weights, level, names in pairs]
+    changes = np.split(change, np.cumsum([len(level.ids) for level in levels[:-1]]))
+    sizes = map(len, [*ngrams.levels, clues])
+    merged = list(map(_merged, weights_of(scorer.extra), levels, changes, sizes))
     kept = [np.diff(weights.offsets) > 0 for weights in merged]
     for m in range(1, ngrams.order):
         kept[0][ngrams.grams(m)[kept[m]]] = True
@@ -183,68 +198,54 @@ def _levels(scorer: Corrected, ngrams: NgramVocabulary, texts: Strings) -> list[
         rates[seen] = 1 / (1.0 + frequency[trained.ids[seen]])
         if not found:
             rates[rows.ids == PADDING] = 0
-        found.append(_level(rows, rates, scorer.extra.width))
+        found.append(_level(rows, rates))
     return found
 
 
 def _clue_level(scorer: Corrected, clues: LazyVocabulary, reading: Reading) -> _Level:
     """The texts' clues, which are added to `clues`."""
     rows = Rows(clues.table().add(reading.clues), reading.clue_offsets)
-    return _level(
-        rows, scorer.trained.clues.names.find(reading.clues) == ABSENT, scorer.extra.width
+    return _level(rows, scorer.trained.clues.names.find(reading.clues) == ABSENT)
+
+
+def _level(rows: Rows, rates: F64 | Bools) -> _Level:
+    """`rates` has a value for each of the rows' ids."""
+    present = np.bincount(rows.ids) > 0
+    ids, which = np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[rows.ids]
+    own = np.empty(len(ids))
+    own[which] = rates
+    return _Level(counted(Rows(which, rows.offsets), len(ids)), ids, own)
+
+
+def _joined(levels: list[_Level]) -> _Vectors:
+    """Number the features of one level after another."""
+    offsets = np.sum([level.rows.offsets for level in levels], axis=0)
+    ids, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+    free, first = offsets[:-1].copy(), 0
+    for rows, own, _ in levels:
+        places = np.repeat(free - rows.offsets[:-1], rows.lengths) + np.arange(len(rows.ids))
+        ids[places], values[places] = rows.ids + first, TERM_FREQUENCY[rows.counts]
+        free, first = free + rows.lengths, first + len(own)
+    return _Vectors(ids, offsets, values, np.concatenate([level.rates for level in levels]))
+
+
+def _goal(state: State, members: Bools) -> _Goal:
+    calibration, threshold = state.calibration, state.threshold or 0.0
+    leads, biases = np.full(len(members), LEAD), calibration.biases
+    if calibration.multilabel:
+        leads, biases = leads / 2, biases - threshold
+    elif threshold:
+        leads += np.where(members[:, state.positive], threshold, -threshold).clip(0)
+    scale, least = calibration.temperature, 1.0 if calibration.open_set else -np.inf
+    return _Goal(
+        members, leads * scale, biases * scale, least, _SLACK * scale, calibration.multilabel
     )
 
 
-def _level(rows: Rows, rates: F64 | Bools, width: int) -> _Level:
-    """`rates` has a value for each of the rows' ids."""
-    ids, first, which = np.unique(rows.ids, return_index=True, return_inverse=True)
-    indices, change = Rows(which.astype(np.int32), rows.offsets), np.zeros((len(ids), width))
-    return _Level(indices, ids.astype(np.int64), rates[first].astype(np.float32), change)
-
-
-def _solve(state: State, scores: F64, gram: F64, members: Bools, known: Bools) -> F64:
-    """Steps for one text after another, until none is short of its lead."""
-    found, calibration = np.zeros_like(scores), state.calibration
-    able = np.flatnonzero(gram.diagonal() > 0)
-    # A text with no known feature is judged by the priors, so it takes a step in any case.
-    found[able] = members[able] * ~known[able, None] * 1e-3
-    scores = scores + gram @ found
-    for _ in range(_MOST_EPOCHS):
-        settled = True
-        for i in able:
-            moves = _moves(state, scores[i], members[i])
-            if np.abs(moves).max() > _SLACK * calibration.temperature:
-                found[i] += moves / gram[i, i]
-                scores += np.outer(gram[:, i], moves / gram[i, i])
-                settled = False
-        if settled:
-            break
-    return found
-
-
-def _moves(state: State, scores: F64, members: Bools) -> F64:
-    """The least change of one text's margins that gives its classes their lead."""
-    temperature = state.calibration.temperature
-    bits = scores / temperature + state.calibration.biases
-    if state.calibration.multilabel:
-        signs = np.where(members, 1.0, -1.0)
-        short = LEAD / 2 - signs * (bits - (state.threshold or 0.0))
-        return np.asarray(signs * np.maximum(short, 0) * temperature)
-    own, lead = members.argmax(), LEAD
-    if state.threshold is not None:
-        lead += max(state.threshold if own == state.positive else -state.threshold, 0)
-    # The class rises by as much as its rivals fall in all, as in a projection onto a simplex.
-    short = np.where(members, 0, lead + bits - bits[own])
-    rise = max((np.sort(short)[::-1].cumsum() / np.arange(2, len(short) + 2)).max(), 0)
-    if state.calibration.open_set:
-        rise = max(rise, (1 - scores[own]) / temperature)
-    return np.where(members, rise, -np.maximum(short - rise, 0)) * temperature
-
-
-def _merged(weights: Weights, level: _Level, features: int) -> Weights:
+def _merged(weights: Weights, level: _Level, change: F64, features: int) -> Weights:
     """The weights plus the level's change, less those that cancel."""
-    width, (rows, columns) = level.change.shape[1], np.nonzero(level.change)
-    cells, added = level.ids[rows] * width + columns, level.change[rows, columns]
+    width, (rows, columns) = change.shape[1], np.nonzero(change)
+    cells, added = level.ids[rows] * width + columns, change[rows, columns]
     old = np.repeat(np.arange(len(weights.table)) * width, np.diff(weights.offsets))
     old += weights.columns
     places = old.searchsorted(cells)
@@ -257,3 +258,82 @@ def _merged(weights: Weights, level: _Level, features: int) -> Weights:
     rows, columns = np.divmod(cells[values != 0], width)
     lengths = np.bincount(rows, minlength=features)
     return Weights.sparse(_PRESENCE * (lengths > 0), lengths, columns, values[values != 0])
+
+
+@kernel
+def _add_steps(
+    vectors: _Vectors, steps: Grid[F64], start: int, stop: int, change: Out[Grid[F64]]
+) -> None:
+    for text in range(start, stop):
+        for k in range(change.shape[1]):
+            _spread(vectors, text, k, steps[text, k], change)
+
+
+@kernel
+def _sweep(
+    vectors: _Vectors,
+    goal: _Goal,
+    scores: Grid[F64],
+    norms: F64,
+    start: int,
+    stop: int,
+    steps: Out[Grid[F64]],
+    change: Out[Grid[F64]],
+    margins: Out[F64],
+) -> int:
+    """Give one text after another the steps that it is short of. Return how many took any."""
+    moved = 0
+    for text in range(start, stop):
+        reach = 0.0  # how far a step of 1 moves the text's own margin
+        for k in range(len(margins)):
+            margins[k] = scores[text, k]
+        for i in range(vectors.offsets[text], vectors.offsets[text + 1]):
+            feature, value = at(vectors.ids[at(i)]), vectors.values[at(i)] / norms[text]
+            reach += value * vectors.values[at(i)] * vectors.rates[feature]
+            for k in range(len(margins)):
+                margins[k] += value * change[feature, k]
+        if reach > 0 and _into_moves(goal, text, margins) > goal.slack:
+            moved += 1
+            for k in range(len(margins)):
+                steps[text, k] += margins[k] / reach
+                _spread(vectors, text, k, margins[k] / reach, change)
+    return moved
+
+
+@inline
+def _spread(vectors: _Vectors, text: int, k: int, step: float, change: F64) -> None:
+    """Spread a text's step for class `k` over its features."""
+    if step != 0:
+        for i in range(vectors.offsets[text], vectors.offsets[text + 1]):
+            feature = at(vectors.ids[at(i)])
+            change[feature, k] += step * vectors.values[at(i)] * vectors.rates[feature]
+
+
+@inline
+def _into_moves(goal: _Goal, text: int, margins: F64) -> float:
+    """Replace a text's margins by their least change that meets the goal; return the largest."""
+    lead, width, own, rise = goal.leads[text], len(margins), 0, 0.0
+    if goal.multilabel:
+        for k in range(width):
+            sign = 1.0 if goal.members[text, k] else -1.0
+            short = max(lead - sign * (margins[k] + goal.biases[k]), 0.0)
+            margins[k], rise = sign * short, max(rise, short)
+        return rise
+    for k in range(width):
+        own = k if goal.members[text, k] else own
+    least, bar = goal.least - margins[own], margins[own] + goal.biases[own] - lead
+    for k in range(width):
+        margins[k] = 0.0 if k == own else margins[k] + goal.biases[k] - bar
+    # The class rises by as much as its rivals fall in all. This is a projection onto a simplex,
+    # by Michelot's method: rivals that the rise leaves behind drop out, until none does.
+    before = -1.0
+    while rise > before:
+        total, rivals = 0.0, 0
+        for k in range(width):
+            if margins[k] > rise:
+                total, rivals = total + margins[k], rivals + 1
+        before, rise = rise, max(rise, total / (rivals + 1))
+    rise = max(rise, least)
+    for k in range(width):
+        margins[k] = rise if k == own else min(rise - margins[k], 0.0)
+    return rise
