@@ -9,7 +9,7 @@ import numpy as np
 from textbits.core.arrays import F64, I64, largest
 from textbits.core.display import NO_TEX, Cells, Part, printable, show
 from textbits.core.errors import check_whole
-from textbits.core.string_ops import take
+from textbits.core.string_ops import gather, take
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.clues import MARK
@@ -115,11 +115,9 @@ def explain(state: State, text: str, chosen: int | None) -> Explanation:
         reading, contrast * strength / calibration.temperature
     )
     tokens = state.scorer.ngrams.tokenizer.encoder().encode(reading.texts, spans=True)
-    starts, ends = (
-        character_places(strings.data, reading.places[edges] if len(reading.places) else edges)
-        for edges in (tokens.starts, tokens.ends)
-    )
-    pieces = [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+    edges = [reading.places[e] if len(reading.places) else e for e in (tokens.starts, tokens.ends)]
+    pieces = gather(strings.data, *edges).tolist()
+    starts, ends = (character_places(strings.data, each) for each in edges)
     names = take(reading.clues, np.flatnonzero(clues)).tolist()
     firsts, lasts = np.array([_span(text, name) for name in names], np.int64).reshape(-1, 2).T
     return Explanation(

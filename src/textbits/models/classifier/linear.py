@@ -20,7 +20,7 @@ from textbits.core.arrays import F64, I32, I64, Array, Grid, Out, grown
 from textbits.core.container import Saved
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
-from textbits.core.rows import Rows
+from textbits.core.rows import RowCounter, Rows
 from textbits.core.strings import Strings
 from textbits.models.classifier.features import LazyVocabulary, NgramVocabulary, subwords
 from textbits.models.classifier.one_text import OneText
@@ -140,12 +140,17 @@ class Linear:
             squared_norm = self.sums(reading)[0, -1]
         columns, found = len(self.intercepts), []
         contrast = _mirror(columns, self.width) @ contrast / np.sqrt(squared_norm + FLOOR)
-        for rows, weights in self._features(reading):
-            ids, which, counts = np.unique(rows.ids, return_inverse=True, return_counts=True)
-            each = weights.rows(ids, columns)[:, :-1] @ contrast
-            found.append((each * TERM_FREQUENCY[counts.clip(max=HIGHEST_COUNT)] / counts)[which])
+        features = list(self._features(reading))
+        for rows, weights in features:
+            size = int(rows.ids.max(initial=ABSENT)) + 1
+            distinct = RowCounter().count(rows, size, compact=False)
+            ids, counts = distinct.ids, distinct.counts
+            shares = np.zeros(size + 1)  # the last is that of an unknown feature
+            shares[ids] = TERM_FREQUENCY[counts.clip(max=HIGHEST_COUNT)] / counts
+            shares[ids] *= weights.rows(ids, columns)[:, :-1] @ contrast
+            found.append(shares[rows.ids])
         *levels, unknown, clues = found
-        levels[0][self.symbols(reading.texts)[0].ids == ABSENT] = unknown
+        levels[0][features[0].rows.ids == ABSENT] = unknown
         return [clues, *levels]
 
     def feature_scores(self) -> Iterator[tuple[int, I64, F64, Array]]:
