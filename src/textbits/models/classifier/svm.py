@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import F32, F64, I32, I64, U8, Bools, Grid, Out
-from textbits.core.intrinsics import at
+from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import kernel
 from textbits.core.rows import Rows
 from textbits.models.classifier.linear import FLOOR
@@ -117,7 +117,17 @@ def _sweep(
 ) -> float:
     """Give each document's dual variables their best values; return how far they moved."""
     last, moved = len(intercepts), 0.0
-    for document in order:
+    for place, document in enumerate(order):
+        # The order is random, so what a later document needs is fetched ahead, in two stages.
+        later, soon = order[min(place + 4, len(order) - 1)], order[min(place + 2, len(order) - 1)]
+        prefetch(offsets, later)
+        prefetch(weights, later)
+        prefetch(shrinkage, later)
+        prefetch(curvatures, later)
+        prefetch(duals, later * last)
+        for i in range(offsets[at(soon)], min(offsets[at(soon + 1)], offsets[at(soon)] + 256), 16):
+            prefetch(ids, i)
+            prefetch(counts, i)
         start, stop = offsets[at(document)], offsets[at(document + 1)]
         for k in range(len(sums)):
             sums[k] = 0.0
