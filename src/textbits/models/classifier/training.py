@@ -262,13 +262,11 @@ def _favour(labelling: Labelling, class_weight: object) -> F64:
 
 
 def _class_to_catch(labelling: Labelling, positive: Label | None, rate: float | None) -> int | None:
+    if positive is None and rate is None and (labelling.multilabel or len(labelling.labels) > 2):
+        return None
     if labelling.multilabel:
-        if positive is None and rate is None:
-            return None
         raise UsageError("A positive class and a false-positive rate need one label per text.")
     if len(labelling.labels) > 2:
-        if positive is None and rate is None:
-            return None
         raise UsageError(
             "A positive class and a false-positive rate need two classes, and there are "
             f"{len(labelling.labels):,}. Leave them out, or merge the other classes into one."
