@@ -29,6 +29,7 @@ def json_lines(records):
 FOLDERS = {f"d/{label}/{i}.txt": text for i, (label, text) in enumerate(PAIRS)}
 MAILBOXES = {f"d/{label}.mbox": mailbox(texts) for label, texts in GROUPS.items()}
 MAILDIRS = {f"d/{y}/{('cur', 'new')[i % 2]}/{i}": message(x) for i, (y, x) in enumerate(PAIRS)}
+ACCOUNT = {name[2:].replace("spam", "ham/.spam"): text for name, text in MAILDIRS.items()}
 LAYOUTS = [
     ({"d.jsonl": json_lines({"label": y, "text": x} for y, x in PAIRS)}, "d.jsonl"),
     ({"d.tsv": "kind\ttext\n" + TABBED}, "d.tsv --label-field kind"),
@@ -43,6 +44,10 @@ LAYOUTS = [
     (MAILBOXES, "d/ham.mbox d/spam.mbox"),
     (MAILDIRS, "d"),
     (MAILDIRS, "d/ham d/spam"),
+    (MAILDIRS | {"d/ham/.Junk/cur/1": message("cash")}, "d"),
+    (MAILDIRS | {"d/ham/.Junk/cur/1": message("cash")}, "d/ham d/spam"),
+    (ACCOUNT, "ham"),
+    (ACCOUNT, "ham ham/.spam"),
     ({f"{y}.txt": "\n".join(x) for y, x in GROUPS.items()}, "ham.txt spam.txt --per line"),
     (
         {f"d/{y}.jsonl": json_lines({"text": t} for t in x) for y, x in GROUPS.items()},
@@ -59,14 +64,36 @@ def run(cli, tmp_path, monkeypatch):
     return lambda line, *more: cli("classifier", *line.split(), *more)
 
 
-@pytest.mark.parametrize(("files", "arguments"), LAYOUTS, ids=[a[:30] for _, a in LAYOUTS])
-def test_where_labels_come_from(run, files, arguments):
+def write(files):
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
+
+
+@pytest.mark.parametrize(("files", "arguments"), LAYOUTS, ids=[a[:30] for _, a in LAYOUTS])
+def test_where_labels_come_from(run, files, arguments):
+    write(files)
     assert "Trained on 8 texts, labelled 'ham', 'spam'." in run(f"train {arguments} -o m").stderr
     report = json.loads(run(f"evaluate m {arguments} --format json").stdout)
     assert report["confusion"] == [[4, 0], [0, 4]]
+
+
+@pytest.mark.parametrize(
+    ("paths", "junk"),
+    [("ham", "spam"), ("./ham/", "spam"), ("ham ham/.spam", "ham"), ("ham/.s*", "ham")],
+)
+def test_an_inbox_is_learned_without_its_junk(run, paths, junk):
+    write(ACCOUNT)
+    run("train ham -o m.tb")
+    done = run(f"learn m.tb {paths} --label ham")
+    assert ("without its subfolders" in done.stderr) == (junk == "spam")
+    assert set(tb.load("m.tb").predict(tb.read("ham/.spam"))) == {junk}
+
+
+def test_an_empty_maildir_is_called_so(run):
+    for name in ("cur", "new"):
+        Path("Junk", name).mkdir(parents=True)
+    assert "Junk is a Maildir with no messages" in run("learn saved.tb Junk --label spam").stderr
 
 
 def test_predict(run):

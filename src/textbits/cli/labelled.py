@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from pathlib import Path, PurePath
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from textbits.core.compression import extensions
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.grouping import Grouping
+from textbits.core.progress import note
 from textbits.corpus import formats
 from textbits.corpus.batch import Batch
 from textbits.corpus.blocks import head
@@ -21,8 +23,6 @@ from textbits.corpus.request import MissingFieldError
 from textbits.corpus.shards import map_batches
 from textbits.corpus.source import Source
 from textbits.corpus.texts import Batched
-
-_MAILDIR = ("cur", "new")
 
 
 def read_labelled(
@@ -38,6 +38,10 @@ def read_labelled(
     A table's labels are in `field`, by default "label". Other files, and with `by_path` tables
     too, take theirs from where they lie. The batches hold the fields `kept`.
     """
+    if field is None:
+        several = len(paths) > 1  # a lone folder is no label, but its entries are
+        pairs = zip(corpora, paths, strict=True)
+        corpora = [without_subfolders(corpus, [path] if several else []) for corpus, path in pairs]
     sources = [source for corpus in corpora for source in corpus.sources]
     files = Counter(
         source.location if source.url else os.path.realpath(source.location) for source in sources
@@ -66,6 +70,27 @@ def read_labelled(
                 f"{error} Name the field with --label-field, or add --label-by-path."
             ) from error
     return Batched(texts), labels
+
+
+def without_subfolders(corpus: Corpus, labelled: Sequence[str]) -> Corpus:
+    """Leave out the subfolders of each Maildir that gets one label: `.Junk` is not like the inbox.
+
+    Such a Maildir is one of the `labelled` paths, or lies in a folder that was given.
+    """
+    given = {Path(os.path.expanduser(path)).absolute() for path in labelled}  # noqa: PTH111
+    is_maildir = cache(lambda folder: (folder / "cur").is_dir())
+    kept, inboxes = [], set()
+    for source in corpus.sources:
+        parts = PurePath(source.name).parts  # such as .Junk, cur and the message
+        if len(parts) >= 3 and parts[-2] in formats.MAILDIR and not source.url:
+            _, folder, above, *_ = Path(source.location).absolute().parents
+            if folder not in given and (len(parts) > 3 or above in given) and is_maildir(above):
+                inboxes.add(above.name)
+                continue
+        kept.append(source)
+    for name in sorted(inboxes):
+        note(f"The Maildir {name!r} is read without its subfolders, which may need other labels.")
+    return replace(corpus, sources=kept)
 
 
 def in_groups(
@@ -119,7 +144,7 @@ def _path_label(source: Source, whole_folder: bool) -> str:
     one_text = source.format in ("eml", "html") or (
         source.format == "text" and source.per in (None, "file")
     )
-    if source.format == "eml" and parts[-2] in _MAILDIR:
+    if source.format == "eml" and parts[-2] in formats.MAILDIR:
         parts, depth = parts[:-1], max(depth - 1, 1)
     if whole_folder or depth > 1:
         return parts[-depth - whole_folder].lstrip(".")  # a Maildir's folders start with a dot

@@ -387,7 +387,11 @@ def _update(
     labels: list[str],
 ) -> None:
     """The texts are read first, so that a slow pipe keeps nobody else waiting for the lock."""
+    from textbits.cli.labelled import without_subfolders
+
     documents = with_clues(reading.documents(paths, once=True))
+    if paths:
+        documents = without_subfolders(cast("Corpus", documents), paths)
     check_output(model, "Classifier", overwrite=True)  # loading checks its kind
     texts = list(map_batches(lambda batch: batch, documents, reading.threads))
     if not any(batch.texts.lengths.any() for batch in texts):
