@@ -16,7 +16,7 @@ from textbits.cli.tagging import tagged, untagged
 from textbits.corpus.clues import MARK
 from textbits.corpus.formats.mail import read_message
 
-MANUAL = Path(__file__).parents[2] / "docs/classification.md"
+MANUAL = Path(__file__).parents[2] / "docs/mail.md"
 COMMAND = [sys.executable, "-m", "textbits"]
 PHISH = b"""From: "bank.example" <a@Mail.Evil.test>
 Reply-To: b@other.co.uk
