@@ -19,7 +19,7 @@ from textbits.core.field_values import (
     for_arithmetic,
     is_blank,
 )
-from textbits.core.progress import note
+from textbits.core.progress import note_count
 
 Where = str | Sequence[str] | None  # one condition, or several that must all hold
 Tally = Callable[[str, str, int], None]  # what happened, an example, and how often
@@ -105,7 +105,7 @@ class Condition:
         def report(what: str, chosen: list[bool]) -> None:
             if any(chosen):
                 example = repr(kinds[chosen.index(True)])[:60]
-                (tally or _note)(what, example, int(np.array(chosen)[places].sum()))
+                (tally or note_count)(what, example, int(np.array(chosen)[places].sum()))
 
         incomparable = [verdict is None for verdict in verdicts]
         report(f"Documents left out as {self} cannot compare their {self.field}", incomparable)
@@ -184,7 +184,3 @@ def _compared(value: object, bound: _Bound) -> int | None:
 
 def _sign(a: Any, b: Any) -> int:
     return int(a > b) - int(a < b)
-
-
-def _note(what: str, example: str, count: int) -> None:
-    note(f"{what}: {count:,} ({'first: ' * (count > 1)}{example}).")

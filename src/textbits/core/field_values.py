@@ -82,13 +82,15 @@ def as_number(value: object) -> int | float | None:
     return int(number) if number.is_integer() else number
 
 
-def settled(values: Sequence[Any], field: str = "") -> list[Any]:
+def disambiguated(values: Sequence[Any], field: str = "") -> list[Any]:
     """The values, with each such as `1.853` or `1,853` as its number, if the column shows which.
 
     Another value may show which mark is the decimal one, and years have none.
 
-    >>> settled(["1,853", "0,5"]), settled(["1,853", "1,200,000"]), settled(["1.853"], "year")
-    ([1.853, '0,5'], [1853, '1,200,000'], [1853])
+    >>> disambiguated(["1,853", "0,5"]), disambiguated(["1,853", "1,200,000"])
+    ([1.853, '0,5'], [1853, '1,200,000'])
+    >>> disambiguated(["1.853"], "year")
+    [1853]
     """
     if not (doubtful := _doubtful(values)):
         return list(values)
@@ -105,7 +107,7 @@ def settled(values: Sequence[Any], field: str = "") -> list[Any]:
 
 
 def for_arithmetic(values: Sequence[Any], field: str, scale: float, years: bool) -> list[Any]:
-    """`settled` values, to compare with a number of this `scale`, or perhaps to take as `years`.
+    """`disambiguated` values, to compare with a number of this `scale` or to take as `years`.
 
     Where the column does not tell, a point is a decimal one unless something speaks for thousands.
     Then, and for a comma, the values are refused. So are a spreadsheet's day numbers, as years.
@@ -116,7 +118,7 @@ def for_arithmetic(values: Sequence[Any], field: str, scale: float, years: bool)
                 f"In the field {field!r}, {text} seems to be a spreadsheet's number for a day. "
                 "Format the column as YEAR-MONTH-DAY, and save it again."
             )
-    values = settled(values, field)
+    values = disambiguated(values, field)
     if (doubtful := _doubtful(values)) and (
         scale >= 1000
         or (years and _could_be_years(doubtful))
@@ -194,7 +196,9 @@ def typed(values: Sequence[Any], field: str = "") -> list[Any]:
     ([1870, None, None], ['1984', 'Emma', None], ['01000', '75001'])
     """
     given = [None if is_blank(value) else value for value in values]
-    numbers = [None if _stays_text(value) else as_number(value) for value in settled(given, field)]
+    numbers = [
+        None if _stays_text(value) else as_number(value) for value in disambiguated(given, field)
+    ]
     rest = (value for value, number in zip(given, numbers, strict=True) if number is None)
     only_gaps = all(value is None or str(value).strip().lower() in _NO_NUMBER for value in rest)
     return numbers if only_gaps and any(number is not None for number in numbers) else given

@@ -34,6 +34,11 @@ def note(message: str) -> None:
         report.notes.append(redact(message))
 
 
+def note_count(what: str, example: str, count: int) -> None:
+    """Note how often something happened, with its first example."""
+    note(f"{what}: {count:,} ({'first: ' * (count > 1)}{example}).")
+
+
 def waiting(reason: str) -> None:
     """Explain a pause. Only a terminal shows it."""
     speaker(reason, False)

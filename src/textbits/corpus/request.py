@@ -9,7 +9,7 @@ from typing import Any
 
 from textbits.core.errors import TextbitsError
 from textbits.core.processes import Helpers
-from textbits.core.progress import note
+from textbits.core.progress import note_count
 from textbits.corpus.batch import Batch
 from textbits.corpus.source import Source
 
@@ -139,7 +139,7 @@ class Request:
     def report(self) -> None:
         """Give each note, with its count and first example."""
         for what, (count, example) in self._notes.items():
-            note(f"{what}: {count:,} ({'first: ' * (count > 1)}{example}).")
+            note_count(what, example, count)
 
 
 # What is left to do to make batches of a block. Any thread may do it, at any later time.
@@ -196,14 +196,14 @@ class Fields:
         return values
 
 
-def choose(source: Source, request: Request, sample: Mapping[str, Sequence[Any]]) -> Fields:
+def choose_fields(source: Source, request: Request, sample: Mapping[str, Sequence[Any]]) -> Fields:
     """Settle the fields from each one's first values."""
     if request.fields is EVERY_FIELD and sample:
         texts = (name for name, values in sample.items() if str in map(type, values))
         return Fields(next(texts, next(iter(sample))), None, {name: name for name in sample})
     if OTHER_FIELDS in request.fields:
         named = [name for name in request.fields if name != OTHER_FIELDS]
-        fields = choose(source, replace(request, fields=named), sample)
+        fields = choose_fields(source, replace(request, fields=named), sample)
         return replace(fields, rest=tuple(n for n in sample if n not in (fields.text, fields.id)))
     if source.incidental and not _has_text(source, sample):
         raise NoTextError(f"{source} has no field of text. Leave it out.")
@@ -258,11 +258,11 @@ def find(source: Source, name: str, names: Collection[str], option: str = "") ->
     return found
 
 
-def words(value: object) -> int:
+def rough_word_count(value: object) -> int:
     """Roughly how many words a value starts with; a number, a date or a code has at most one.
 
-    >>> words("See you at 5"), words("2024-05-01 10:00"), words("今天天气很好")
-    (3, 0, 3)
+    >>> list(map(rough_word_count, ["See you at 5", "2024-05-01 10:00", "今天天气很好"]))
+    [3, 0, 3]
     """
     return len(_WORD.findall(value[:200])) if isinstance(value, str) else 0
 
@@ -272,7 +272,7 @@ def prose_columns(sample: Mapping[str, Sequence[Any]]) -> list[str]:
     means = {}
     for name, values in sample.items():
         filled = [value for value in values if value not in (None, "")]
-        means[name] = sum(map(words, filled)) / max(len(filled), 1)
+        means[name] = sum(map(rough_word_count, filled)) / max(len(filled), 1)
     return [n for n in means if means[n] >= 3] or [n for n in means if means[n] > 1]
 
 
@@ -294,7 +294,7 @@ def _obvious(sample: Mapping[str, Sequence[Any]], id_field: str | None) -> str |
     rest = {name: values for name, values in sample.items() if name != id_field}
     prose = prose_columns(rest)
     named = [name for name in rest if _is_usual(name)]
-    usual = [name for name in named if any(map(words, rest[name])) or not any(rest[name])]
+    usual = [n for n in named if any(map(rough_word_count, rest[n])) or not any(rest[n])]
     candidates = usual or prose or named or list(rest)
     agreed = len(candidates) == 1 and (not prose or candidates[0] in prose)
     return candidates[0] if agreed else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from textbits.core.arrays import I64
 from textbits.core.errors import TextbitsError
-from textbits.core.progress import note
+from textbits.core.progress import note, note_count
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch, Origin, row_array, row_sequence
@@ -66,8 +66,7 @@ def report_unused_rows(sources: Sequence[Source]) -> None:
     metadata = sources[0].selection and sources[0].selection.metadata
     if metadata and metadata.keys and len(sources) == metadata.files and not sources[0].span:
         if spare := [key for key, row in metadata.keys.items() if not metadata.used[row]]:
-            first = f"{'first: ' * (len(spare) > 1)}{spare[0]!r}"
-            note(f"Rows of {metadata.name} with no document: {len(spare):,} ({first}).")
+            note_count(f"Rows of {metadata.name} with no document", repr(spare[0]), len(spare))
         metadata.used[:] = True  # once is enough
 
 

@@ -8,7 +8,7 @@ where some word mixes scripts, so real Russian and Greek stay as they are.
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,23 +68,10 @@ def unmask(texts: Strings, places: bool = False) -> Unmasked:
     return Unmasked(Strings(data[: offsets[-1]], offsets), kinds, origins[: offsets[-1] + 1])
 
 
-def look_alikes() -> dict[str, str]:
-    """The Latin letter for which each letter of another script can pass.
-
-    >>> look_alikes()["\u0430"]
-    'a'
-    """
-    return dict(zip(*_data()["look_alikes"], strict=True))
-
-
-def _data() -> Any:
-    return json.loads(Path(__file__).with_suffix(".json").read_bytes())
-
-
 @cache
 def _tables() -> tuple[U32, U32]:
     """Each code point's entry; and each ASCII letter's twin in Latin, Cyrillic and Greek."""
-    data = _data()
+    data = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
     def pairs(name: str) -> list[U32]:
         return [np.frombuffer(side.encode("utf-32-le"), np.uint32) for side in data[name]]

@@ -28,7 +28,7 @@ from textbits.corpus.batch import (
     given_ids,
 )
 from textbits.corpus.blocks import is_utf8
-from textbits.corpus.request import SAMPLE_ROWS, Fields, Parse, Request, choose, match
+from textbits.corpus.request import SAMPLE_ROWS, Fields, Parse, Request, choose_fields, match
 from textbits.corpus.source import Source
 
 _FILE_MARK = b"ARROW1"  # what a stream lacks
@@ -111,7 +111,7 @@ class Columns:
             part.validate(full=True)
             columns = {name: _column(part, path) for name, path in paths.items()}
             sample |= {k: v.to_pylist() for k, v in columns.items() if "string" in str(v.type)}
-        return cls(source, choose(source, request, sample), paths, partition)
+        return cls(source, choose_fields(source, request, sample), paths, partition)
 
     @property
     def needed(self) -> list[str]:
@@ -143,15 +143,14 @@ class Columns:
 
 def _partition(source: Source) -> dict[str, Any]:
     """The fields that Hive writes as folders, such as `year=2024/`."""
-    steps = (step.partition("=") for step in source.name.split("/")[:-1] if "=" in step)
-    return {
-        unquote(key): None
-        if value == _HIVE_NULL
-        else int(value)
-        if value.isascii() and value.isdecimal() and len(value) < 10
-        else unquote(value)
-        for key, _, value in steps
-    }
+    folders = (name.partition("=") for name in source.name.split("/")[:-1] if "=" in name)
+    return {unquote(key): _partition_value(value) for key, _, value in folders}
+
+
+def _partition_value(text: str) -> int | str | None:
+    if text.isascii() and text.isdecimal() and len(text) < 10:
+        return int(text)
+    return None if text == _HIVE_NULL else unquote(text)
 
 
 def _cuts(column: Any) -> Iterable[tuple[int, int]]:

@@ -46,10 +46,10 @@ from textbits.corpus.request import (
     Fields,
     Parse,
     Request,
-    choose,
+    choose_fields,
     match,
     plain,
-    words,
+    rough_word_count,
 )
 from textbits.corpus.source import Source, Span
 
@@ -308,7 +308,8 @@ def _places(source: Source, request: Request, top: dict[str, Any]) -> list[_Plac
     if (named := _path_within(top, asked)[0]) is not None:
         return [(record, [arrays[named]], i) for i, record in enumerate(arrays[named])]
     own = {name: text for name, text in _texts(top, asked).items() if text is not None}
-    if own and (asked or [*own] != ["message"] or words(own["message"]) > 1):  # not a status
+    is_status = not asked and [*own] == ["message"] and rough_word_count(own["message"]) < 2
+    if own and not is_status:
         return None
     usual = (name for name in arrays if plain(name).removesuffix("s") in TEXT_NAMES)
     lists = [name for name in usual if arrays[name] and type(arrays[name][0]) is str]
@@ -379,7 +380,7 @@ class _Layout:
                     columns[name] = [_lookup(record, name)]
         for record in records if source.text_field is None and not match("text", columns) else ():
             _refuse_two_readings(source, record, len(records) == 1 and source.format == "json")
-        fields = replace(choose(source, request, columns), rest=None)
+        fields = replace(choose_fields(source, request, columns), rest=None)
         needed = [fields.text, *fields.others.values()]
         optional = {fields.id} if source.id_field is None and fields.id not in needed else set()
         optional.update({*needed} - {fields.text, fields.id} if request.sparse else ())

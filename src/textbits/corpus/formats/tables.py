@@ -9,10 +9,10 @@ from textbits.corpus.request import (
     TEXT_NAMES,
     Fields,
     Request,
-    choose,
+    choose_fields,
     match,
     plain,
-    words,
+    rough_word_count,
 )
 from textbits.corpus.source import Source
 
@@ -70,17 +70,17 @@ def fields_of(source: Source, request: Request, top: Heading, rows: Sequence[Row
         if source.header is None and not top.is_known:
             what = "Tables whose first row was taken for a header (see `header`)"
             request.tally(what, f"{_shown(rows[top.titles])} in {source}")
-        return choose(source, request, sample)
+        return choose_fields(source, request, sample)
     if source.header is None:
         request.tally("Tables read as having no header (see `header`)", str(source))
     if len(sample) != 2:
-        return choose(source, request, sample)
+        return choose_fields(source, request, sample)
     # In `label TAB text` the columns need no numbers.
     if source.text_field is not None and match(source.text_field, ["text"]):
         source = replace(source, text_field=None)
     labels = [name for name in request.fields if match(name, ["label"])]
     own = Request([name for name in request.fields if name not in labels])
-    found = choose(source, own, sample)
+    found = choose_fields(source, own, sample)
     (other,) = sample.keys() - {found.text}
     return replace(found, others=found.others | dict.fromkeys(labels, other))
 
@@ -103,7 +103,7 @@ def named_header(source: Source, rows: Sequence[Row]) -> int | None:
         is_data = (
             recurs
             or _recur(enumerate(row), below)
-            or any(_NUMBER.fullmatch(c) or words(c) > 2 for c in row)
+            or any(_NUMBER.fullmatch(c) or rough_word_count(c) > 2 for c in row)
         )
         is_sure = len(row) > 1 and not sure.isdisjoint(map(plain, row))
         under_titles = len(as_wide) <= 1 + is_sure and not is_data
@@ -121,9 +121,9 @@ def _differs(rows: Sequence[Row]) -> bool:
             return not _NUMBER.fullmatch(cell)
     if _recur(enumerate(first), body) or any(c.rstrip().endswith((".", "!")) for c in first):
         return False
-    prose = [n for n, cells in enumerate(columns) if sum(map(words, cells)) > len(cells)]
+    prose = [n for n, cells in enumerate(columns) if sum(map(rough_word_count, cells)) > len(cells)]
     has_classes = any(0 < 2 * len({*column}) <= len(column) for column in columns)
-    longest = max(words(first[n]) for n in prose or range(len(first)))
+    longest = max(rough_word_count(first[n]) for n in prose or range(len(first)))
     return longest <= 1 + (has_classes or not prose) and bool(prose or len(first) > 1 or not body)
 
 
