@@ -88,16 +88,16 @@ def linear_svc(texts: list[str], labels: list[int]) -> object:
     return make_pipeline(features, LinearSVC()).fit(texts, labels)
 
 
-def bm25_tokens(texts: list[str]) -> object:
+def bm25_tokens(texts: list[str], **options: object) -> object:
     import bm25s
     import Stemmer
 
-    return bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("en"), show_progress=False)
+    return bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("en"), show_progress=False, **options)
 
 
-def bm25_index(texts: list[str]) -> object:
+def bm25_index(texts: list[str], **options: object) -> object:
     import bm25s
 
     index = bm25s.BM25(backend="numba")
-    index.index(bm25_tokens(texts), show_progress=False)
+    index.index(bm25_tokens(texts, **options), show_progress=False)
     return index

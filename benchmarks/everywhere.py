@@ -34,6 +34,8 @@ from textbits import TextbitsError
 MB = 10**6
 LARGEST = int(os.environ.get("LARGEST_MB", 200)) * MB
 SENTENCE = "The committee will publish its report before the end of the year."
+# By default bm25s takes a Chinese clause for one word, and so finds next to nothing.
+WORDS_AND_BIGRAMS = r"(?=([\u3400-\u9fff]{2}|[^\W\u3400-\u9fff]{2,}))(?:[^\W\u3400-\u9fff]+|.)"
 Prepare = Callable[[Case], Work]
 
 
@@ -50,10 +52,11 @@ def rivals() -> dict[str, tuple[str, Prepare]]:
         score = baselines.kenlm_model(case.arpa()).score
         return lambda: [score(" ".join(words)) for words in baselines.words(case.texts)]
 
-    def bm25s(case: Case) -> Work:
-        retrieve, k = baselines.bm25_index(case.texts).retrieve, min(10, len(case.texts))
-        tokens = partial(baselines.bm25_tokens, case.queries)
-        return lambda: retrieve(tokens(), k=k, n_threads=1, show_progress=False)
+    def bm25s(case: Case, **options: object) -> Work:
+        retrieve, k = baselines.bm25_index(case.texts, **options).retrieve, min(10, len(case.texts))
+        tokens = partial(baselines.bm25_tokens, case.queries, return_ids=False, **options)
+        # It refuses a query that has no token.
+        return lambda: retrieve(list(filter(None, tokens())), k=k, n_threads=1, show_progress=False)
 
     def trained(case: Case) -> Work:
         return partial(baselines.linear_svc, case.texts + case.others[:2], [*case.labels, "a", "b"])
@@ -83,6 +86,10 @@ def rivals() -> dict[str, tuple[str, Prepare]]:
         "Classifier.predict": (sklearn, predicted),
         "Index.build": ("bm25s", on_texts(baselines.bm25_index)),
         "Index.search_many": ("bm25s", bm25s),
+        "Index.search_many, Han bigrams": (
+            "bm25s",
+            partial(bm25s, token_pattern=WORDS_AND_BIGRAMS),
+        ),
     }
 
 
@@ -217,9 +224,10 @@ def rivals_table(bench: Benchmark, part: str, folder: Path) -> None:
     for name, (rival, theirs) in rivals().items():
         if part not in name:
             continue
-        ours, clock = partial(calls.prepared, name), bench.clock
+        call = name.partition(",")[0]
+        ours, clock = partial(calls.prepared, call), bench.clock
         ratios = [best(theirs, case, clock) / best(ours, case, clock) for case in cases.values()]
-        if name == "Index.search_many":
+        if call == "Index.search_many":
             ratios.append(best(theirs, whole, clock) / best(ours, whole, clock))
         else:
             ratios.append(10 * once(theirs, tenth, clock) / once(ours, whole, clock))

@@ -253,7 +253,7 @@ def serving(bench: Benchmark) -> None:
 def studying(bench: Benchmark) -> None:
     """An index in the place of the French novels: the first call after loading, and later ones.
 
-    Modules and kernels are loaded already. A new process pays for those too, PyArrow above all.
+    Modules and kernels are loaded already. A new process pays for those too.
     """
     if not bench.wants("index as texts"):
         return
