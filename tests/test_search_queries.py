@@ -334,6 +334,11 @@ def test_fields_filters_and_pages():
             call()
 
 
+def test_one_record_outside_a_list_is_refused_with_the_remedy():
+    with pytest.raises(tb.TextbitsError, match=r"\[record\]"):
+        tb.Index.build(HELP, **SCHEMA).upsert(HELP[0])
+
+
 def test_each_document_may_have_its_own_language():
     records = [{"text": "Les chevaux", "in": "fr"}, {"text": "Running horses", "in": "en-GB"}]
     index = tb.Index.build(records, language_field="in")

@@ -67,6 +67,11 @@ class Schema:
             first = next(iter(self.weights), None)  # so that no file need have one obvious text
             sources = [replace(s, text_field=s.text_field or first) for s in corpus.sources]
             return replace(corpus, sources=sources) if first else corpus, self.names, None
+        if isinstance(texts, Mapping):
+            raise TextbitsError(
+                "texts is a mapping. If it is one record, put it in a list: [record]. "
+                "Otherwise pass its texts: mapping.values(), or one column."
+            )
         if (records := _records(texts)) is None:
             if self.names and not lenient:
                 raise UsageError(

@@ -55,7 +55,7 @@ class Snippet(Result):
         return self.marked(escape=printable)
 
     def to_html(self) -> str:
-        """For a notebook, with the matches highlighted."""
+        """For a web page or a notebook: the text is escaped, and each match is in `<mark>`."""
         text = self.marked("<mark>", "</mark>", lambda piece: html.escape(printable(piece)))
         return f"<bdi {NO_TEX}>{text}</bdi>"
 
