@@ -123,7 +123,7 @@ class Strings:
 
     def tolist(self) -> list[str]:
         """Decode every string."""
-        if len(self) > 200 and len(self.data) < 32 * len(self):  # one decode beats many
+        if len(self) > 200 and len(self.data) < 96 * len(self):  # one decode beats many
             joined = np.empty(self.offsets[-1] + len(self) + BLOCK, np.uint8)
             _join_with_nuls(self.data, np.ascontiguousarray(self.offsets), joined)
             texts = str(joined[: -BLOCK - 1].data, "utf-8", "surrogatepass").split("\0")

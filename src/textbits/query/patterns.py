@@ -50,16 +50,26 @@ def usual_edits(word: str) -> int:
     return 1 if len(word) < 8 else 2
 
 
-def edit_distances(word: str, strings: Strings, most: int) -> U8:
+def edit_distances(word: str, strings: Strings, most: int, letters: I64 | None = None) -> U8:
     """The characters to insert, delete, replace or swap to make each string, or `most + 1`.
+
+    `letters` are the strings' `letter_sets`, if those are at hand.
 
     >>> edit_distances("wrod", Strings.of(["word", "wrod", "world", "wöd", "sword"]), 1).tolist()
     [1, 0, 2, 2, 2]
     """
     points = np.array(list(map(ord, word)), np.int32)
     distances, rows = np.empty(len(strings), np.uint8), np.empty(3 * (len(word) + 1), np.int64)
-    _edit_distances(points, strings.data, strings.offsets, most, rows, distances)
+    letters = letter_sets(strings) if letters is None else letters
+    _edit_distances(points, strings.data, strings.offsets, letters, most, rows, distances)
     return distances
+
+
+def letter_sets(strings: Strings) -> I64:
+    """For each string, a bit per character, which is chosen by its code point's last six bits."""
+    letters = np.empty(len(strings), np.int64)
+    _write_letter_sets(strings.data, strings.offsets, letters)
+    return letters
 
 
 def _matching_regex(regex: str, strings: Strings) -> Bools:
@@ -122,24 +132,34 @@ def _fits(pattern: U8, data: U8, i: int, end: int) -> bool:
 
 
 @kernel
+def _write_letter_sets(data: U8, offsets: I64, letters: Out[I64]) -> None:
+    for s in range(len(letters)):
+        own, is_last = 0, True  # of a character's bytes
+        for i in range(offsets[s + 1] - 1, offsets[s] - 1, -1):
+            own |= int(is_last) << (data[at(i)] & 63)
+            is_last = data[at(i)] & 0xC0 != 0x80
+        letters[s] = own
+
+
+@kernel
 def _edit_distances(
-    word: I32, data: U8, offsets: I64, most: int, rows: Out[I64], distances: Out[U8]
+    word: I32, data: U8, offsets: I64, letters: I64, most: int, rows: Out[I64], distances: Out[U8]
 ) -> None:
-    letters = size = 0  # a string with over `most` letters that the word lacks is too far from it
+    """An edit adds one letter at most, and loses one at most. That rules out most strings."""
+    own = 0
     for point in word:
-        letters |= 1 << (point & 63)
-        size += 1 + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
+        own |= 1 << (point & 63)
     for s in range(len(distances)):
-        start, end, distances[s] = offsets[s], offsets[s + 1], most + 1
-        if end - start < len(word) - most or end - start > size + 4 * most:
-            continue
-        length = foreign = 0
-        for i in range(start, end):
-            length += data[at(i)] & 0xC0 != 0x80
-            is_last = i + 1 == end or data[at(i + 1)] & 0xC0 != 0x80  # it has the low six bits
-            foreign += is_last & (letters >> (data[at(i)] & 63) & 1 == 0)
-        if foreign <= most and abs(length - len(word)) <= most:
-            distances[s] = min(_edit_distance(word, data, start, end, rows), most + 1)
+        added, lost, distances[s] = letters[s] & ~own, own & ~letters[s], most + 1
+        for _ in range(most):
+            added, lost = added & (added - 1), lost & (lost - 1)
+        start, end = offsets[s], offsets[s + 1]
+        if added | lost == 0 and len(word) - most <= end - start <= 4 * (len(word) + most):
+            length = 0
+            for i in range(start, end):
+                length += data[at(i)] & 0xC0 != 0x80
+            if abs(length - len(word)) <= most:
+                distances[s] = min(_edit_distance(word, data, start, end, rows), most + 1)
 
 
 @inline

@@ -13,6 +13,7 @@ from textbits.core.jit import inline, kernel
 from textbits.core.rows import Rows
 from textbits.core.string_ops import gather, merged_union, sorted_union, take
 from textbits.core.strings import Strings
+from textbits.query.patterns import letter_sets
 from textbits.search.folding import folded
 from textbits.search.terms import Analyzer, Term
 from textbits.tokens.vocabulary import ABSENT, Vocabulary
@@ -140,6 +141,11 @@ class Lexicon:
     def folded_forms(self) -> Strings:
         """Each form, folded."""
         return self._parts_of_keys(False)
+
+    @cached_property
+    def letter_sets(self) -> I64:
+        """Those of the `folded_forms`."""
+        return letter_sets(self.folded_forms)
 
     @cached_property
     def written_forms(self) -> Strings:

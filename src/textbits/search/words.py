@@ -250,7 +250,7 @@ class Words:
         """The forms that fold to within `most` edits of a folded word, with their edits."""
         edits, most = {}, most or usual_edits(typed)
         for s, lexicon in enumerate(self._lexicons):
-            distances = edit_distances(typed, lexicon.folded_forms, most)
+            distances = edit_distances(typed, lexicon.folded_forms, most, lexicon.letter_sets)
             for form in np.flatnonzero(distances <= most).tolist():
                 if self._is_used(s, form):
                     edits[lexicon.written(form).removeprefix("-")] = distances.item(form)
