@@ -36,7 +36,7 @@ def detect(
         Option(metavar="CODE=WEIGHT", help="Multiply a language's probability. Repeatable."),
     ] = None,
     top: Annotated[
-        int | None, Option(min=1, help="Print so many languages per document, best first.")
+        int | None, Option(min=1, help="Print the N likeliest languages of each document.")
     ] = None,
     spans: Annotated[
         bool, Option("--spans", help="Print each stretch in one language instead.")

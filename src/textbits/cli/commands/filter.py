@@ -56,14 +56,15 @@ def filter_corpus(
         bool, Option("--dedup-exact", help="With --dedup, only exact copies are duplicates.")
     ] = False,
     dedup_field: Annotated[
-        str | None, Option(metavar="FIELD", help="Keep only the first with each value, as of url.")
+        str | None,
+        Option(metavar="FIELD", help="Keep one document per value of a field, such as url."),
     ] = None,
     exclude: Annotated[
         list[str] | None,
         Option(metavar="PATH", help="Drop what shares a passage with these texts. Repeatable."),
     ] = None,
     exclude_field: Annotated[
-        str | None, Option(metavar="FIELD", help="The field that holds the text in those.")
+        str | None, Option(metavar="FIELD", help="The field that holds the text in --exclude.")
     ] = None,
     exclude_words: Annotated[
         int | None, Option(help="The fewest words that make a passage. [default: 13]")
@@ -89,7 +90,8 @@ def filter_corpus(
         str | None, Option(metavar="FILE", help="The language model that --target must beat.")
     ] = None,
     min_ratio: Annotated[
-        float | None, Option(help="By how many bits per token it must. [default: 0]")
+        float | None,
+        Option(help="Bits per token by which --target must beat --general. [default: 0]"),
     ] = None,
     whole: Annotated[
         bool, Option("--whole", help="Language models read a document whole, not line by line.")
@@ -116,7 +118,8 @@ def filter_corpus(
         ),
     ] = None,
     keep_top: Annotated[
-        float | None, Option(metavar="PERCENT", help="Keep the best so much of what else passes.")
+        float | None,
+        Option(metavar="PERCENT", help="Of what passes the other rules, keep the best PERCENT."),
     ] = None,
     by: Annotated[
         str | None,
@@ -132,7 +135,7 @@ def filter_corpus(
         ),
     ] = None,
     common_lines: Annotated[
-        int | None, Option(help="Remove each line that so many of the kept documents have.")
+        int | None, Option(help="Remove each line that N or more kept documents have.")
     ] = None,
     split_by: Annotated[
         str | None, Option(choices=GROUPS, help="Make a folder in kept/ for each language.")
