@@ -26,14 +26,15 @@ export function ask(name, given = {}, scope = filtered()) {
   const key = JSON.stringify([name, question]);
   if (!answers.has(key)) {
     if (answers.size >= REMEMBERED) answers.delete(answers.keys().next().value);
-    answers.set(
-      key,
-      post("json", name, question).then((response) => response.json()),
-    );
-    answers.get(key).catch(() => answers.delete(key));
+    const answer = post("json", name, question).then((response) => response.json());
+    answers.set(key, answer);
+    answer.catch(() => answers.delete(key));
   }
   return answers.get(key);
 }
+
+/** A document's measures and fields. */
+export const documentRow = async (document) => (await ask("document", { document }, {})).result[0];
 
 export const csv = async (name, given, scope) => (await post("csv", name, { arguments: given, ...scope })).blob();
 

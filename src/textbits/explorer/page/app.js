@@ -1,6 +1,6 @@
 // The frame of the page. Whenever the address changes, the view is drawn afresh from it.
 
-import { ask, status } from "./api.js";
+import { ask, documentRow, status } from "./api.js";
 import { compare } from "./compare.js";
 import { contexts } from "./contexts.js";
 import { corpus, meet } from "./corpus.js";
@@ -29,25 +29,23 @@ let turn = 0; // a drawing that a later one overtook is dropped
 let shown = null;
 
 function masthead(name, search) {
-  const languages = LANGUAGES.map((code) =>
-    h(
-      "a",
-      { id: `lang-${code}`, href: href({ lang: code }), lang: code, "aria-current": code === language() && "true" },
-      code.toUpperCase(),
-    ),
-  );
+  const languages = LANGUAGES.map((lang) => {
+    const link = { id: `lang-${lang}`, href: href({ lang }), lang, "aria-current": lang === language() && "true" };
+    return h("a", link, lang.toUpperCase());
+  });
   const brand = h("a.brand", { href: href({ view: null }) }, h("img", { src: "icon.svg", alt: "" }), "textbits");
   return h("div.masthead", {}, brand, h("h1", { dir: "auto" }, name), search, h("div.languages", {}, languages));
 }
 
 function searchBox() {
+  const label = t("search");
   const box = h("input", {
     id: "q",
     type: "search",
     dir: "auto",
-    value: get("q", ""),
-    placeholder: t("search"),
-    "aria-label": t("search"),
+    value: get("q"),
+    placeholder: label,
+    "aria-label": label,
   });
   function onsubmit(event) {
     event.preventDefault();
@@ -57,33 +55,18 @@ function searchBox() {
   return h("form.search", { role: "search", onsubmit }, box, h("kbd", { "aria-hidden": "true" }, "/"));
 }
 
-function tabs() {
-  const tab = (name) =>
-    h(
-      "a",
-      { id: `view-${name}`, href: href({ view: name }), "aria-current": name === view() && "page" },
-      t(`view_${name}`),
-    );
-  return h("nav", {}, Object.keys(VIEWS).map(tab));
+function tab(name) {
+  const link = { id: `view-${name}`, href: href({ view: name }), "aria-current": name === view() && "page" };
+  return h("a", link, t(`view_${name}`));
 }
 
 async function contents() {
-  const [summary, row] = await Promise.allSettled([
-    ask("summary"),
-    whole("doc") != null && ask("document", { document: whole("doc") }, {}),
-  ]);
-  const bar = filterBar(summary.value?.result, row.value?.result?.[0]);
+  const [summary, row] = await Promise.allSettled([ask("summary"), whole("doc") != null && documentRow(whole("doc"))]);
+  const bar = filterBar(summary.value?.result, row.value);
   try {
     if (summary.reason) return [bar, failure(summary.reason)];
     if (summary.value.result.words) return [bar, await VIEWS[view()](summary.value.result)];
-    return [
-      bar,
-      notice(
-        t("noDocuments"),
-        h("p", {}, t("noDocumentsHelp")),
-        h("a.button", { href: href({ where: null }) }, t("clearFilter")),
-      ),
-    ];
+    return [bar, notice("noDocuments", null, h("a.button", { href: href({ where: null }) }, t("clearFilter")))];
   } catch (error) {
     return [bar, failure(error)];
   }
@@ -108,11 +91,7 @@ async function draw() {
 
 /** Swap in the new view, and keep the focus. The function returned scrolls to the user's place. */
 function replacePage(bar, body) {
-  const place = JSON.stringify([
-    view(),
-    view() === "reader" && [get("doc"), get("at")],
-    view() === "contexts" && get("q"),
-  ]);
+  const place = JSON.stringify([view(), { reader: [get("doc"), get("at")], contexts: get("q") }[view()]]);
   const { id: focused, value, defaultValue, selectionStart: caret } = document.activeElement;
   const remembered = history.state?.top;
   const top = remembered ?? (place === shown ? scrollY : 0);
@@ -121,7 +100,7 @@ function replacePage(bar, body) {
   document.documentElement.lang = language();
   document.title = [t(`view_${view()}`), get("q"), corpus.name, "textbits"].filter(Boolean).join(" · ");
   tip.hidden = true;
-  header.replaceChildren(skip, masthead(corpus.name, searchBox()), tabs(), bar);
+  header.replaceChildren(skip, masthead(corpus.name, searchBox()), h("nav", {}, Object.keys(VIEWS).map(tab)), bar);
   main.replaceChildren(...nodes(body));
   main.className = view();
   drawFigures();
@@ -162,7 +141,7 @@ function loading({ name, step, documents, bytes }) {
   const steps = STEPS.map((each, i) => h("li", { class: i < now ? "done" : i === now && "now" }, t(`step_${each}`)));
   const read = t("readSoFar", documents, number(bytes / 1e6));
   header.replaceChildren(masthead(name));
-  if (!main.firstChild) main.append(notice(t("opening"), h("progress"), h("p"), h("ol.steps")));
+  if (!main.firstChild) main.append(notice("opening", null, h("progress"), h("p"), h("ol.steps")));
   main.querySelector("p").textContent = read;
   main.querySelector("ol").replaceChildren(...steps);
 }

@@ -1,35 +1,43 @@
 // The kinds of figure that several views draw. Each gives [height, marks] for a width.
 
-import { s } from "./dom.js";
 import { rounded } from "./i18n.js";
-import { GREY, INK, MARGIN, MARK, axes, fitted, legend, line, mark, scale, text, textWidth } from "./svg.js";
+import {
+  GREY,
+  INK,
+  MARGIN,
+  MARK,
+  axes,
+  circle,
+  fitted,
+  legend,
+  line,
+  mark,
+  path,
+  rect,
+  scale,
+  text,
+  textWidth,
+  tick,
+} from "./svg.js";
 
 const HALO = { stroke: "#fff", "stroke-width": 3, "stroke-linejoin": "round", "paint-order": "stroke" };
 
-const legendOf = (series, width) =>
-  legend(
-    series.map(({ name, colour }) => [name, colour]),
-    width,
-  );
+const highest = (series) => Math.max(...series.flatMap(({ points }) => points.map(({ value }) => value)));
 
 /** Each of the `series` has a name, a colour, and a point per label: value, tip and href. */
 export function bars(width, labels, series, title) {
-  const [top, key] = legendOf(
-    series.filter(({ name }) => name),
-    width,
-  );
+  const [top, key] = legend(series[0].name ? series : [], width);
   const thick = series.length > 1 ? 10 : 15;
   const step = thick * series.length + 8;
   const left = Math.min(Math.max(...labels.map((label) => textWidth(label))) + 12, width * 0.36);
-  const most = Math.max(...series.flatMap(({ points }) => points.map(({ value }) => value)));
-  const x = scale([0, most], [left, width - 52]);
+
+  const x = scale([0, highest(series)], [left, width - 52]);
   const rows = labels.map((label, i) => [
     text(left - 8, top + (i + 0.5) * step, fitted(label, left - 10), "end"),
     series.map(({ colour, points }, n) => {
       const [y, end] = [top + i * step + 4 + n * thick, x(points[i].value)];
-      const bar = s("rect", { x: left, y, width: Math.max(end - left, 1), height: thick - 1, rx: 2, fill: colour });
-      const size = { fill: GREY, "font-size": series.length > 1 ? 10 : 11 };
-      return mark(points[i], bar, text(end + 5, y + thick / 2 - 1, rounded(points[i].value), "start", size));
+      const value = tick(end + 5, y + thick / 2 - 1, rounded(points[i].value), "start", series.length > 1 ? 10 : 11);
+      return mark(points[i], rect(left, y, Math.max(end - left, 1), thick - 1, colour), value);
     }),
   ]);
   const bottom = top + labels.length * step;
@@ -38,28 +46,24 @@ export function bars(width, labels, series, title) {
 
 /** The same series as lines. `places` are the labels' positions along the axis. */
 export function lines(width, labels, places, series, xTitle, yTitle) {
-  const [top, key] = legendOf(series, width);
+  const [top, key] = legend(series, width);
   const height = top + 320;
-  const most = Math.max(...series.flatMap(({ points }) => points.map(({ value }) => value)));
+
   const room = Math.max(...labels.map((label) => textWidth(label, 11))) + 10;
   const along = scale([places[0], places.at(-1)], [MARGIN.left + room / 2, width - room / 2]);
-  const y = scale([0, most * 1.08], [height - MARGIN.bottom, top + MARGIN.top]);
+  const y = scale([0, highest(series) * 1.08], [height - MARGIN.bottom, top + MARGIN.top]);
   let free = 0;
   const names = labels.map((label, i) => {
     if (along(places[i]) < free) return null;
     free = along(places[i]) + room;
-    return text(along(places[i]), y.from + 13, label, "middle", { fill: GREY, "font-size": 11 });
+    return tick(along(places[i]), y.from + 13, label);
   });
   const curves = series.map(({ colour, points }) => {
     const spots = points.map(({ value }, i) => [along(places[i]), y(value)]);
-    const dot = ([cx, cy], i) =>
-      mark(
-        points[i],
-        s("circle", { cx, cy, r: 10, fill: colour, "fill-opacity": 0 }),
-        s("circle", { cx, cy, r: spots.length > 40 ? 2.5 : 4, fill: colour, stroke: "#fff" }),
-      );
-    const stroke = { fill: "none", stroke: colour, "stroke-width": 2, "stroke-linejoin": "round" };
-    return [s("polyline", { points: spots.join(" "), ...stroke }), spots.map(dot)];
+    const target = (spot) => circle(...spot, 10, colour, { "fill-opacity": 0 });
+    const dot = (spot, i) =>
+      mark(points[i], target(spot), circle(...spot, spots.length > 40 ? 2.5 : 4, colour, { stroke: "#fff" }));
+    return [path(`M${spots.join("L")}`, colour, 2), spots.map(dot)];
   });
   return [height, [key, axes({ from: MARGIN.left, to: width, ticks: [] }, y, xTitle, yTitle), names, curves]];
 }
@@ -94,20 +98,14 @@ export function labelledDots(points, xScale, yScale, { radius = 3, taken = [] } 
     if (!box) return null;
     boxes.push(box);
     return [
-      current && s("rect", { x: box[0], y: box[1] - 1, width: w, height: 16, rx: 3, fill: MARK }),
+      current && rect(box[0], box[1] - 1, w, 16, MARK),
       text(box[0] + 2, box[1] + 7, shown, "start", current ? {} : { fill: colour, ...HALO }),
     ];
   }
 
   const marks = ranked.map((point) => {
-    const look = point.current
-      ? { r: radius + 1.5, stroke: INK }
-      : { r: radius, "fill-opacity": point.label ? 0.8 : 0.3 };
-    return mark(
-      point,
-      s("circle", { cx: point.x, cy: point.y, fill: point.colour, ...look }),
-      point.label && labelOf(point),
-    );
+    const look = point.current ? { r: radius + 1.5, stroke: INK } : { "fill-opacity": point.label ? 0.8 : 0.3 };
+    return mark(point, circle(point.x, point.y, radius, point.colour, look), point.label && labelOf(point));
   });
   return marks.reverse(); // the first are painted last, on top
 }

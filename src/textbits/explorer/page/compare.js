@@ -2,13 +2,28 @@
 
 import { ask } from "./api.js";
 import { dashed, labelledDots } from "./charts.js";
-import { isFollowed, select, toWord, toolbar, wordLink } from "./controls.js";
+import { isFollowed, keyTip, select, toWord, toolbar, wordLink } from "./controls.js";
 import { fieldName, groupName, groupingName, groupings, isOrdered, parsed, usefulFields } from "./corpus.js";
-import { h, roving, s } from "./dom.js";
+import { h, roving } from "./dom.js";
 import { number, rounded, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
 import { chosen } from "./state.js";
-import { BLUE, GREY, MARGIN, ORANGE, axes, extent, figure, fitted, line, scale, text, textWidth } from "./svg.js";
+import {
+  BLUE,
+  MARGIN,
+  ORANGE,
+  RED,
+  axes,
+  extent,
+  figure,
+  fitted,
+  line,
+  rect,
+  scale,
+  text,
+  textWidth,
+  tick,
+} from "./svg.js";
 import { figures, table } from "./table.js";
 
 const MOST_GROUPS = 200;
@@ -16,64 +31,33 @@ const COLOUR = { a: BLUE, b: ORANGE };
 
 export async function compare() {
   const by = chosen("by", groupings());
-  if (!by)
-    return notice(
-      t("noGroups"),
-      h("p", {}, t("noFieldsHelp")),
-      h("code", {}, "textbits explore … --metadata table.csv"),
-    );
+  const command = h("code", {}, "textbits explore PATH --metadata table.csv");
+  if (!by) return notice("noGroups", null, h("p", {}, t("noFieldsHelp")), command);
   const groups = (await ask("groups", { by, k: MOST_GROUPS })).result.table.filter((row) => row.words);
-  const grouping = select(
-    t("groupBy"),
-    "by",
-    by,
-    groupings().map((each) => [each, groupingName(each)]),
-    { a: null, b: null, unit: null },
-  );
-  if (groups.length < 2) return [toolbar(grouping), notice(t("oneGroup"), h("p", {}, t("oneGroupHelp")))];
+  const grouping = select(t("groupBy"), "by", by, groupings(), groupingName, { a: null, b: null, unit: null });
+  if (groups.length < 2) return [toolbar(grouping), notice("oneGroup")];
 
   const values = groups.map((row) => row.group);
-  const a = chosen(
-    "a",
-    groups.toSorted((x, y) => y.words - x.words).map((row) => row.group),
-  );
+  const largestFirst = groups.toSorted((x, y) => y.words - x.words).map((row) => row.group);
+  const a = chosen("a", largestFirst);
   const others = [...(values.length > 2 ? [null] : []), ...values.filter((value) => value !== a)];
   const b = chosen("b", others);
   const units = [null, ...usefulFields().filter((field) => field !== parsed(by)[0] && !isOrdered(field))];
   const unit = chosen("unit", units);
   const nameOf = (value) => (value === null ? t("theRest") : groupName(by, value));
+  const unitName = (field) => (field ? t("wholeUnits", fieldName(field)) : t("usualUnits"));
   const controls = toolbar(
     grouping,
-    select(
-      t("group"),
-      "a",
-      a,
-      values.map((value) => [value, nameOf(value)]),
-    ),
-    select(
-      t("against"),
-      "b",
-      b,
-      others.map((value) => [value, nameOf(value)]),
-    ),
-    units.length > 1 &&
-      select(
-        t("shuffle"),
-        "unit",
-        unit,
-        units.map((each) => [each, each ? t("wholeUnits", fieldName(each)) : t("usualUnits")]),
-      ),
+    select(t("group"), "a", a, values, nameOf),
+    select(t("against"), "b", b, others, nameOf),
+    units.length > 1 && select(t("shuffle"), "unit", unit, units, unitName),
   );
   const names = { a: nameOf(a), b: nameOf(b) };
   const question = { name: "comparison", given: { by, a, b, unit, k: 60 }, download: { k: null } };
-  const pair = panel({ title: t("versus", names.a, names.b), controls, wide: true, ...question }, (found) =>
-    h(
-      "div.split.figure-first",
-      {},
-      scatter(found, names),
-      h("div", {}, finding(found), baseline(found), terms(found.table, names)),
-    ),
-  );
+  const pair = panel({ title: t("versus", names.a, names.b), controls, wide: true, ...question }, (found) => {
+    const beside = h("div", {}, finding(found), baseline(found), terms(found.table, names));
+    return h("div.split.figure-first", {}, scatter(found, names), beside);
+  });
   return [pair, eachGroup(by, groups)];
 }
 
@@ -115,16 +99,12 @@ function scatter({ sides, commonest, leading: bySide }, names) {
       [x.to - textWidth(below, 15) - 12, y.from - 26, x.to, y.from],
     ];
     const [xTitle, yTitle] = [names.b, names.a].map((name) => t("perMillionIn", fitted(name, width / 2)));
-    return [
-      height,
-      [
-        axes(x, y, xTitle, yTitle),
-        dashed(x.from, y.from, x.to, y.to),
-        text(x.from + 10, y.to + 4, above, "start", bold("a")),
-        text(x.to - 8, y.from - 14, below, "end", bold("b")),
-        labelledDots(points, x, y, { radius: 2.5, taken }),
-      ],
+    const corners = [
+      text(x.from + 10, y.to + 4, above, "start", bold("a")),
+      text(x.to - 8, y.from - 14, below, "end", bold("b")),
     ];
+    const dots = labelledDots(points, x, y, { radius: 2.5, taken });
+    return [height, [axes(x, y, xTitle, yTitle), dashed(x.from, y.from, x.to, y.to), corners, dots]];
   });
 }
 
@@ -136,30 +116,20 @@ function baseline({ js, shuffles }) {
     const x = scale([Math.max(low - margin, 0), high + margin], [18, width - 18], { ticks: 4 });
     const bins = Map.groupBy(shuffles, (value) => Math.floor(x(value) / 7));
     const y = scale([0, Math.max(...[...bins.values()].map((bin) => bin.length))], [84, 34]);
-    const grey = { fill: GREY, "font-size": 11 };
+
     const anchor = (place) => (place > width * 0.75 ? "end" : place < width * 0.25 ? "start" : "middle");
     const middle = x(shuffles.toSorted((p, q) => p - q)[shuffles.length >> 1]);
     const beside = x(js) < middle ? [Math.max(middle, x(js) + 6), "start"] : [Math.min(middle + 30, x(js) - 6), "end"];
-    return [
-      124,
-      [
-        [...bins].map(([bin, { length }]) =>
-          s("rect", { x: bin * 7, y: y(length), width: 6, height: y.from - y(length), fill: "#b4bac3" }),
-        ),
-        line(x.from, y.from, x.to, y.from, "#b9b5ab"),
-        x.ticks.map((tick) => text(x(tick), y.from + 11, rounded(tick), "middle", grey)),
-        text(width / 2, y.from + 29, t("baseline"), "middle", grey),
-        text(
-          Math.max(beside[0], beside[1] === "end" ? textWidth(t("shuffles")) : 0),
-          25,
-          t("shuffles"),
-          beside[1],
-          grey,
-        ),
-        line(x(js), 16, x(js), y.from, "#c2273b", { "stroke-width": 2 }),
-        text(x(js), 7, t("observed"), anchor(x(js)), { fill: "#c2273b", "font-weight": 600 }),
-      ],
+    const marks = [
+      [...bins].map(([bin, { length }]) => rect(bin * 7, y(length), 6, y.from - y(length), "#b4bac3", { rx: 0 })),
+      line(x.from, y.from, x.to, y.from, "#b9b5ab"),
+      x.ticks.map((value) => tick(x(value), y.from + 11, rounded(value))),
+      tick(width / 2, y.from + 29, t("baseline")),
+      tick(Math.max(beside[0], beside[1] === "end" ? textWidth(t("shuffles")) : 0), 25, t("shuffles"), beside[1]),
+      line(x(js), 16, x(js), y.from, RED, { "stroke-width": 2 }),
+      text(x(js), 7, t("observed"), anchor(x(js)), { fill: RED, "font-weight": 600 }),
     ];
+    return [124, marks];
   });
 }
 
@@ -177,19 +147,11 @@ function terms(rows, names) {
 function eachGroup(by, groups) {
   const MINIMA = groups.every((row) => row.documents > 1) ? [2, 1, 3] : [1, 2, 3];
   const least = chosen("least", MINIMA);
-  const controls = toolbar(
-    select(
-      t("foundIn"),
-      "least",
-      least,
-      [1, 2, 3].map((n) => [n, t("allDocuments", n)]),
-    ),
-  );
+  const controls = toolbar(select(t("foundIn"), "least", least, [1, 2, 3], (n) => t("allDocuments", n)));
   const question = { name: "keyness", given: { by, min_documents: least, k: 12 }, download: { k: 200 } };
   return panel({ title: t("eachGroup"), help: t("eachGroupHelp"), controls, wide: true, ...question }, (rows) => {
-    if (!rows.length) return notice(t("noWords"), h("p", {}, t("noKeyWordsHelp")));
-    const link = (row) =>
-      wordLink(row.term, { "data-tip": t("keyTip", rounded(row.per_million), rounded(row.rest_per_million)) });
+    if (!rows.length) return notice("noKeyWords");
+    const link = (row) => wordLink(row.term, { "data-tip": keyTip(row) });
     const entry = ([group, own]) =>
       h("div", {}, h("dt", {}, h("bdi", {}, groupName(by, group))), h("dd", {}, own.map(link)));
     return roving(h("dl.keywords", {}, [...Map.groupBy(rows, (row) => row.group)].slice(0, MOST_GROUPS).map(entry)));

@@ -1,7 +1,7 @@
 // Each use of a term, between the words around it.
 
 import { ask, narrowed } from "./api.js";
-import { more, onlyDocument, segments, termChooser, toDocument, toolbar } from "./controls.js";
+import { isChosen, more, onlyDocument, segments, termChooser, toDocument, toolbar } from "./controls.js";
 import { documentName, mainLanguage, namingFields } from "./corpus.js";
 import { h, roving } from "./dom.js";
 import { t } from "./i18n.js";
@@ -13,30 +13,17 @@ const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaa
 const WRAP_IN_CHINESE = /(?<=\p{sc=Han})\r?\n(?=\p{sc=Han})/gu;
 
 export function contexts() {
-  if (!term()) return invitation(t("noTerm"));
+  if (!term()) return invitation("noTerm");
   const [sort, k] = [chosen("sort", SORTS), whole("rows", 100)];
-  const controls = toolbar(
-    termChooser(),
-    segments(
-      t("sortBy"),
-      "sort",
-      sort,
-      SORTS.map((each) => [each, t(`sort_${each}`)]),
-    ),
-    onlyDocument(),
-  );
+  const sorts = segments(t("sortBy"), "sort", sort, SORTS, (each) => t(`sort_${each}`));
+  const controls = toolbar(termChooser(), sorts, onlyDocument());
   const given = { term: term(), sort, fields: namingFields(), k };
   const question = { name: "contexts", given, scope: narrowed(), download: { k: null } };
   return panel({ title: t("contextsOf", term()), controls, wide: true, ...question }, ({ total, documents, table }) => {
-    if (!total) return notice(t("noMatch", term()), h("p", {}, t("noMatchHelp")));
+    if (!total) return notice("noMatch", term());
+    const toTrends = h("a", { href: href({ view: "trends" }) }, t("toTrends"));
     return [
-      h(
-        "p.finding",
-        {},
-        t("matches", total, documents),
-        " ",
-        h("a", { href: href({ view: "trends" }) }, t("toTrends")),
-      ),
+      h("p.finding", {}, t("matches", total, documents), " ", toTrends),
       roving(h("div.lines", {}, table.map(contextLine))),
       more(table.length, k, total),
     ];
@@ -49,7 +36,7 @@ function contextLine(row) {
     h(`span.${name}`, {}, h("span", {}, row[name].replace(WRAP_IN_CHINESE, "").replace(/\s+/g, " ")));
   const source = h(
     "span.source",
-    { class: row["@number"] === whole("doc") && "current", title: row.id },
+    { class: isChosen(row) && "current", title: row.id },
     h("bdi", {}, documentName(row)),
   );
   const words = h("span.context", { dir, lang: mainLanguage() }, side("left"), h("mark", {}, row.match), side("right"));
@@ -57,7 +44,7 @@ function contextLine(row) {
 }
 
 /** The empty state of a view that needs a term: the query language, by examples from the corpus. */
-export async function invitation(title) {
+export async function invitation(key) {
   const lists = await Promise.all([
     ask("about"),
     ask("words", { order: 1, k: 10, containing: null, stop_words: false }),
@@ -79,5 +66,5 @@ export async function invitation(title) {
     h("dt", {}, h("a", { href: href({ q }), dir: "auto" }, q)),
     h("dd", {}, t(`query_${kind}`)),
   ];
-  return notice(title, h("p", {}, t("noTermHelp")), h("dl.syntax", {}, Object.entries(examples).map(row)));
+  return notice(key, null, h("p", {}, t("invitation")), h("dl.syntax", {}, Object.entries(examples).map(row)));
 }

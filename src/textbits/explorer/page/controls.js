@@ -1,8 +1,8 @@
 // Links and controls. Each only changes the address, and the page is then drawn from that.
 
 import { documentName, mainLanguage, spelled } from "./corpus.js";
-import { h } from "./dom.js";
-import { t } from "./i18n.js";
+import { h, roving } from "./dom.js";
+import { rounded, t } from "./i18n.js";
 import { get, go, href, term, terms, whole } from "./state.js";
 
 /** The attributes of an element that holds the corpus's own text. */
@@ -10,36 +10,49 @@ export const ownText = () => ({ dir: "auto", lang: mainLanguage() });
 
 export const toWord = (word) => href({ view: "contexts", q: spelled(word), term: null });
 export const toDocument = (number, at = null) => href({ view: "reader", doc: number, at });
+export const isChosen = (row) => row["@number"] === whole("doc");
 export const isFollowed = (word) => terms().some((each) => each.toLowerCase() === spelled(word));
 
 export const wordLink = (word, attributes) =>
   h("a.word", { href: toWord(word), class: isFollowed(word) && "current", ...ownText(), ...attributes }, spelled(word));
 
 export function documentLink(row) {
-  const current = row["@number"] === whole("doc") && "current";
-  return h(
-    "a.document",
-    { href: toDocument(row["@number"]), class: current, title: row.id, dir: "auto" },
-    documentName(row),
-  );
+  const link = { href: toDocument(row["@number"]), class: isChosen(row) && "current", title: row.id, dir: "auto" };
+  return h("a.document", link, documentName(row));
+}
+
+export const keyTip = (row) => t("keyTip", rounded(row.per_million), rounded(row.rest_per_million));
+
+/** Words, each as large as its value in the column `weight`. */
+export function cloud(rows, weight, tipOf, largest = 2.3) {
+  const most = Math.max(...rows.map((row) => row[weight]));
+  const size = (row) => ({ "font-size": `${0.8 + (largest - 0.8) * (row[weight] / most) ** 0.8}rem` });
+  const links = rows.map((row) => wordLink(row.term, { dir: null, style: size(row), "data-tip": tipOf(row) }));
+  return roving(h("p.cloud", { dir: "auto" }, links));
 }
 
 export const toolbar = (...controls) => h("div.toolbar", {}, controls);
 
-/** A menu for one key. `options` are pairs of a value and its label; `also` is what else changes. */
-export function select(label, key, value, options, also = {}) {
+export const labelled = (label, control) => h("label.control", {}, h("span", {}, label), control);
+
+/** A menu of the `values` of one key, each shown by `nameOf`. `also` is what else changes. */
+export function select(label, key, value, values, nameOf, also = {}) {
   const onchange = (event) => go({ [key]: event.target.value, ...also });
-  const items = options.map(([each, text]) => h("option", { value: each ?? "", selected: each === value }, text));
-  return h("label.control", {}, h("span", {}, label), h("select", { id: key, onchange }, items));
+  const items = values.map((each) => h("option", { value: each ?? "", selected: each === value }, nameOf(each)));
+  return labelled(label, h("select", { id: key, onchange }, items));
 }
 
-/** The same as a row of buttons, for few options. */
-export function segments(label, key, value, options, also = {}) {
-  const button = ([each, text], i) => {
+/** The same as a row of buttons, for few values. */
+export function segments(label, key, value, values, nameOf = String, also = {}) {
+  const button = (each, i) => {
     const onclick = () => go({ [key]: each, ...also });
-    return h("button", { id: `${key}-${i}`, "aria-pressed": String(each === value), dir: "auto", onclick }, text);
+    return h(
+      "button",
+      { id: `${key}-${i}`, "aria-pressed": String(each === value), dir: "auto", onclick },
+      nameOf(each),
+    );
   };
-  const buttons = h("div.segments", { role: "group", "aria-label": label }, options.map(button));
+  const buttons = h("div.segments", { role: "group", "aria-label": label }, values.map(button));
   return h("div.control", {}, h("span", {}, label), buttons);
 }
 
@@ -51,20 +64,15 @@ export function checkbox(label, key) {
 /** A box whose text is applied by Enter, or on leaving it. */
 export function textBox(label, key, placeholder) {
   const onchange = (event) => go({ [key]: event.target.value.trim() });
-  const box = h("input", { id: key, type: "text", dir: "auto", value: get(key, ""), placeholder, onchange });
-  return h("label.control", {}, h("span", {}, label), box);
+  return labelled(
+    label,
+    h("input", { id: key, type: "text", dir: "auto", value: get(key, ""), placeholder, onchange }),
+  );
 }
 
 export const onlyDocument = () => whole("doc") != null && checkbox(t("onlyDocument"), "only");
 
-export const termChooser = () =>
-  terms().length > 1 &&
-  segments(
-    t("term"),
-    "term",
-    term(),
-    terms().map((each) => [each, each]),
-  );
+export const termChooser = () => terms().length > 1 && segments(t("term"), "term", term(), terms());
 
 /** A button that doubles the rows, if there may be more than are shown. */
 export const more = (shown, wanted, total = Infinity, key = "rows") =>

@@ -2,6 +2,7 @@
 
 import { ask } from "./api.js";
 import { languageName, t } from "./i18n.js";
+import { conditions } from "./state.js";
 
 export const corpus = { name: "", fields: {}, summary: null, notes: [] };
 
@@ -88,8 +89,10 @@ export function quoted(value) {
   return value.includes('"') ? `'${value}'` : `"${value}"`;
 }
 
-/** The conditions that pick one group. */
-export function conditionsFor(by, value) {
+/** The filter, narrowed to one group. */
+export const narrowedTo = (by, value) => [...new Set([...conditions(), ...conditionsFor(by, value)])];
+
+function conditionsFor(by, value) {
   const [field, bin] = parsed(by);
   if (typeof bin === "number") return [`${field} >= ${value}`, `${field} < ${Number((value + bin).toPrecision(12))}`];
   return [`${field} = ${bin ? value : quoted(value)}`];
@@ -97,11 +100,8 @@ export function conditionsFor(by, value) {
 
 /** An id without the folder that all files share, and without extensions. */
 export function shortId(id) {
-  const [first, last] = range("@file").map((path) =>
-    String(path ?? "")
-      .split(/(?<=[/\\])/)
-      .slice(0, -1),
-  );
+  const folders = (path) => String(path ?? "").match(/[^/\\]*[/\\]/g) ?? [];
+  const [first, last] = range("@file").map(folders);
   const differs = first.findIndex((part, i) => part !== last[i]);
   const folder = first.slice(0, differs < 0 ? first.length : differs).join("");
   if (!String(id).startsWith(folder) || !corpus.fields["@file"]) return String(id);

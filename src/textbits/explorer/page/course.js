@@ -6,22 +6,12 @@ import { h, s } from "./dom.js";
 import { languageName, number, percent, rounded, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
 import { chosen, get, go, whole } from "./state.js";
-import { BLUE, COLOURS, GREY, INK, MARGIN, axes, blend, figure, mark, scale, text } from "./svg.js";
+import { BLUE, COLOURS, INK, MARGIN, axes, blend, circle, figure, mark, path, rect, scale, text, tick } from "./svg.js";
 
 const LONGEST_TEXT = 100_000;
 const LONGEST_MESSAGE = 5000;
-const BLUES = [
-  [250, 249, 246],
-  [150, 186, 224],
-  [37, 99, 168],
-  [16, 42, 78],
-];
-const HEAT = [
-  [255, 255, 255],
-  [253, 236, 190],
-  [247, 178, 103],
-  [235, 120, 96],
-];
+const BLUES = ["#faf9f6", "#96bae0", BLUE, "#102a4e"];
+const HEAT = ["#ffffff", "#fdecbe", "#f7b267", "#eb7860"];
 const MESSAGE =
   "Le soir tombait sur la ville, et personne ne savait encore ce qui allait arriver. " +
   "She opened the window and looked out at the empty street for a long time. " +
@@ -30,38 +20,22 @@ const MESSAGE =
 export function course() {
   const pasted = get("source") === "text";
   const scope = pasted ? { text: get("text", "") } : narrowed();
-  const source = segments(t("learnFrom"), "source", pasted ? "text" : null, [
-    [null, t("thisCorpus")],
-    ["text", t("myText")],
-  ]);
+  const sources = ["corpus", "text"];
+  const source = segments(t("learnFrom"), "source", chosen("source", sources), sources, (each) => t(`source_${each}`));
   const start = h(
     "div.start",
     {},
     toolbar(source, !pasted && onlyDocument()),
     pasted && textArea("text", t("pasteHere"), scope.text, LONGEST_TEXT),
   );
-  if (pasted && !/\p{L}/u.test(scope.text)) return [start, notice(t("noText"), h("p", {}, t("noTextHelp")))];
+  if (pasted && !/\p{L}/u.test(scope.text)) return [start, notice("noText")];
 
   const unit = chosen("unit", ["chars", "words"]);
   const orders = unit === "chars" ? [1, 2, 3, 4, 5, 6] : [1, 2, 3];
   const model = { unit: unit === "chars" ? unit : null, order: chosen("order", [unit === "chars" ? 4 : 2, ...orders]) };
   const modelControls = [
-    segments(
-      t("symbols"),
-      "unit",
-      unit,
-      [
-        ["chars", t("characters")],
-        ["words", t("words")],
-      ],
-      { order: null },
-    ),
-    segments(
-      t("order"),
-      "order",
-      model.order,
-      orders.map((n) => [n, n]),
-    ),
+    segments(t("symbols"), "unit", unit, ["chars", "words"], t, { order: null }),
+    segments(t("order"), "order", model.order, orders),
   ];
   const message = get("message", MESSAGE);
   return [
@@ -76,94 +50,65 @@ export function course() {
 }
 
 function textArea(key, label, value, maxlength, ...buttons) {
-  const box = h(
-    "textarea",
-    { id: key, rows: 3, dir: "auto", maxlength, "aria-label": label, placeholder: label },
-    value,
-  );
+  const look = { rows: 3, dir: "auto", "aria-label": label, placeholder: label };
+  const box = h("textarea", { id: key, maxlength, ...look }, value);
   const apply = h("button.primary", { id: `${key}-apply`, onclick: () => go({ [key]: box.value }) }, t("useText"));
   return h("div.writing", {}, box, h("div.actions", {}, h("small", {}, t("atMost", maxlength)), buttons, apply));
 }
 
 function letters(scope) {
   const question = { name: "letters", given: { k: 40 }, scope, download: { k: null } };
-  return panel(
-    { title: t("letters"), help: t("lettersHelp"), wide: true, ...question },
-    ({ total, entropy, table }) => {
-      const draw = (width) => {
-        const step = Math.min((width - MARGIN.left) / table.length, 60);
-        const y = scale([0, table[0].frequency * 108], [216, MARGIN.top]);
-        const column = ({ symbol, frequency, bits }, i) => {
-          const [x, top] = [MARGIN.left + i * step, y(100 * frequency)];
-          return mark(
-            { tip: t("letterTip", symbol, rounded(100 * frequency), number(bits, 2)) },
-            s("rect", { x: x + step * 0.14, y: top, width: step * 0.72, height: y.from - top, rx: 2, fill: BLUE }),
-            text(x + step / 2, y.from + 14, symbol, "middle", { "font-size": 14 }),
-            step > 24 && text(x + step / 2, y.from + 32, number(bits, 1), "middle", { fill: GREY, "font-size": 10 }),
-          );
-        };
-        const bitsRow = step > 24 && text(MARGIN.left - 7, y.from + 32, "bits", "end", { fill: GREY, "font-size": 10 });
-        return [
-          258,
-          [axes({ from: MARGIN.left, to: width, ticks: [] }, y, "", t("percentOfLetters")), table.map(column), bitsRow],
-        ];
+  const titles = { title: t("letters"), help: t("lettersHelp") };
+  return panel({ ...titles, wide: true, ...question }, ({ total, entropy, table }) => {
+    const draw = (width) => {
+      const step = Math.min((width - MARGIN.left) / table.length, 60);
+      const y = scale([0, table[0].frequency * 108], [216, MARGIN.top]);
+      const column = ({ symbol, frequency, bits }, i) => {
+        const [x, top] = [MARGIN.left + i * step, y(100 * frequency)];
+        return mark(
+          { tip: t("letterTip", symbol, rounded(100 * frequency), number(bits, 2)) },
+          rect(x + step * 0.14, top, step * 0.72, y.from - top, BLUE),
+          text(x + step / 2, y.from + 14, symbol, "middle", { "font-size": 14 }),
+          step > 24 && tick(x + step / 2, y.from + 32, number(bits, 1), "middle", 10),
+        );
       };
-      if (!total) return notice(t("noLetters"));
-      return [
-        h("p.finding", {}, t("lettersFinding", number(entropy, 2), total)),
-        figure("letters", t("letters"), draw),
-      ];
-    },
-  );
+      const bitsRow = step > 24 && tick(MARGIN.left - 7, y.from + 32, "bits", "end", 10);
+      const frame = axes({ from: MARGIN.left, to: width, ticks: [] }, y, "", t("percentOfLetters"));
+      return [258, [frame, table.map(column), bitsRow]];
+    };
+    if (!total) return notice("noLetters");
+    return [h("p.finding", {}, t("lettersFinding", number(entropy, 2), total)), figure("letters", t("letters"), draw)];
+  });
 }
 
 function matrix(scope) {
-  return panel(
-    { title: t("matrix"), help: t("matrixHelp"), name: "transitions", scope, download: {} },
-    ({ entropy, table }) => {
-      if (!table.length) return notice(t("noLetters"));
-      const symbols = table.map((row) => row.given);
-      const draw = (width) => {
-        const step = Math.min((width - 24) / symbols.length, 32);
-        const left = (width - step * symbols.length + 24) / 2;
-        const cell = (row, i) => (next, j) =>
-          mark(
-            { tip: t("transitionTip", row.given, next, percent(row[next])) },
-            s("rect", {
-              x: left + j * step,
-              y: 22 + i * step,
-              width: step - 1,
-              height: step - 1,
-              rx: 2,
-              fill: blend(BLUES, row[next] ** 0.7),
-            }),
-          );
-        const names = symbols.map((symbol, i) => [
-          text(left + (i + 0.5) * step, 9, symbol, "middle"),
-          text(left - 12, 21 + (i + 0.5) * step, symbol, "middle"),
-        ]);
-        return [24 + step * symbols.length, [names, table.map((row, i) => symbols.map(cell(row, i)))]];
-      };
-      return [h("p.finding", {}, t("matrixFinding", number(entropy, 2))), figure("transitions", t("matrix"), draw)];
-    },
-  );
+  const question = { name: "transitions", scope, download: {} };
+  return panel({ title: t("matrix"), help: t("matrixHelp"), ...question }, ({ entropy, table }) => {
+    if (!table.length) return notice("noLetters");
+    const symbols = table.map((row) => row.given);
+    const draw = (width) => {
+      const step = Math.min((width - 24) / symbols.length, 32);
+      const left = (width - step * symbols.length + 24) / 2;
+      const cell = (row, i) => (next, j) =>
+        mark(
+          { tip: t("transitionTip", row.given, next, percent(row[next])) },
+          rect(left + j * step, 22 + i * step, step - 1, step - 1, blend(BLUES, row[next] ** 0.7)),
+        );
+      const names = symbols.map((symbol, i) => [
+        text(left + (i + 0.5) * step, 9, symbol, "middle"),
+        text(left - 12, 21 + (i + 0.5) * step, symbol, "middle"),
+      ]);
+      return [24 + step * symbols.length, [names, table.map((row, i) => symbols.map(cell(row, i)))]];
+    };
+    return [h("p.finding", {}, t("matrixFinding", number(entropy, 2))), figure("transitions", t("matrix"), draw)];
+  });
 }
 
 function chain(scope) {
   const [size, arrows] = [chosen("nodes", [10, 6, 14]), chosen("arrows", [30, 15, 60])];
   const controls = toolbar(
-    segments(
-      t("lettersShown"),
-      "nodes",
-      size,
-      [6, 10, 14].map((n) => [n, n]),
-    ),
-    segments(
-      t("arrows"),
-      "arrows",
-      arrows,
-      [15, 30, 60].map((n) => [n, n]),
-    ),
+    segments(t("lettersShown"), "nodes", size, [6, 10, 14]),
+    segments(t("arrows"), "arrows", arrows, [15, 30, 60]),
   );
   return panel({ title: t("chain"), help: t("chainHelp"), name: "transitions", scope, controls }, ({ table }) =>
     figure("chain", t("chain"), (width) => {
@@ -184,12 +129,7 @@ function chain(scope) {
         const colour = blend(BLUES, 0.3 + share * 1.3);
         return mark(
           { tip: t("transitionTip", rows[i].given, rows[j].given, percent(share)) },
-          s("path", {
-            d: `M${moved(a, out, NODE)}C${moved(a, out, reach)} ${moved(b, back, reach)} ${neck}`,
-            fill: "none",
-            stroke: colour,
-            "stroke-width": thick,
-          }),
+          path(`M${moved(a, out, NODE)}C${moved(a, out, reach)} ${moved(b, back, reach)} ${neck}`, colour, thick),
           s("polygon", { points: [tip, ...wings].join(" "), fill: colour }),
         );
       }
@@ -198,19 +138,11 @@ function chain(scope) {
         .flatMap((row, i) => rows.map((next, j) => [i, j, row[next.given]]))
         .filter((step) => step[2] > 0);
       const node = ([cx, cy], i) => [
-        s("circle", { cx, cy, r: NODE, fill: "#fff", stroke: INK }),
+        circle(cx, cy, NODE, "#fff", { stroke: INK }),
         text(cx, cy + 1, rows[i].given, "middle", { "font-size": 17 }),
       ];
-      return [
-        height,
-        [
-          steps
-            .sort((p, q) => p[2] - q[2])
-            .slice(-arrows)
-            .map((step) => arrow(...step)),
-          centres.map(node),
-        ],
-      ];
+      const likeliest = steps.sort((p, q) => p[2] - q[2]).slice(-arrows);
+      return [height, [likeliest.map((step) => arrow(...step)), centres.map(node)]];
     }),
   );
 }
@@ -241,45 +173,23 @@ function marked(message, rows, wrap) {
 
 function surprisal(scope, model, message) {
   async function fromCorpus() {
-    const document =
-      whole("doc") ??
-      (await ask("documents", { fields: ["@number"], sort: "words", descending: true, k: 1 })).result.table[0][
-        "@number"
-      ];
+    const longest = { fields: ["@number"], sort: "words", descending: true, k: 1 };
+    const document = whole("doc") ?? (await ask("documents", longest)).result.table[0]["@number"];
     const page = (at) => ask("passage", { document, at, term: null }, {}).then(({ result }) => result);
     const { pieces } = await page(Math.floor(Math.random() * (await page(0)).length));
     go({ message: [...(pieces[0]?.text ?? "")].slice(0, 500).join("") });
   }
-  const controls = textArea(
-    "message",
-    t("messageHere"),
-    message,
-    LONGEST_MESSAGE,
-    h("button", { id: "passage", onclick: fromCorpus }, t("takePassage")),
-  );
+  const take = h("button", { id: "passage", onclick: fromCorpus }, t("takePassage"));
+  const controls = textArea("message", t("messageHere"), message, LONGEST_MESSAGE, take);
   const question = { name: "surprisal", given: { text: message, ...model }, scope, download: {} };
   const most = model.unit ? 12 : 20;
-  return panel(
-    { title: t("surprisal"), help: t("surprisalHelp"), controls, wide: true, ...question },
-    ({ bits, table }) => {
-      const shade = (cost) => ({ background: blend(HEAT, cost / most) });
-      const key = [0, 0.25, 0.5, 0.75, 1].map((share) =>
-        h("span", { style: shade(share * most) }, number(share * most)),
-      );
-      return [
-        marked(message, table, (row, own) =>
-          h("span", { style: shade(row.bits), "data-tip": t("nBits", number(row.bits, 1)) }, own),
-        ),
-        h(
-          "p.key",
-          {},
-          h("span.shades", {}, key),
-          "bits",
-          h("span.mean", {}, t(model.unit ? "meanPerCharacter" : "meanPerWord", number(bits, 2))),
-        ),
-      ];
-    },
-  );
+  const shade = (cost) => ({ background: blend(HEAT, cost / most) });
+  const shaded = (row, own) => h("span", { style: shade(row.bits), "data-tip": t("nBits", number(row.bits, 1)) }, own);
+  return panel({ title: t("surprisal"), help: t("surprisalHelp"), controls, wide: true, ...question }, (found) => {
+    const key = [0, 0.25, 0.5, 0.75, 1].map((share) => h("span", { style: shade(share * most) }, number(share * most)));
+    const mean = h("span.mean", {}, t(model.unit ? "meanPerCharacter" : "meanPerWord", number(found.bits, 2)));
+    return [marked(message, found.table, shaded), h("p.key", {}, h("span.shades", {}, key), "bits", mean)];
+  });
 }
 
 function languages(message) {
@@ -288,15 +198,9 @@ function languages(message) {
     const codes = [...new Set(rows.map((row) => row.language))];
     const tint = (code) => ({ "--tint": COLOURS[codes.indexOf(code) % COLOURS.length] });
     const tipOf = (row) => t("confidence", languageName(row.language), percent(row.confidence));
-    return [
-      marked(message, rows, (row, own) =>
-        h("span.tinted", { style: tint(row.language), lang: row.language, dir: "auto", "data-tip": tipOf(row) }, own),
-      ),
-      h(
-        "p.key",
-        {},
-        codes.map((code) => h("span.tinted", { style: tint(code) }, languageName(code))),
-      ),
-    ];
+    const tinted = (row, own) =>
+      h("span.tinted", { style: tint(row.language), lang: row.language, dir: "auto", "data-tip": tipOf(row) }, own);
+    const key = codes.map((code) => h("span.tinted", { style: tint(code) }, languageName(code)));
+    return [marked(message, rows, tinted), h("p.key", {}, key)];
   });
 }

@@ -1,5 +1,6 @@
 // The one filter that applies to every view, and the bar that shows it.
 
+import { labelled, toDocument } from "./controls.js";
 import {
   corpus,
   documentName,
@@ -12,21 +13,18 @@ import {
   titleField,
   usefulFields,
 } from "./corpus.js";
-import { toDocument } from "./controls.js";
 import { h, nodes } from "./dom.js";
 import { number, t } from "./i18n.js";
-import { dialog } from "./panel.js";
+import { dialog, note } from "./panel.js";
 import { conditions, go, href } from "./state.js";
 
 /** `summary` is that of the documents that pass, and `chosen` the row of the chosen document. */
 export function filterBar(summary, chosen) {
-  const chip = (content, changes) =>
-    h(
-      "span.chip",
-      {},
-      content,
-      h("a.remove", { href: href(changes), "aria-label": t("remove", content.textContent) }, "×"),
-    );
+  function chip(content, changes) {
+    const remove = h("a.remove", { href: href(changes), "aria-label": t("remove", content.textContent) }, "×");
+    return h("span.chip", {}, content, remove);
+  }
+  const link = chosen && h("a", { href: toDocument(chosen["@number"]), dir: "auto" }, documentName(chosen));
   const others = (condition) => conditions().filter((each) => each !== condition);
   const total = corpus.summary.documents;
   const size =
@@ -37,17 +35,7 @@ export function filterBar(summary, chosen) {
     h("button", { id: "filter", onclick: askForCondition }, t("addFilter")),
     conditions().map((each) => chip(h("bdi", { title: each }, readable(each)), { where: others(each) })),
     size && h("span.size", { role: "status" }, size),
-    chosen &&
-      h(
-        "span.chosen",
-        {},
-        t("document"),
-        chip(h("a", { href: toDocument(chosen["@number"]), dir: "auto" }, documentName(chosen)), {
-          doc: null,
-          only: null,
-          at: null,
-        }),
-      ),
+    chosen && h("span.chosen", {}, t("document"), chip(link, { doc: null, only: null, at: null })),
   );
 }
 
@@ -81,27 +69,28 @@ function askForCondition() {
   }
 
   fill();
-  const field = h("label.control", {}, h("span", {}, t("field")), menu);
+  const field = labelled(t("field"), menu);
   const form = h("form", { onsubmit }, field, values, h("div.actions", {}, h("button.primary", {}, t("apply"))));
   const box = dialog(t("filterTitle"), h("p.help", {}, t(usefulFields().length ? "filterHelp" : "noFieldsHelp")), form);
 }
+
+const valueAfter = (start) =>
+  conditions()
+    .find((each) => each.startsWith(start))
+    ?.slice(start.length);
 
 // Each kind of field gives its inputs, and a function that reads the conditions from them.
 
 function ticks(field) {
   const { values, size } = corpus.fields[field];
-  const now =
-    conditions()
-      .find((each) => each.startsWith(`${field} = `))
-      ?.slice(field.length + 3)
-      .split("|") ?? [];
+  const now = `|${valueAfter(`${field} = `) ?? ""}|`;
   const boxes = values.map(({ group }) =>
-    h("input", { type: "checkbox", value: quoted(group), checked: now.includes(quoted(group)) }),
+    h("input", { type: "checkbox", value: quoted(group), checked: now.includes(`|${quoted(group)}|`) }),
   );
   const label = ({ group, documents }, i) =>
     h("label.check", {}, boxes[i], h("bdi", {}, groupName(field, group)), h("small", {}, number(documents)));
   const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
-  const rest = size > values.length && h("p.note", {}, t("firstValues", values.length));
+  const rest = size > values.length && note(t("firstValues", values.length));
   return [
     [h("div.ticks", {}, values.map(label)), rest],
     () => (ticked().length ? [`${field} = ${ticked().join("|")}`] : []),
@@ -110,18 +99,17 @@ function ticks(field) {
 
 function bounds(field) {
   const starts = [`${field} >= `, `${field} <= `];
-  const now = (start) =>
-    conditions()
-      .find((each) => each.startsWith(start))
-      ?.slice(start.length);
-  const boxes = starts.map((start, i) => h("input", { type: "text", value: now(start), placeholder: range(field)[i] }));
-  const labels = ["from", "to"].map((key, i) => h("label.control", {}, h("span", {}, t(key)), boxes[i]));
+
+  const boxes = starts.map((start, i) =>
+    h("input", { type: "text", value: valueAfter(start), placeholder: range(field)[i] }),
+  );
+  const labels = ["from", "to"].map((key, i) => labelled(t(key), boxes[i]));
   const read = () => boxes.flatMap((box, i) => (box.value.trim() ? [starts[i] + box.value.trim()] : []));
   return [h("div.toolbar", {}, labels), read];
 }
 
 function written() {
   const box = h("input", { type: "text", placeholder: "@number < 10" });
-  const label = h("label.control", {}, h("span", {}, t("condition")), box);
-  return [[label, h("p.note", {}, t("conditionHelp"))], () => (box.value.trim() ? [box.value.trim()] : [])];
+  const label = labelled(t("condition"), box);
+  return [[label, note(t("conditionHelp"))], () => (box.value.trim() ? [box.value.trim()] : [])];
 }

@@ -19,6 +19,9 @@ export function t(key, ...values) {
   });
 }
 
+/** The same, for a message that there may not be. */
+export const maybe = (key, ...values) => key in STRINGS && t(key, ...values);
+
 const formats = new Map();
 
 function formatted(value, options) {

@@ -2,84 +2,71 @@
 
 import { ask } from "./api.js";
 import { labelledDots } from "./charts.js";
-import { select, toDocument, toolbar } from "./controls.js";
-import { conditionsFor, documentName, groupName, groupingName, groupings, isOrdered, namingFields } from "./corpus.js";
+import { isChosen, select, toDocument, toolbar } from "./controls.js";
+import { documentName, groupName, groupingName, groupings, isOrdered, namingFields, narrowedTo } from "./corpus.js";
 import { h, s } from "./dom.js";
 import { percent, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
-import { chosen, conditions, href, whole } from "./state.js";
+import { chosen, href } from "./state.js";
 import {
   BLUE,
   COLOURS,
   GREY,
-  INK,
   MARK,
+  RED,
   RULE,
   blend,
+  circle,
   extent,
   figure,
   fitted,
   legend,
   line,
   mark,
+  path,
+  rect,
   scale,
   text,
   textWidth,
+  upright,
 } from "./svg.js";
 
 const MEASURES = ["cosine-delta", "burrows-delta", "jensen-shannon"];
 const MOST_LEAVES = 500;
 const MOST_IN_LEGEND = 30;
-const SEQUENCE = [
-  [37, 99, 168],
-  [27, 138, 90],
-  [168, 112, 0],
-  [194, 39, 59],
-];
+const SEQUENCE = [BLUE, "#1b8a5a", "#a87000", RED];
 
 export async function map(summary) {
-  if (summary.documents < 3) return notice(t("tooFew"), h("p", {}, t("tooFewHelp")));
+  if (summary.documents < 3) return notice("tooFew");
   const ways = [...(summary.documents <= MOST_LEAVES ? [null] : []), ...groupings()];
-  const tooMany = notice(t("tooMany"), h("p", {}, t("tooManyHelp", MOST_LEAVES)));
+  const tooMany = notice("tooMany", MOST_LEAVES);
   if (!ways.length) return tooMany;
   const [by, measure] = [chosen("by", ways), chosen("measure", MEASURES)];
-  const color = chosen("color", [...groupings().filter((each) => each !== "@file"), "@language"]);
-  const named = (each) => [each, each ? groupingName(each) : t("documents")];
+  const colors = [...new Set([...groupings(), "@language"])].filter((each) => each !== "@file");
+  const color = chosen("color", colors);
+  const nameOf = (each) => (each ? groupingName(each) : t("documents"));
   const controls = toolbar(
-    ways.length > 1 && select(t("show"), "by", by, ways.map(named)),
-    !by &&
-      select(
-        t("colourBy"),
-        "color",
-        color,
-        [...new Set([...groupings(), "@language"])].filter((each) => each !== "@file").map(named),
-      ),
-    select(
-      t("distance"),
-      "measure",
-      measure,
-      MEASURES.map((each) => [each, t(each)]),
-    ),
+    ways.length > 1 && select(t("show"), "by", by, ways, nameOf),
+    !by && select(t("colourBy"), "color", color, colors, nameOf),
+    select(t("distance"), "measure", measure, MEASURES, t),
   );
   if (by && (await ask("groups", { by, k: MOST_LEAVES + 1 })).result.table.length > MOST_LEAVES)
     return [controls, tooMany];
   const question = by
     ? { name: "group_distances", given: { measure, by } }
     : { name: "document_distances", given: { measure, color, fields: namingFields() } };
-  return panel(
-    { title: t("mapTitle"), help: t("mapHelp"), controls, wide: true, download: {}, ...question },
-    (found) => {
-      const [leaves, key] = by ? [groupLeaves(found, by), []] : documentLeaves(found, color);
-      return h("div.split.tree-first", {}, tree(found.tree, leaves), h("div.sticky", {}, textMap(found, leaves, key)));
-    },
-  );
+  const titles = { title: t("mapTitle"), help: t("mapHelp") };
+  return panel({ ...titles, controls, wide: true, download: {}, ...question }, (found) => {
+    const [leaves, key] = by ? [groupLeaves(found, by), []] : documentLeaves(found, color);
+    return h("div.split.tree-first", {}, tree(found.tree, leaves), h("div.sticky", {}, textMap(found, leaves, key)));
+  });
 }
 
 const groupLeaves = ({ table }, by) =>
   table.map(({ id, neighbour }) => ({
     label: groupName(by, id),
     colour: BLUE,
-    href: href({ view: null, where: [...conditions(), ...conditionsFor(by, id)] }),
+    href: href({ view: null, where: narrowedTo(by, id) }),
     tip: t("nearest", groupName(by, id), groupName(by, neighbour)),
   }));
 
@@ -99,7 +86,7 @@ function documentLeaves({ documents, colors, table }, color) {
       label,
       group: group !== label && group,
       colour: colours.get(colors[i]) ?? GREY,
-      current: row["@number"] === whole("doc"),
+      current: isChosen(row),
       href: toDocument(row["@number"]),
       tip: t("nearest", group ? `${label} (${group})` : label, names.get(table[i].neighbour)),
     };
@@ -107,7 +94,7 @@ function documentLeaves({ documents, colors, table }, color) {
   const every = isOrdered(color) ? Math.ceil(values.length / 10) : 1;
   const listed = values.filter((_, i) => i % every === 0);
   const key = listed.length > 1 && listed.length <= MOST_IN_LEGEND ? listed : [];
-  return [leaves, key.map((value) => [groupName(color, value), colours.get(value)])];
+  return [leaves, key.map((value) => ({ name: groupName(color, value), colour: colours.get(value) }))];
 }
 
 /** `joins` is SciPy's linkage: row i joins two earlier nodes, at a height, into node n + i. */
@@ -125,9 +112,9 @@ function tree(joins, leaves) {
       const shown = fitted(label, room - 21 - textWidth(after));
       return mark(
         link,
-        current && s("rect", { x: x.from + 7, y: y - 9, width: textWidth(shown) + 6, height: 18, rx: 3, fill: MARK }),
-        s("circle", { cx: x.from, cy: y, r: 3.5, fill: colour }),
-        text(x.from + 10, y, shown, "start", { fill: INK }),
+        current && rect(x.from + 7, y - 9, textWidth(shown) + 6, 18, MARK),
+        circle(x.from, y, 3.5, colour),
+        text(x.from + 10, y, shown),
         after && text(x.from + 18 + textWidth(shown), y, after, "start", { fill: colour, "font-size": 11 }),
       );
     }
@@ -142,15 +129,7 @@ function tree(joins, leaves) {
       const [first, second, height] = joins[node - leaves.length];
       const [a, b] = [drawn(first), drawn(second)];
       const here = { x: x(height), y: (a.y + b.y) / 2, colour: a.colour === b.colour ? a.colour : "#a3a8b0" };
-      for (const end of [a, b])
-        marks.unshift(
-          s("path", {
-            d: `M${here.x} ${here.y}V${end.y}H${end.x}`,
-            fill: "none",
-            stroke: end.colour,
-            "stroke-width": 1.3,
-          }),
-        );
+      for (const end of [a, b]) marks.unshift(path(`M${here.x} ${here.y}V${end.y}H${end.x}`, end.colour, 1.3));
       return here;
     }
 
@@ -163,35 +142,23 @@ function textMap({ places, shares }, leaves, key) {
   return figure("map", t("map"), (width) => {
     const [below, keyMarks] = legend(key, width - 24);
     const height = Math.min(width * 0.85, 520);
-    const [x, y] = [
-      [24, width - 1],
-      [height - 24, 1],
-    ].map((pixels, axis) => {
+    function along(axis, pixels) {
       const [low, high] = extent(places.map((place) => place[axis] ?? 0));
       const margin = (high - low) * 0.07 || 1;
       return scale([low - margin, high + margin], pixels);
-    });
+    }
+    const [x, y] = [along(0, [24, width - 1]), along(1, [height - 24, 1])];
     const points = leaves.map((leaf, i) => ({ ...leaf, x: x(places[i][0]), y: y(places[i][1] ?? 0) }));
     const title = (axis) => t("axis", axis + 1, percent(shares[axis] ?? 0));
-    return [
-      height + below + 8,
-      [
-        s("rect", {
-          x: x.from,
-          y: y.to,
-          width: x.to - x.from,
-          height: y.from - y.to,
-          rx: 4,
-          fill: "none",
-          stroke: RULE,
-        }),
-        line(x(0), y.from, x(0), y.to),
-        line(x.from, y(0), x.to, y(0)),
-        text((x.from + x.to) / 2, height - 10, title(0), "middle", { fill: GREY }),
-        text(8, height / 2, title(1), "middle", { fill: GREY, transform: `rotate(-90 8 ${height / 2})` }),
-        labelledDots(points, x, { from: y.from, to: y.to + 9 }, { radius: 4.5 }),
-        s("g", { transform: `translate(24 ${height + 8})` }, keyMarks),
-      ],
+    const marks = [
+      rect(x.from, y.to, x.to - x.from, y.from - y.to, "none", { stroke: RULE }),
+      line(x(0), y.from, x(0), y.to),
+      line(x.from, y(0), x.to, y(0)),
+      text((x.from + x.to) / 2, height - 10, title(0), "middle", { fill: GREY }),
+      upright(height / 2, title(1)),
+      labelledDots(points, x, { from: y.from, to: y.to + 9 }, { radius: 4.5 }),
+      s("g", { transform: `translate(24 ${height + 8})` }, keyMarks),
     ];
+    return [height + below + 8, marks];
   });
 }

@@ -1,9 +1,8 @@
 // What the corpus is, what it is about, and its documents.
 
 import { bars } from "./charts.js";
-import { documentLink, more, select, toolbar, wordLink } from "./controls.js";
+import { cloud, documentLink, more, select, toolbar } from "./controls.js";
 import {
-  conditionsFor,
   corpus,
   fieldName,
   groupName,
@@ -11,26 +10,18 @@ import {
   groupings,
   isNumeric,
   namingFields,
+  narrowedTo,
   titleField,
   usefulFields,
 } from "./corpus.js";
-import { h, roving } from "./dom.js";
+import { h } from "./dom.js";
 import { languageName, number, percent, rounded, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
-import { chosen, conditions, href, whole } from "./state.js";
+import { note, notice, panel } from "./panel.js";
+import { chosen, href, whole } from "./state.js";
 import { BLUE, figure } from "./svg.js";
-import { figures, sorting, table } from "./table.js";
+import { measures, sorting, table } from "./table.js";
 
 const MOST_BARS = 60;
-
-export const measures = () => [
-  figures("words", 0, { bar: true }),
-  figures("vocabulary"),
-  figures("sentences"),
-  figures("entropy", 2),
-  figures("mattr", 3),
-  figures("lix", 1),
-];
 
 export const overview = () => [summary(), about(), makeUp(), documents()];
 
@@ -55,52 +46,29 @@ function summary() {
   });
 }
 
-export function cloud(rows, weightOf, tipOf, largest = 2.3) {
-  const most = Math.max(...rows.map(weightOf));
-  const size = (row) => ({ "font-size": `${0.8 + (largest - 0.8) * (weightOf(row) / most) ** 0.8}rem` });
-  return roving(
-    h(
-      "p.cloud",
-      { dir: "auto" },
-      rows.map((row) => wordLink(row.term, { dir: null, style: size(row), "data-tip": tipOf(row) })),
-    ),
-  );
-}
-
 function about() {
   const tipOf = (row) => t("aboutTip", rounded(row.per_million), rounded(row.language_per_million));
-  return panel(
-    { title: t("about"), help: t("aboutHelp"), name: "about", download: {}, wide: !groupings().length },
-    (rows) =>
-      rows.length ? cloud(rows, (row) => row.weight, tipOf) : notice(t("noSubjects"), h("p", {}, t("noSubjectsHelp"))),
+  const question = { name: "about", download: {}, wide: !groupings().length };
+  return panel({ title: t("about"), help: t("aboutHelp"), ...question }, (rows) =>
+    rows.length ? cloud(rows, "weight", tipOf) : notice("noSubjects"),
   );
 }
 
 function makeUp() {
   const by = chosen("by", groupings());
   if (!by) return null;
-  const controls = toolbar(
-    select(
-      t("wordsBy"),
-      "by",
-      by,
-      groupings().map((each) => [each, groupingName(each)]),
-    ),
-  );
+  const controls = toolbar(select(t("wordsBy"), "by", by, groupings(), groupingName));
   const question = { name: "groups", given: { by, k: MOST_BARS }, download: { k: null } };
   return panel({ title: t("makeUp"), controls, ...question }, ({ table: rows }) => {
-    if (!rows.length) return notice(t("noValues"));
+    if (!rows.length) return notice("noValues");
     const points = rows.map(({ group, documents, words }) => ({
       value: words,
       tip: t("groupTip", groupName(by, group), documents, words),
-      href: href({ where: [...new Set([...conditions(), ...conditionsFor(by, group)])] }),
+      href: href({ where: narrowedTo(by, group) }),
     }));
     const labels = rows.map(({ group }) => groupName(by, group));
     const chart = figure("groups", t("makeUp"), (width) => bars(width, labels, [{ colour: BLUE, points }], t("words")));
-    return [
-      h("div.scroller.short", {}, chart),
-      rows.length === MOST_BARS && h("p.note", {}, t("firstValues", MOST_BARS)),
-    ];
+    return [h("div.scroller.short", {}, chart), rows.length === MOST_BARS && note(t("firstValues", MOST_BARS))];
   });
 }
 
@@ -119,10 +87,7 @@ function documents() {
     })),
     ...measures(),
   ];
-  const { key: sort, descending } = sorting(
-    "documents",
-    columns.map(({ key }) => key),
-  ) ?? { key: "@number", descending: false };
+  const { key: sort, descending } = sorting("documents", columns) ?? { key: "@number", descending: false };
   const k = whole("rows", 100);
   const given = { fields: [...namingFields(), ...fields], sort, descending, k };
   return panel({ title: t("documents"), name: "documents", given, download: { k: null }, wide: true }, (found) => [

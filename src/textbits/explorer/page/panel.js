@@ -2,14 +2,19 @@
 
 import { Refusal, ask, csv, filtered } from "./api.js";
 import { h, nodes, save } from "./dom.js";
-import { t } from "./i18n.js";
+import { maybe, t } from "./i18n.js";
 import { svgFile } from "./svg.js";
 
 /** The panels that are still waiting, as promises. */
 export const waiting = new Set();
 
-/** An empty state: what there is not, and what to do about it. */
-export const notice = (title, ...details) => h("div.notice", { role: "status" }, h("h3", {}, title), details);
+/** An empty state: what there is not, and what to do about it, which is the key's Help. */
+export function notice(key, value, ...details) {
+  const help = maybe(`${key}Help`, value);
+  return h("div.notice", { role: "status" }, h("h3", {}, t(key, value)), help && h("p", {}, help), details);
+}
+
+export const note = (text) => h("p.note", {}, text);
 
 export function failure(error) {
   const gone = error instanceof TypeError && /fetch|network|load/i.test(error.message);
@@ -24,11 +29,8 @@ export function failure(error) {
  */
 export function panel({ title, help, name, given = {}, scope = filtered(), download, controls, wide }, draw) {
   const tools = h("div.tools");
-  const body = h(
-    "div.body",
-    {},
-    h("div.skeleton", { role: "status", "aria-label": t("loading") }, h("i"), h("i"), h("i")),
-  );
+  const skeleton = h("div.skeleton", { role: "status", "aria-label": t("loading") }, h("i"), h("i"), h("i"));
+  const body = h("div.body", {}, skeleton);
   const section = h(
     "section.panel",
     { class: wide && "wide", "aria-busy": "true", "data-panel": name },

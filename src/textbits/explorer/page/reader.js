@@ -1,36 +1,32 @@
 // One document, a page at a time, with the term marked.
 
-import { ownText, termChooser, toWord, toolbar } from "./controls.js";
-import { ask } from "./api.js";
+import { documentRow } from "./api.js";
+import { cloud, keyTip, ownText, termChooser, toWord, toolbar } from "./controls.js";
 import { corpus, documentName, fieldName, groupName } from "./corpus.js";
 import { h, s } from "./dom.js";
-import { percent, rounded, t } from "./i18n.js";
-import { cloud, measures } from "./overview.js";
+import { percent, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
 import { go, href, term, whole } from "./state.js";
+import { measures } from "./table.js";
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
 export async function reader() {
   const document = whole("doc", corpus.summary.documents === 1 ? 0 : null);
   if (document === null) {
-    return notice(
-      t("noDocument"),
-      h("p", {}, t("noDocumentHelp")),
-      h("a.button", { href: href({ view: null }) }, t("seeDocuments")),
-    );
+    return notice("noDocument", null, h("a.button", { href: href({ view: null }) }, t("seeDocuments")));
   }
-  const [row] = (await ask("document", { document }, {})).result;
+  const row = await documentRow(document);
   const at = whole("at");
   const question = { name: "passage", given: { document, at: at ?? 0, term: term() }, scope: {} };
   const text = panel(
     { title: h("bdi", {}, documentName(row)), controls: termChooser() && toolbar(termChooser()), ...question },
-    (page) => (page.length ? [position(page, at), pageText(page, at), turning(page)] : notice(t("emptyDocument"))),
+    (page) => (page.length ? [position(page, at), pageText(page, at), turning(page)] : notice("emptyDocument")),
   );
   return [text, h("aside", {}, facts(document), corpus.summary.documents > 1 && row.words > 0 && ownWords(document))];
 }
 
-const step = (id, at, label) => h("button", { id, disabled: at == null, onclick: () => go({ at }) }, label);
+const step = (id, at) => h("button", { id, disabled: at == null, onclick: () => go({ at }) }, t(id));
 
 /** Where the page lies in the document, among the matches. */
 function position({ start, end, length, matches }, at) {
@@ -41,43 +37,25 @@ function position({ start, end, length, matches }, at) {
     s("path", { d: [...places].map((x) => `M${x} 2v6`).join("") }),
   );
   const onchange = (event) => go({ at: Math.round(event.target.value * length) });
-  const slider = h("input", {
-    id: "at",
-    type: "range",
-    min: 0,
-    max: 1,
-    step: "any",
-    value: (at ?? start) / length,
-    "aria-label": t("position"),
-    onchange,
-  });
+  const range = { type: "range", min: 0, max: 1, step: "any", value: (at ?? start) / length };
+  const slider = h("input", { id: "at", ...range, "aria-label": t("position"), onchange });
   const here = matches.indexOf(at);
   const found = here < 0 ? t("matchesHere", matches.length, term()) : t("nthMatch", here + 1, matches.length, term());
-  const previous = step(
-    "previous-match",
-    matches.findLast((match) => match < (at ?? start)),
-    t("previousMatch"),
-  );
-  const next = step(
-    "next-match",
-    matches.find((match) => match > (at ?? start - 1)),
-    t("nextMatch"),
-  );
+  const before = matches.findLast((match) => match < (at ?? start));
+  const after = matches.find((match) => match > (at ?? start - 1));
   return h(
     "div.position",
     {},
     (start > 0 || end < length) && h("div.strip", {}, strip, slider),
-    term() && h("div.turning", {}, previous, h("span", {}, found), next),
+    term() && h("div.turning", {}, step("previousMatch", before), h("span", {}, found), step("nextMatch", after)),
   );
 }
 
 function pageText({ pieces }, at) {
   const paragraphs = [h("p", ownText())];
   // In a file whose lines are wrapped, only a blank line ends a paragraph.
-  const lines = pieces
-    .map((piece) => piece.text)
-    .join("")
-    .split("\n");
+  const all = pieces.map((piece) => piece.text).join("");
+  const lines = all.split("\n");
   const wrapped = lines.length > 8 && lines.every((line) => line.length <= 90) && lines.some((line) => !line.trim());
   for (const { start, text, is_match } of pieces) {
     if (is_match) paragraphs.at(-1).append(h("mark", { class: start === at && "current" }, text));
@@ -94,15 +72,10 @@ function pageText({ pieces }, at) {
   return h("article", { class: wrapped && "wrapped", onclick }, paragraphs);
 }
 
-const turning = ({ start, end, length }) =>
-  (start > 0 || end < length) &&
-  h(
-    "div.turning",
-    {},
-    step("previous-page", start ? start - 1 : null, t("previousPage")),
-    h("span", {}, percent(end / length)),
-    step("next-page", end < length ? end : null, t("nextPage")),
-  );
+function turning({ start, end, length }) {
+  const [back, on] = [step("previousPage", start ? start - 1 : null), step("nextPage", end < length ? end : null)];
+  return (start > 0 || end < length) && h("div.turning", {}, back, h("span", {}, percent(end / length)), on);
+}
 
 function facts(document) {
   const hasFile = Object.keys(corpus.fields).some((field) => /^(file|path|fichier)/i.test(field));
@@ -119,9 +92,8 @@ function facts(document) {
 }
 
 function ownWords(number) {
-  const tipOf = (row) => t("keyTip", rounded(row.per_million), rounded(row.rest_per_million));
   const question = { name: "document_words", given: { number }, scope: {}, download: {} };
   return panel({ title: t("ownWords"), help: t("ownWordsHelp"), ...question }, (rows) =>
-    cloud(rows, (row) => row.bits, tipOf, 1.6),
+    cloud(rows, "bits", keyTip, 1.6),
   );
 }

@@ -196,7 +196,7 @@ export const STRINGS = {
   sort_match: ["Match", "Occurrence"],
   sort_right: ["Words after", "Mots après"],
   noTerm: ["Follow a word to its contexts", "Suivez un mot dans ses contextes"],
-  noTermHelp: [
+  invitation: [
     "Type in the box above, choose a word in any view, or try one of these.",
     "Écrivez dans le champ du haut, choisissez un mot dans une autre vue, ou essayez ceci.",
   ],
@@ -297,6 +297,7 @@ export const STRINGS = {
     "Les mots qu’il emploie plus que tous les autres. Exigez plusieurs documents pour écarter les noms d’un seul livre.",
   ],
   foundIn: ["Found in at least", "Présents dans au moins"],
+  noKeyWords: ["No word stands out", "Aucun mot ne ressort"],
   noKeyWordsHelp: [
     "No group has that many documents in which a word stands out.",
     "Aucun groupe n’a autant de documents où un mot ressorte.",
@@ -331,8 +332,8 @@ export const STRINGS = {
 
   // Course
   learnFrom: ["Learn from", "Apprendre sur"],
-  thisCorpus: ["This corpus", "Ce corpus"],
-  myText: ["A text of mine", "Mon propre texte"],
+  source_corpus: ["This corpus", "Ce corpus"],
+  source_text: ["A text of mine", "Mon propre texte"],
   pasteHere: ["Paste a text here", "Collez un texte ici"],
   useText: ["Use this text", "Utiliser ce texte"],
   atMost: ["Up to {0|character|characters}", "Jusqu’à {0|caractère|caractères}"],
@@ -376,7 +377,7 @@ export const STRINGS = {
     "Une promenade sur la chaîne. À l’ordre 1, chaque symbole est tiré seul ; à l’ordre 4, il dépend des trois précédents.",
   ],
   symbols: ["Symbols", "Symboles"],
-  characters: ["Characters", "Caractères"],
+  chars: ["Characters", "Caractères"],
   order: ["Order", "Ordre"],
   again: ["Draw again", "Tirer à nouveau"],
   surprisal: ["5. Surprise", "5. La surprise"],

@@ -4,29 +4,9 @@ import { h, roving, s } from "./dom.js";
 import { rounded } from "./i18n.js";
 
 export const [INK, GREY, RULE, MARK] = ["#1d2733", "#626b78", "#e7e4dd", "#fbdf9d"];
-export const COLOURS = [
-  "#2563a8",
-  "#c75f10",
-  "#1b8a5a",
-  "#c2273b",
-  "#7b4fb5",
-  "#8a5a2b",
-  "#c23f92",
-  "#0c8496",
-  "#737800",
-  "#44506b",
-  "#5b1a6e",
-  "#14502e",
-  "#8f1d3f",
-  "#a87b00",
-  "#12306b",
-  "#4d8a12",
-  "#d1483a",
-  "#5a62d6",
-  "#5c3a12",
-  "#0b5c63",
-];
-export const [BLUE, ORANGE] = COLOURS;
+export const COLOURS = `#2563a8 #c75f10 #1b8a5a #c2273b #7b4fb5 #8a5a2b #c23f92 #0c8496 #737800 #44506b
+  #5b1a6e #14502e #8f1d3f #a87b00 #12306b #4d8a12 #d1483a #5a62d6 #5c3a12 #0b5c63`.split(/\s+/);
+export const [BLUE, ORANGE, , RED] = COLOURS;
 
 const FONT = 'system-ui, "Segoe UI", "Noto Sans", sans-serif';
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
@@ -72,6 +52,14 @@ export function fitted(text, width) {
 export const text = (x, y, content, anchor = "start", more = {}) =>
   s("text", { x, y: y + 4, "text-anchor": anchor, ...more }, content);
 
+/** The text of an axis, at a value, and up its left edge. */
+export const tick = (x, y, content, anchor = "middle", size = 11) =>
+  text(x, y, content, anchor, { fill: GREY, "font-size": size });
+export const upright = (y, content) => text(8, y, content, "middle", { fill: GREY, transform: `rotate(-90 8 ${y})` });
+
+export const rect = (x, y, width, height, fill, more = {}) => s("rect", { x, y, width, height, rx: 2, fill, ...more });
+export const circle = (cx, cy, r, fill, more = {}) => s("circle", { cx, cy, r, fill, ...more });
+export const path = (d, stroke, width) => s("path", { d, fill: "none", stroke, "stroke-width": width });
 export const line = (x1, y1, x2, y2, stroke = RULE, more = {}) => s("line", { x1, y1, x2, y2, stroke, ...more });
 
 /** Marks with a tooltip, which are a link if there is somewhere to go. */
@@ -86,7 +74,7 @@ export function scale([low, high], [from, to], { log = false, ticks = 5 } = {}) 
   const warp = log ? Math.log10 : (value) => value;
   const place = (value) => from + ((warp(value) - warp(low)) / (warp(high) - warp(low))) * (to - from);
   const candidates = log ? logTicks(low, high) : linearTicks(low, high, ticks);
-  return Object.assign(place, { from, to, ticks: candidates.filter((tick) => tick >= low && tick <= high) });
+  return Object.assign(place, { from, to, ticks: candidates.filter((value) => value >= low && value <= high) });
 }
 
 function linearTicks(low, high, wanted) {
@@ -104,39 +92,33 @@ export const MARGIN = { left: 62, right: 14, top: 12, bottom: 44 };
 
 /** Grid lines, numbers and titles. An axis with no `ticks` has only its title. */
 export function axes(x, y, xTitle, yTitle) {
-  const grey = { fill: GREY, "font-size": 11 };
-  const middle = (y.from + y.to) / 2;
   return [
-    x.ticks.map((tick) => [
-      line(x(tick), y.from, x(tick), y.to),
-      text(x(tick), y.from + 13, rounded(tick), "middle", grey),
-    ]),
-    y.ticks.map((tick) => [
-      line(x.from, y(tick), x.to, y(tick)),
-      text(x.from - 7, y(tick), rounded(tick), "end", grey),
-    ]),
+    x.ticks.map((value) => [line(x(value), y.from, x(value), y.to), tick(x(value), y.from + 13, rounded(value))]),
+    y.ticks.map((value) => [line(x.from, y(value), x.to, y(value)), tick(x.from - 7, y(value), rounded(value), "end")]),
     line(x.from, y.from, x.to, y.from, "#b9b5ab"),
-    text((x.from + x.to) / 2, y.from + 34, xTitle, "middle", { fill: GREY }),
-    text(8, middle, yTitle, "middle", { fill: GREY, transform: `rotate(-90 8 ${middle})` }),
+    tick((x.from + x.to) / 2, y.from + 34, xTitle, "middle", 12),
+    upright((y.from + y.to) / 2, yTitle),
   ];
 }
 
-/** [height, marks] for pairs of a label and a colour, in as many rows as they need. */
+/** [height, marks] for entries with a name and a colour, in as many rows as they need. */
 export function legend(entries, width) {
   let [x, y] = [0, 8];
-  const marks = entries.map(([name, fill]) => {
+  const marks = entries.map(({ name, colour: fill }) => {
     const label = fitted(name, 220);
     const room = textWidth(label) + 30;
     if (x && x + room > width) [x, y] = [0, y + 19];
     x += room;
-    return [s("circle", { cx: x - room + 5, cy: y, r: 4.5, fill }), text(x - room + 14, y, label)];
+    return [circle(x - room + 5, y, 4.5, fill), text(x - room + 14, y, label)];
   });
   return [entries.length ? y + 18 : 0, marks];
 }
 
-/** The colour at a share of the way through some colours, each given as [red, green, blue]. */
+/** The colour at a share of the way through some colours, each written as #rrggbb. */
 export function blend(stops, share) {
   const place = Math.min(Math.max(share, 0), 1) * (stops.length - 1);
   const i = Math.min(Math.floor(place), stops.length - 2);
-  return `rgb(${stops[i].map((from, part) => Math.round(from + (stops[i + 1][part] - from) * (place - i)))})`;
+  const parts = (colour) => colour.match(/\w\w/g).map((part) => parseInt(part, 16));
+  const [from, to] = [parts(stops[i]), parts(stops[i + 1])];
+  return `rgb(${from.map((part, n) => Math.round(part + (to[n] - part) * (place - i)))})`;
 }

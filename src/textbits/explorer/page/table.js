@@ -1,32 +1,34 @@
 // Sortable tables.
 
 import { h, roving } from "./dom.js";
-import { language, number, t } from "./i18n.js";
+import { language, maybe, number, t } from "./i18n.js";
 import { get, go } from "./state.js";
-import { STRINGS } from "./strings.js";
 
 /** A column of numbers, under its usual heading. With `bar`, each has a bar as long as it is large. */
 export const figures = (key, digits = 0, more = {}) => ({
   key,
   label: t(key),
-  hint: STRINGS[`${key}Hint`] && t(`${key}Hint`),
+  hint: maybe(`${key}Hint`),
   numeric: true,
   cell: (row) => number(row[key], digits),
   ...more,
 });
 
+/** What `describe` measures of a document. */
+export const measures = () => [
+  figures("words", 0, { bar: true }),
+  ...Object.entries({ vocabulary: 0, sentences: 0, entropy: 2, mattr: 3, lix: 1 }).map((each) => figures(...each)),
+];
+
 /** How the table of this name is sorted: by a column, which a minus in the address reverses. */
-export function sorting(name, keys) {
+export function sorting(name, columns) {
   const [, minus, key] = get(`sort-${name}`, "").match(/^(-?)(.*)$/s);
-  return keys.includes(key) ? { key, descending: !!minus } : null;
+  return columns.some((column) => column.key === key) ? { key, descending: !!minus } : null;
 }
 
 /** `columns` have a key, a label and a `cell` function. Rows that the server sorted are `inOrder`. */
 export function table(name, columns, rows, { inOrder = false, tall = false } = {}) {
-  const sort = sorting(
-    name,
-    columns.map((column) => column.key),
-  );
+  const sort = sorting(name, columns);
   const ordered = sort && !inOrder ? rows.toSorted(comparer(sort)) : rows;
 
   function heading({ key, label, hint, numeric }, i) {
@@ -41,27 +43,12 @@ export function table(name, columns, rows, { inOrder = false, tall = false } = {
   const cells = columns.map(({ key, cell, numeric, bar }) => {
     const largest = bar && rows.reduce((most, row) => Math.max(most, row[key]), 0);
     const length = (row) => ({ "--share": largest ? row[key] / largest : 0 });
-    return (row) =>
-      h(
-        "td",
-        { class: numeric && "numeric" },
-        bar ? h("div.bar", { style: length(row) }, h("span", {}, cell(row))) : cell(row),
-      );
+    const barred = (row) => h("div.bar", { style: length(row) }, h("span", {}, cell(row)));
+    return (row) => h("td", { class: numeric && "numeric" }, bar ? barred(row) : cell(row));
   });
-  const body = roving(
-    h(
-      "tbody",
-      {},
-      ordered.map((row) =>
-        h(
-          "tr",
-          {},
-          cells.map((cell) => cell(row)),
-        ),
-      ),
-    ),
-  );
-  const whole = h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), body);
+  const cellsOf = (row) => cells.map((cell) => cell(row));
+  const lines = ordered.map((row) => h("tr", {}, cellsOf(row)));
+  const whole = h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), roving(h("tbody", {}, lines)));
   return h("div.scroller", { id: `table-${name}`, class: tall && "tall" }, whole);
 }
 

@@ -1,14 +1,14 @@
 // Terms from group to group or along a text, and the words that keep them company.
 
-import { ask, filtered, narrowed } from "./api.js";
+import { documentRow, filtered, narrowed } from "./api.js";
 import { bars, lines } from "./charts.js";
 import { invitation } from "./contexts.js";
 import { more, onlyDocument, select, termChooser, toolbar, wordLink } from "./controls.js";
-import { conditionsFor, corpus, groupName, groupingName, groupings, isOrdered } from "./corpus.js";
+import { corpus, groupName, groupingName, groupings, isOrdered, narrowedTo } from "./corpus.js";
 import { h } from "./dom.js";
 import { number, percent, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
-import { chosen, conditions, href, term, terms, whole } from "./state.js";
+import { note, notice, panel } from "./panel.js";
+import { chosen, href, term, terms, whole } from "./state.js";
 import { COLOURS, figure } from "./svg.js";
 import { figures, table } from "./table.js";
 
@@ -18,99 +18,71 @@ const LONG_DOCUMENT = 500; // words, from which it has a trend of its own
 const MOST_GROUPS = 500;
 
 export async function trends() {
-  if (!term()) return invitation(t("noTrend"));
-  const row = whole("doc") != null && (await ask("document", { document: whole("doc") }, {})).result[0];
+  if (!term()) return invitation("noTrend");
+  const row = whole("doc") != null && (await documentRow(whole("doc")));
   return [trend(row && row.words >= LONG_DOCUMENT), collocates()];
 }
 
 function trend(hasLongDocument) {
-  const ways = [
-    ...(hasLongDocument ? [[ALONG_DOCUMENT, t("alongDocument")]] : []),
-    ...groupings()
-      .toSorted((a, b) => isOrdered(b) - isOrdered(a))
-      .map((by) => [by, groupingName(by)]),
-    [ALONG_CORPUS, t(corpus.summary.documents > 1 ? "alongCorpus" : "alongText")],
-  ];
-  const way = chosen(
-    "by",
-    ways.map(([value]) => value),
-  );
+  const names = {
+    [ALONG_DOCUMENT]: "alongDocument",
+    [ALONG_CORPUS]: corpus.summary.documents > 1 ? "alongCorpus" : "alongText",
+  };
+  const wayName = (way) => (Object.hasOwn(names, way) ? t(names[way]) : groupingName(way));
+  const ordered = groupings().toSorted((a, b) => isOrdered(b) - isOrdered(a));
+  const ways = [...(hasLongDocument ? [ALONG_DOCUMENT] : []), ...ordered, ALONG_CORPUS];
+  const way = chosen("by", ways);
   const by = [ALONG_DOCUMENT, ALONG_CORPUS].includes(way) ? null : way;
-  const axis = new Map(ways).get(way);
+  const axis = wayName(way);
   const given = { terms: terms(), by, parts: by ? null : PARTS };
   const scope = way === ALONG_DOCUMENT ? { document: whole("doc") } : filtered();
-  const controls = toolbar(select(t("across"), "by", way, ways));
+  const controls = toolbar(select(t("across"), "by", way, ways, wayName));
 
-  return panel(
-    {
-      title: t("trendOf", terms().join(", ")),
-      help: t("trendHelp"),
-      name: "trends",
-      given,
-      scope,
-      controls,
-      download: {},
-    },
-    (all) => {
-      if (!all.some((row) => row.count)) return notice(t("noMatch", terms().join(", ")), h("p", {}, t("noMatchHelp")));
-      const rows = all.slice(0, MOST_GROUPS * terms().length);
-      const groups = [...new Set(rows.map((row) => row.group))];
-      const nameOf = (group) => (by ? groupName(by, group) : percent(group / groups.length));
-      const leadsTo = (row) =>
-        by
-          ? href({
-              view: "contexts",
-              term: row.term,
-              only: null,
-              where: [...new Set([...conditions(), ...conditionsFor(by, row.group)])],
-            })
-          : href({ view: "contexts", term: row.term, only: way === ALONG_DOCUMENT ? 1 : null });
-      const point = (row) => ({
-        value: row.per_million,
-        tip: t("trendTip", row.term, nameOf(row.group), row.count, row.words),
-        href: row.count ? leadsTo(row) : null,
-      });
-      const series = terms().map((name, i) => ({
-        name,
-        colour: COLOURS[i % COLOURS.length],
-        points: rows.filter((row) => row.term === name).map(point),
-      }));
-      const places = groups.map((group, i) => (typeof group === "number" ? group : i));
-      const draw = (width) =>
-        groups.length > 2 && (!by || isOrdered(by))
-          ? lines(width, groups.map(nameOf), places, series, axis, t("perMillionWords"))
-          : bars(width, groups.map(nameOf), series, t("perMillionWords"));
-      const columns = [
-        { key: "group", label: by ? axis : t("upTo"), cell: (row) => h("bdi", {}, nameOf(row.group)) },
-        { key: "term", label: t("term"), cell: (row) => h("a.word", { href: leadsTo(row), dir: "auto" }, row.term) },
-        figures("count"),
-        figures("per_million", 1),
-        figures("words"),
-      ];
-      const rest = rows.length < all.length && h("p.note", {}, t("firstValues", MOST_GROUPS));
-      return [figure("trends", t("view_trends"), draw), rest, h("div.short", {}, table("trends", columns, rows))];
-    },
-  );
+  const question = { name: "trends", given, scope, download: {} };
+  return panel({ title: t("trendOf", terms().join(", ")), help: t("trendHelp"), controls, ...question }, (all) => {
+    if (!all.some((row) => row.count)) return notice("noMatch", terms().join(", "));
+    const rows = all.slice(0, MOST_GROUPS * terms().length);
+    const groups = [...new Set(rows.map((row) => row.group))];
+    const nameOf = (group) => (by ? groupName(by, group) : percent(group / groups.length));
+    const leadsTo = (row) =>
+      by
+        ? href({ view: "contexts", term: row.term, only: null, where: narrowedTo(by, row.group) })
+        : href({ view: "contexts", term: row.term, only: way === ALONG_DOCUMENT ? 1 : null });
+    const point = (row) => ({
+      value: row.per_million,
+      tip: t("trendTip", row.term, nameOf(row.group), row.count, row.words),
+      href: row.count ? leadsTo(row) : null,
+    });
+    const series = terms().map((name, i) => ({
+      name,
+      colour: COLOURS[i % COLOURS.length],
+      points: rows.filter((row) => row.term === name).map(point),
+    }));
+    const places = groups.map((group, i) => (typeof group === "number" ? group : i));
+    const draw = (width) =>
+      groups.length > 2 && (!by || isOrdered(by))
+        ? lines(width, groups.map(nameOf), places, series, axis, t("perMillionWords"))
+        : bars(width, groups.map(nameOf), series, t("perMillionWords"));
+    const columns = [
+      { key: "group", label: by ? axis : t("upTo"), cell: (row) => h("bdi", {}, nameOf(row.group)) },
+      { key: "term", label: t("term"), cell: (row) => h("a.word", { href: leadsTo(row), dir: "auto" }, row.term) },
+      figures("count"),
+      figures("per_million", 1),
+      figures("words"),
+    ];
+    const rest = rows.length < all.length && note(t("firstValues", MOST_GROUPS));
+    return [figure("trends", t("view_trends"), draw), rest, h("div.short", {}, table("trends", columns, rows))];
+  });
 }
 
 function collocates() {
   const MEASURES = ["logdice", "g2", "pmi"];
-  const WINDOWS = [5, 1, 2, 3, 10];
-  const [measure, window, k] = [chosen("measure", MEASURES), chosen("window", WINDOWS), whole("rows", 40)];
+  const WINDOWS = [1, 2, 3, 5, 10];
+  const [measure, window, k] = [chosen("measure", MEASURES), chosen("window", [5, ...WINDOWS]), whole("rows", 40)];
   const controls = toolbar(
     termChooser(),
-    select(
-      t("rankBy"),
-      "measure",
-      measure,
-      MEASURES.map((each) => [each, t(each)]),
-    ),
-    select(
-      t("window"),
-      "window",
-      window,
-      WINDOWS.toSorted((a, b) => a - b).map((n) => [n, `± ${t("nWords", n)}`]),
-    ),
+    select(t("rankBy"), "measure", measure, MEASURES, t),
+    select(t("window"), "window", window, WINDOWS, (n) => `± ${t("nWords", n)}`),
     onlyDocument(),
   );
   const columns = [
@@ -119,15 +91,9 @@ function collocates() {
     figures("count"),
     figures("expected", 1, { cell: (row) => (row.expected < 0.05 ? `< ${number(0.1, 1)}` : number(row.expected, 1)) }),
   ];
-  const question = {
-    name: "collocates",
-    given: { term: term(), measure, window, k },
-    scope: narrowed(),
-    download: { k: null },
-  };
+  const given = { term: term(), measure, window, k };
+  const question = { name: "collocates", given, scope: narrowed(), download: { k: null } };
   return panel({ title: t("collocatesOf", term()), help: t("collocatesHelp"), controls, ...question }, (rows) =>
-    rows.length
-      ? [table("collocates", columns, rows, { tall: true }), more(rows.length, k)]
-      : notice(t("noCollocates"), h("p", {}, t("noCollocatesHelp"))),
+    rows.length ? [table("collocates", columns, rows, { tall: true }), more(rows.length, k)] : notice("noCollocates"),
   );
 }

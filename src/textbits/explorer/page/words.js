@@ -14,13 +14,7 @@ import { figures, table } from "./table.js";
 export function words(summary) {
   const [order, k] = [chosen("order", [1, 2, 3]), whole("rows", 100)];
   const controls = toolbar(
-    segments(
-      t("length"),
-      "order",
-      order,
-      [1, 2, 3].map((n) => [n, t("nWords", n)]),
-      { rows: null },
-    ),
+    segments(t("length"), "order", order, [1, 2, 3], (n) => t("nWords", n), { rows: null }),
     textBox(t("containing"), "containing", t("containingExample")),
     checkbox(t("functionWords"), "all"),
     onlyDocument(),
@@ -36,7 +30,7 @@ export function words(summary) {
     ...(spreads ? [figures("documents"), figures("dispersion", 2)] : []),
   ];
   return panel({ title: t("wordsTitle"), help: t("wordsHelp"), controls, wide: true, ...question }, (rows) => {
-    if (!rows.length) return notice(t("noWords"), h("p", {}, t("noWordsHelp")));
+    if (!rows.length) return notice("noWords");
     const list = h("div", {}, table("words", columns, rows, { tall: true }), more(rows.length, k));
     return spreads ? h("div.split", {}, list, spread(rows.slice(0, 400))) : list;
   });
