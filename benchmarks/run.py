@@ -20,6 +20,7 @@ SCRIPTS = (
     "words",
     "filter",
     "duplicates",
+    "explorer",
 )
 
 
