@@ -64,3 +64,11 @@ def test_the_lines_of_a_page_are_scored_but_not_written(pages, put):
         tb.filter(lines, "refused", min_length=1)
     assert tb.filter(lines, "scored", scores_only=True).kept == 2 * pages
     assert tb.filter(list(map(Path, paths)), "whole", dedup=True).kept == pages
+
+
+def test_an_edit_finds_the_text_among_cells_that_resemble_it(put):
+    row = 'Re: to {0},"to {1}",to {1}\n'
+    path = put("a.csv", "title,copy,text\n" + row.format("ann@corp.org", "ann@corp.org"))
+    tb.filter(tb.read(path), "out", edit="mail")
+    expected = row.format("ann@corp.org", "name@example.com")
+    assert Path("out/kept/a.csv").read_text().endswith(expected)

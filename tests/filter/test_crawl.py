@@ -425,3 +425,12 @@ def test_a_classifier_with_several_labels_per_text(french, english):
     classifier = tb.Classifier.train(texts, labels)
     table = tb.filter(texts, classifier=classifier, label="fr")
     assert table.kept.tolist() == ["fr" in own for own in classifier.predict(texts)]
+
+
+def test_texts_in_memory_keep_their_fields_and_a_missing_value_is_no_duplicate(out, tmp_path):
+    records = [{"id": name, "text": f"by {name}", "url": None, "n": 1} for name in ("ann", "bob")]
+    tb.filter(pd.DataFrame(records).astype({"url": "string"}), out, dedup_field="url")
+    written = out / "kept/texts.jsonl"
+    assert list(map(json.loads, written.read_text().splitlines())) == records
+    tb.filter(tb.MemoryCorpus(tb.read(written)), tmp_path / "again", min_length=1)
+    assert (tmp_path / "again/kept/texts.jsonl").read_text() == written.read_text()

@@ -45,6 +45,11 @@ class Loaded(ABC):
 
     sources: Sequence[Any]  # the files that it came from
 
+    @property
+    @abstractmethod
+    def fields(self) -> list[str]:
+        """The names of the fields. Those that start with `@` are computed."""
+
     @abstractmethod
     def batches(self, fields: Sequence[str] = ()) -> Iterator[Batch]:
         """The documents, with these fields."""

@@ -189,9 +189,9 @@ def _in_csv(record: str, old: str, new: str) -> str:
     for line_end in ("\n", "\r\n"):
         before, after = (text.replace('"', '""').replace("\n", line_end) for text in (old, new))
         if f'"{before}"' in record:
-            return record.replace(f'"{before}"', f'"{after}"')
-    cell = rf"(?<![^,;|\t ]){re.escape(old)}(?![^,;|\t\r\n])"
-    return re.sub(cell, lambda _: new, record)
+            record = record.replace(f'"{before}"', f'"{after}"')
+    cell = rf"((?<![^,;|\t]) *){re.escape(old)}(?![^,;|\t\r\n])"
+    return re.sub(cell, lambda found: found[1] + new, record)
 
 
 def _in_table(batch: Batch, source: Source, texts: Strings, edited: Bools) -> Any:

@@ -22,7 +22,7 @@ import xxhash
 
 from textbits.core.arrays import Bools
 from textbits.core.cluster import Client
-from textbits.core.columns import as_list, is_table
+from textbits.core.columns import as_list, is_missing, is_table
 from textbits.core.errors import UsageError
 from textbits.core.formatting import json_lines
 from textbits.core.outputs import forget_inputs, scratch_folder
@@ -34,7 +34,7 @@ from textbits.corpus.batch import Batch
 from textbits.corpus.files import Corpus, read
 from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY, resolver
 from textbits.corpus.source import Source
-from textbits.corpus.texts import Batched, Texts, as_corpus, batches, map_on_threads
+from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus, batches, map_on_threads
 from textbits.corpus.urls import is_url
 from textbits.corpus.writing import output_name
 from textbits.jobs.filter.folder import Folder, digest_of
@@ -154,8 +154,9 @@ def inputs_of(
 ) -> Iterator[list[Input]]:
     """The inputs, in order. If they are to be `shared`, a cluster's workers can read them.
 
-    Of a table in memory, the `fields` are kept beside the text.
+    Texts in memory keep all their fields, which must include the `fields`.
     """
+    fields = [name for name in dict.fromkeys([*_fields_of(texts), *fields]) if name != "text"]
     corpus = as_corpus(texts := as_documents(texts, fields))
     if corpus is None:
         with _as_file(texts, fields) as file, file.open("rb") as stream:
@@ -266,8 +267,17 @@ def hashed(*values: object) -> str:
     return xxhash.xxh3_128_hexdigest(ascii(values).encode())
 
 
+def _fields_of(texts: Any) -> list[str]:
+    """The names of a frame's columns, or of the fields that a corpus in memory was read with."""
+    if isinstance(texts, Loaded):
+        return [name for name in texts.fields if not name.startswith("@")]
+    if is_table(texts):
+        return list(getattr(texts, "column_names", None) or getattr(texts, "columns", ()))
+    return []
+
+
 def _frame_batches(frame: Any, fields: Sequence[str]) -> Iterator[Batch]:
-    names = list(getattr(frame, "column_names", None) or getattr(frame, "columns", ()))
+    names = _fields_of(frame)
     for name in ("text", *fields):
         if name not in names:
             raise UsageError(f"The table has no column {name!r}. Rename one, or pass one column.")
@@ -297,8 +307,11 @@ def _as_file(texts: Texts, fields: Sequence[str]) -> Iterator[Path]:
         file = scratch / _TEXTS
         with file.open("wb") as lines:
             for batch in filter(len, map_on_threads(lambda batch: batch, texts, 1, fields)):
-                own = {"id": batch.id_column, "text": batch.texts}
-                lines.write(json_lines(own | batch.fields | own).data)
+                columns = {"id": batch.id_column, "text": batch.texts} | {
+                    str(name): [None if is_missing(value) else value for value in values]
+                    for name, values in batch.fields.items()
+                }
+                lines.write(json_lines(columns).data)
         yield file
 
 
