@@ -234,3 +234,15 @@ def test_a_url_in_a_path_becomes_no_local_folder(put):
         tb.filter(["some text"], Path("memory://ann:QQ1@bucket/out"), min_length=1)
     assert "QQ" not in str(error.value)
     assert not Path("memory:").exists()
+
+
+@pytest.mark.parametrize("start", ["", "http//", "http:/"])
+def test_a_url_with_a_mistyped_start_is_in_no_traceback(start):
+    url = f"{start}ann:hunter2@127.0.0.1:1/a.json?token=hunter2"
+    with pytest.raises(tb.TextbitsError) as raised:
+        tb.read(url)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+    if start:
+        with pytest.raises(tb.TextbitsError) as raised:
+            tb.quality(["a text"], thresholds=url)
+        assert "hunter2" not in "".join(traceback.format_exception(raised.value))

@@ -209,4 +209,7 @@ def test_each_message_has_both_languages_with_the_same_values(page):
     sources = "".join(
         file.read_text("utf-8") for file in (files("textbits.explorer") / "page").iterdir()
     )
-    assert set(re.findall(r'\b(?:t|figures|notice|invitation|step)\("([^"]+)"', sources)) <= strings.keys()
+    assert (
+        set(re.findall(r'\b(?:t|figures|notice|invitation|step)\("([^"]+)"', sources))
+        <= strings.keys()
+    )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
-from textbits.core.redaction import links
+from textbits.core.redaction import links, redact
 from textbits.corpus import foreign
 from textbits.corpus.formats import MAILDIR, format_by_name
 from textbits.corpus.source import extension
@@ -267,7 +267,9 @@ def _below(path: str, root: str) -> str:
 
 
 def _missing(path: str) -> TextbitsError:
-    if _WILDCARD.search(file_part(path)):
+    is_pattern = _WILDCARD.search(file_part(path))
+    path = redact(path, [path])  # it may be a URL that has lost its protocol
+    if is_pattern:
         return TextbitsError(f"No file matches {path}. Check the pattern.")
     if is_url(path):
         return TextbitsError(f"{path} does not exist, or access is refused. Check the URL.")

@@ -172,7 +172,7 @@ def _read(path: Path) -> Any:
         return {path.stem: _from_fineweb_2(found)} if is_fineweb_2 else found
     except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
         reason = " ".join(str(getattr(error, "strerror", None) or error).split())
-        raise TextbitsError(f"Cannot read thresholds from {path}: {reason}.") from error
+        raise TextbitsError(f"Cannot read thresholds from {path}: {reason}.") from None
 
 
 def _from_fineweb_2(config: dict[str, Any]) -> Thresholds:
