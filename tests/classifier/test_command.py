@@ -90,10 +90,11 @@ def test_an_inbox_is_learned_without_its_junk(run, paths, junk):
     assert set(tb.load("m.tb").predict(tb.read("ham/.spam"))) == {junk}
 
 
-def test_an_empty_maildir_is_called_so(run):
+@pytest.mark.parametrize("path", ["Junk", "Junk/cur"])
+def test_an_empty_maildir_is_called_so(run, path):
     for name in ("cur", "new"):
         Path("Junk", name).mkdir(parents=True)
-    assert "Junk is a Maildir with no messages" in run("learn saved.tb Junk --label spam").stderr
+    assert f"{path} has no messages" in run(f"learn saved.tb {path} --label spam").stderr
 
 
 def test_predict(run):

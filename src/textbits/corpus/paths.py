@@ -64,8 +64,9 @@ class Finder:
                 "Check the path and its permissions."
             ) from error
         if not found:
-            if not url and all(Path(path, name).is_dir() for name in MAILDIR):
-                raise TextbitsError(f"{path} is a Maildir with no messages. Check the path.")
+            top = Path(path).parent if Path(path).name in MAILDIR else Path(path)
+            if not url and all((top / name).is_dir() for name in MAILDIR):
+                raise TextbitsError(f"The mail folder {path} has no messages. Check the path.")
             kinds = {foreign.EXTENSIONS.get(extension(file)) for file in self.skipped}
             remedy = 'To read files with other extensions, add `format="text"`'
             if known := sorted(filter(None, kinds)):
