@@ -11,6 +11,7 @@ import numpy as np
 from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.intrinsics import at, scratch
 from textbits.core.jit import inline, kernel
+from textbits.core.string_ops import count_characters
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, encode, step_back
 from textbits.tokens.fast_scan import Stretch, fold, plain_characters, plain_words
@@ -84,8 +85,10 @@ def has_unspaced(texts: Strings, rules: Rules) -> bool:
 
 
 def character_places(data: U8, places: I64) -> I64:
-    """Turn byte offsets into `data` into numbers of characters from its start."""
-    return places - np.searchsorted(np.flatnonzero(data >> 6 == 2), places)
+    """Turn byte offsets into `data` into numbers of characters. It is quickest if they rise."""
+    found = np.empty(places.size, np.int64)
+    count_characters(data, np.zeros(len(found), np.int64), places.ravel(), found)
+    return found.reshape(places.shape)
 
 
 def characters(points: U32) -> Strings:
