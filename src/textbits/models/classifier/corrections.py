@@ -7,6 +7,7 @@ did not see, such as a new sender, counts as a new word; any other clue does not
 """
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +93,8 @@ def retract(state: State, texts: Strings) -> State:
 
 def keys_of(texts: Strings) -> U64:
     """A hash of each text, with its clues."""
-    each = (texts.slice(i, i + 1).data.tobytes() for i in range(len(texts)))
+    raw = texts.data.data
+    each = (raw[start:end] for start, end in pairwise(texts.offsets.tolist()))
     return np.fromiter(map(xxhash.xxh3_64_intdigest, each), np.uint64, len(texts))
 
 

@@ -176,9 +176,12 @@ def bits_per_token(levels: Sequence[F64], tokens: int) -> F64:
     """
     bits = np.zeros(tokens)
     for m, level in enumerate(levels):
-        ends = np.arange(len(level))
-        covered = np.minimum(ends, tokens - 1) - np.maximum(ends - m, 0) + 1
-        each = np.append(level / np.maximum(covered, 1), np.zeros(m))
+        # An n-gram has m + 1 tokens, unless it reaches over an end of the text.
+        edges = np.r_[: min(m, tokens), tokens : len(level)]
+        covered = np.minimum(edges, tokens - 1) - np.maximum(edges - m, 0) + 1
+        each = np.zeros(len(level) + m)
+        np.divide(level, m + 1, out=each[: len(level)])
+        each[edges] = level[edges] / np.maximum(covered, 1)
         for back in range(m + 1):
             bits += each[back : back + tokens]
     return bits
