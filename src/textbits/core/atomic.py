@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
+_BUFFER_BYTES = 8192  # if it is given, Python does not ask whether each file is a terminal
+
 
 @contextmanager
 def atomic_write(target: Path, mode: int) -> Iterator[BinaryIO]:
@@ -30,7 +32,7 @@ def atomic_write(target: Path, mode: int) -> Iterator[BinaryIO]:
 
 def create(path: StrPath, mode: int) -> BinaryIO:
     """A new file, which has `mode`, less the umask, from its first moment."""
-    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))
+    return open(path, "xb", _BUFFER_BYTES, opener=lambda name, flags: os.open(name, flags, mode))
 
 
 def sync(path: StrPath) -> None:

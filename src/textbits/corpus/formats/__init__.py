@@ -166,6 +166,15 @@ def settled(source: Source, wants_fields: bool = False, request: Request | None 
     return source if name == source.format else replace(source, format=name)
 
 
+def loaded(source: Source, request: Request) -> Source:
+    """A small file, read now, and settled too if its extension names its format."""
+    source = source.loaded()
+    if source.format or not (name := EXTENSIONS.get(extension(source.path))):
+        return source
+    known = settled(source, request=request)
+    return known if known.format == name else source  # else `parses` has to say so
+
+
 def module(source: Source) -> ModuleType:
     """The module for a settled source."""
     with web_extra():

@@ -206,9 +206,7 @@ def _one(data: U8) -> Strings:
 
 def encoder(source: Source, stream: Any) -> Callable[[Any], object]:
     """Start a text file as the source starts, and give a function that writes UTF-8 into it."""
-    encoding = source.encoding
-    with source.open() as original:
-        start = original.read(4)
+    encoding, start = source.encoding, source.first_bytes(4)
     for marked in _MARKS.get(encoding, [encoding]):
         if start.startswith(mark := "\ufeff".encode(marked, "ignore")) and mark:
             encoding = marked
@@ -222,7 +220,8 @@ def encoder(source: Source, stream: Any) -> Callable[[Any], object]:
 
 def chosen_records(batch: Batch, chosen: Bools) -> Strings:
     """The records of a text format where the mask holds."""
-    return take(batch.records, np.flatnonzero(chosen))
+    rows = chosen.nonzero()[0]
+    return batch.records if len(rows) == len(batch.records) else take(batch.records, rows)
 
 
 def copier(put: Callable[[Any], object]) -> AbstractContextManager[Write]:

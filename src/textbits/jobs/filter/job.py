@@ -16,7 +16,7 @@ from textbits.core.executor import imap
 from textbits.core.formatting import Columns, json_lines
 from textbits.core.progress import advance
 from textbits.core.table import Coded
-from textbits.corpus import shards
+from textbits.corpus import formats, shards
 from textbits.corpus.batch import BATCH_BYTES, Batch, Write, joined
 from textbits.corpus.files import Corpus
 from textbits.corpus.request import Request
@@ -65,7 +65,7 @@ class Job:
 
     @property
     def needs_survey(self) -> bool:
-        """Does a result depend on other documents? Then all are scored before any is written."""
+        """Does a verdict or an edit depend on other documents? Then all are scored first."""
         return self.rules.compares or bool(self.edits and self.edits.least_documents)
 
     def settings(self) -> str:
@@ -81,9 +81,9 @@ class Job:
             ids = _lines_of({"id": whole.id_column}, edges) if with_ids else repeat(None)
             return list(zip(map(_path, batches), rows, ids, strict=False))
 
-        task, with_ids = _loaded(task), bool(self.rules.of_kind(Sketches))
-        keys = {shard.source.path: shard.key for shard in task}
         request = _Quiet(self.rules.fields, _are_several(task))
+        task, with_ids = _loaded(task, request), bool(self.rules.of_kind(Sketches))
+        keys = {shard.source.path: shard.key for shard in task}
         self.hold.require()
         with store.writer(self.hold.folder, self.rules.measuring()) as writer:
             for path, rows, ids in self._map(scored, task, request):
@@ -99,14 +99,15 @@ class Job:
                 kept_lines(joined(batches).texts, store.scores_of(rows), duplicates, self.rules)
             ]
 
-        return list(self._recalled(kept, _loaded(task), _Quiet((), _are_several(task))))
+        request = _Quiet((), _are_several(task))
+        return list(self._recalled(kept, _loaded(task, request), request))
 
     def filter(self, task: Task) -> list[Receipt]:
         """Write the records and scores of each shard. Doing it twice gives the same files."""
-        task = _loaded(task)
-        by_path = {shard.source.path: shard for shard in task}
         fields = () if task[0].known else self.rules.fields
         request = Request(fields, self.layout.kept or _are_several(task))
+        task = _loaded(task, request)
+        by_path = {shard.source.path: shard for shard in task}
         examples = Examples(self.edits.masked if self.edits else None)
         self.hold.require()
         with ExitStack() as stack:
@@ -266,13 +267,13 @@ def _are_several(task: Task) -> bool:
     return len(task) > 1
 
 
-def _loaded(task: Task) -> Task:
-    """A tiny file is opened once, rather than to tell its format, by its reader, and by writers."""
+def _loaded(task: Task, request: Request) -> Task:
+    """Open each tiny file and tell its format once, for its reader and all its writers."""
 
     def loaded(shard: Shard) -> Shard:
         if shard.input.size < _TINY_BYTES // 2 and not shard.source.url:
             with suppress(TextbitsError):  # which is explained when the file is read
-                return shard._replace(source=shard.source.loaded())
+                return shard._replace(source=formats.loaded(shard.source, request))
         return shard
 
     return list(map(loaded, task)) if _are_several(task) else task
