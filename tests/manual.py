@@ -51,11 +51,12 @@ def stand_ins(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     records = "".join(json.dumps({"id": i, "text": p}) + "\n" for i, p in enumerate(PARAGRAPHS))
-    for name in ("may", "june", "posts", "queries", "docs", "crawl/a", "dumps/a/b"):
+    for name in ("may", "june", "posts", "queries", "docs", "crawl/a", "pool/a", "dumps/a/b"):
         write(f"{name}.jsonl{'.gz' * name.startswith('dumps')}", records)
     for name in ("reviews.csv", "posts.csv"):
         write(name, "id,body\n" + "".join(f'{i},"{p}"\n' for i, p in enumerate(PARAGRAPHS)))
     write("notes.txt", "\n".join(PARAGRAPHS))
+    write("medical.txt", "\n".join(PARAGRAPHS[:4]))
     for i, paragraph in enumerate(PARAGRAPHS):
         author = ("flaubert", "sand", "balzac")[i % 3]
         for name in (f"{author}/", f"novels/{author}_", f"test/{('ham', 'spam')[i % 2]}/"):

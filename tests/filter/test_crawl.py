@@ -55,7 +55,7 @@ def test_the_whole_job(tmp_path, out, results, scores):
     )
     rows = scores(out)
     assert [r["reason"] for r in rows] == ["", "", "top_2gram", "duplicate", "overlap", "language"]
-    assert rows[3]["duplicate_of"] == f"{tmp_path}/in.jsonl:1"
+    assert rows[3]["original_id"] == f"{tmp_path}/in.jsonl:1"
     assert results(out / "kept").keys() == {"en/in.jsonl", "fr/in.jsonl"}
     assert list(tb.read(out / "kept/fr")) == [FRENCH]
     assert not (out / "dropped").exists()
@@ -84,7 +84,7 @@ def test_the_first_of_a_group_that_passes_is_kept(tmp_path, out, scores, threads
     for i, (seed, row) in enumerate(zip(seeds, scores(out), strict=True)):
         first = firsts.setdefault(seed, row) if i % 3 else None
         assert row["reason"] == ("rule1" if not first else "" if first is row else "duplicate")
-        assert row["duplicate_of"] == (first["id"] if row["reason"] == "duplicate" else "")
+        assert row["original_id"] == (first["id"] if row["reason"] == "duplicate" else "")
     assert tb.filter(texts, **rules).reason == [row["reason"] for row in scores(out)]
 
 
@@ -302,11 +302,11 @@ def test_a_duplicate_names_the_id_and_file_of_its_original(tmp_path, out, scores
     write(tmp_path / "raw/b.jsonl", [page(3), page(1), page(4)], id=ids[::-1])
     none = -1 if isinstance(ids[0], int) else ""
     tb.filter(tmp_path / "raw", out, dedup=True)
-    assert [row["duplicate_of"] for row in scores(out)] == [none] * 3 + [ids[2], ids[0], none]
+    assert [row["original_id"] for row in scores(out)] == [none] * 3 + [ids[2], ids[0], none]
     first.unlink()
     write(tmp_path / "raw/c.jsonl", [page(2)], id=ids[3:])
     tb.filter(tmp_path / "raw", out, dedup=True)
-    assert (scores(out)[-1]["duplicate_of"], scores(out)[-1]["duplicate_in"]) == (
+    assert (scores(out)[-1]["original_id"], scores(out)[-1]["original_file"]) == (
         ids[1],
         str(first),
     )
@@ -368,6 +368,18 @@ def test_the_page_shows_examples_as_text(out):
     assert tb.plot.report(tb.filter(texts, out, min_length=99)) == html
     assert "the end" in tb.plot.report(tb.filter(["so " * 90 + "the end"], out / "2", max_length=9))
     assert "Dropped" not in tb.plot.report(tb.filter(texts, out, min_length=0))
+
+
+def test_the_fields_of_a_benchmark_have_their_own_flag(cli, tmp_path, out, scores):
+    question, answer = page(1, 20), page(2, 20)
+    pages = write(tmp_path / "pages.jsonl", [question, answer, page(3)])
+    (test := tmp_path / "test.jsonl").write_text(json.dumps({"q": question, "a": answer}))
+    call = "filter", pages, "-o", out, "--exclude", test
+    said = cli(*call).stderr
+    assert "--exclude-field" in said
+    assert "--text-field" not in said
+    cli(*call, "--exclude-field", "q", "--exclude-field", "a")
+    assert [row["reason"] for row in scores(out)] == ["overlap", "overlap", ""]
 
 
 def test_the_page_may_lie_in_the_new_output_folder(cli, source, out):

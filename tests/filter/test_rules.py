@@ -12,7 +12,7 @@ import textbits as tb
 from textbits.core.errors import UsageError
 from textbits.core.string_ops import character_counts
 from textbits.core.strings import Strings
-from textbits.jobs.filter.repetition import entropies_of
+from textbits.jobs.filter.entropy import entropies_of
 
 
 def column(rows, name):

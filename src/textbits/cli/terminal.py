@@ -28,6 +28,7 @@ _MENTION = r"""
 
 # The running command's flags, each with the flag that switches it off, if there is one.
 _flags: dict[str, str | None] = {}
+_renamed_now: dict[str, str] = {}  # see `renaming`
 
 
 class _Bar:
@@ -80,6 +81,17 @@ def name_flags(options: Iterable[tuple[Sequence[str], Sequence[str]]]) -> None:
     _flags.update({flag: next(iter(off), None) for on, off in options for flag in on})
 
 
+@contextmanager
+def renaming(**flags: str) -> Iterator[None]:
+    """Name other flags for some arguments, while a second input is read.
+
+    After an error they stay, since it is yet to be printed.
+    """
+    _renamed_now.update(flags)
+    yield
+    _renamed_now.clear()
+
+
 def say(message: str) -> None:
     """Print a note or an error, with the running command's flags for the library's arguments."""
     _bar.clear()
@@ -91,7 +103,7 @@ def _as_flag(mention: re.Match[str]) -> str:
     name, value = mention["name"], mention["value"]
     if name is None or any(mention[0] in argument for argument in sys.argv[1:]):
         return mention[0]
-    flag = "--" + _RENAMED.get(name, name).replace("_", "-")
+    flag = "--" + (_RENAMED | _renamed_now).get(name, name).replace("_", "-")
     if flag not in _flags:
         return mention[0]
     if value == "False":
@@ -110,6 +122,7 @@ def talking() -> Iterator[None]:
             say(message)
 
     _flags.clear()
+    _renamed_now.clear()
     usual, progress.speaker = progress.speaker, speak
     token = progress.listener.set(_bar.advance if terminal else None)
     try:

@@ -9,9 +9,11 @@ from textbits.cli.command import Command, Option, refuse
 from textbits.cli.commands.quality import RuleSets, Thresholds
 from textbits.cli.options import Format, Html, Output, Paths, Reading, Scheduler
 from textbits.cli.output import print_report
+from textbits.cli.terminal import renaming
 from textbits.core.errors import UsageError
 from textbits.core.outputs import REPORT, check_output
 from textbits.corpus.files import read
+from textbits.corpus.texts import Batched, batches
 from textbits.jobs.filter import filter
 from textbits.jobs.filter.arguments import GROUPS
 from textbits.jobs.filter.plan import by_line
@@ -64,7 +66,8 @@ def filter_corpus(
         Option(metavar="PATH", help="Drop what shares a passage with these texts. Repeatable."),
     ] = None,
     exclude_field: Annotated[
-        str | None, Option(metavar="FIELD", help="The field that holds the text in --exclude.")
+        list[str] | None,
+        Option(metavar="FIELD", help="The field that holds the text in --exclude. Repeatable."),
     ] = None,
     exclude_words: Annotated[
         int | None, Option(help="The fewest words that make a passage. [default: 13]")
@@ -192,7 +195,7 @@ def filter_corpus(
         dedup_threshold=dedup_threshold,
         dedup_exact=dedup_exact,
         dedup_field=dedup_field,
-        exclude=read(*exclude, text_field=exclude_field, per="line") if exclude else None,
+        exclude=_excluded(exclude, exclude_field) if exclude else None,
         exclude_words=exclude_words,
         max_overlap=max_overlap,
         whole=whole,
@@ -218,6 +221,12 @@ def filter_corpus(
 
         report(summary, html, overwrite=overwrite)
     print_report(summary, output)
+
+
+def _excluded(paths: list[str], fields: list[str] | None) -> Batched:
+    """Read these texts now, so that a message about their fields names the flag for them."""
+    with renaming(text_field="exclude-field"):
+        return Batched(list(batches(read(*paths, text_field=fields, per="line"))))
 
 
 def _is_in_new_folder(page: str | Path, folder: str) -> bool:

@@ -93,8 +93,8 @@ _LOWEST_FIRST = {"perplexity", "unknown", "overlap"} | {
     if key[:4] == "max_" and f"min_{key[4:]}" not in own
 }
 _TAKEN = {"id", "kept", "reason", "text", "language", "script", "label", "overlap", "similarity"}
-_TAKEN |= {DUPLICATE, "duplicate_of", "duplicate_in", "edited", "emptied", "removed_lines"}
-_TAKEN |= {"masked", *MEASURES}
+_TAKEN |= {DUPLICATE, "duplicate_of", "original_id", "original_file", "edited", "emptied"}
+_TAKEN |= {"removed_lines", "masked", *MEASURES}
 
 
 def rules_of(arguments: Arguments, split_by: str | None, mmap: bool, threads: int) -> Rules:

@@ -73,7 +73,7 @@ class ModelFile(Generic[Model]):
         return ModelFile, (self.kind, self.digest, self.source, self.mmap)
 
 
-@lru_cache(maxsize=5)  # as many as one run can name
+@lru_cache(maxsize=16)  # a run may name a detector, three language models and several classifiers
 def _open_once(source: Source, kind: type[AnyModel], digest: str, mmap: bool) -> AnyModel:
     try:
         source.size()

@@ -17,8 +17,8 @@ from textbits.core.string_ops import character_counts
 from textbits.core.table import Coded
 from textbits.corpus.batch import Batch
 from textbits.jobs.duplicates.sketches import Sketcher, sketch_values
+from textbits.jobs.filter.entropy import entropies_of
 from textbits.jobs.filter.models import ModelFile
-from textbits.jobs.filter.repetition import entropies_of
 from textbits.jobs.overlap import Passages
 from textbits.jobs.quality.rules import Languages, QualityRules
 from textbits.jobs.quality.thresholds import ANY
@@ -320,7 +320,7 @@ class Overlap(Scorer):
 
 @dataclass(frozen=True)
 class Sketches(Scorer):
-    """What duplicates are found by: a sketch of the text, or of a `field`. See `duplicates.py`."""
+    """What duplicates are found by: a sketch of the text, or of a `field`."""
 
     sketcher: Sketcher
     field: str | None = None

@@ -69,7 +69,7 @@ class Duplicates(NamedTuple):
         return mask
 
     def shown(self, documents: int, numbered: bool = True) -> dict[str, Array | Coded]:
-        """Their columns. A document that repeats none has -1 if ids are `numbered`, else ""."""
+        """Their columns. A document with no original has -1 for a number, and "" for a name."""
         places, similarity = np.full(documents, -1), np.zeros(documents)
         similarity[self.rows] = self.similarity
         if self.files is None:
@@ -77,8 +77,8 @@ class Duplicates(NamedTuple):
             return {"duplicate_of": places, "similarity": similarity}
         places[self.rows] = np.arange(len(self.rows))
         return {
-            "duplicate_of": Coded(places, [*self.originals, -1 if numbered else ""]),
-            "duplicate_in": Coded(places, [*self.files, ""]),
+            "original_id": Coded(places, [*self.originals, -1 if numbered else ""]),
+            "original_file": Coded(places, [*self.files, ""]),
             "similarity": similarity,
         }
 

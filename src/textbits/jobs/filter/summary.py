@@ -17,7 +17,7 @@ from textbits.core.display import Part, Result
 from textbits.core.strings import Strings
 from textbits.core.table import Coded, Table
 from textbits.corpus.batch import Batch
-from textbits.jobs.filter.rules import edges_of
+from textbits.jobs.filter.rules import DUPLICATE, edges_of
 from textbits.jobs.filter.verdicts import Verdicts
 
 SKIPPED = "skipped"
@@ -91,9 +91,8 @@ class Examples:
                 text = self._mask(text)[0] if self._mask else text
                 opening = str(text.data[: 8 * _EXAMPLE_LENGTH].data, "utf-8", "ignore")
                 opening = " ".join(opening.split())[:_EXAMPLE_LENGTH]
-                score = _value(
-                    verdicts.columns.get(reason, verdicts.columns.get(f"{reason}_of")), start + row
-                )
+                column = "original_id" if reason == DUPLICATE else reason
+                score = _value(verdicts.columns.get(column), start + row)
                 examples.append((reason, str(ids[row]), score, opening))
                 self._found[key] += 1
             if self._found[key] == EXAMPLES:
