@@ -285,9 +285,9 @@ def test_the_command(cli, tmp_path):
         return cli("duplicates", path, "--format", "csv", *flags).stdout.split()
 
     assert printed() == ["id,duplicate_of,similarity", "a,-1,0.0", "b,-1,0.0", "c,0,1.0"]
-    assert printed("--pairs") == ["id,kept_id,similarity", "c,a,1.0"]
-    assert printed("--pairs", "--field", "url") == ["id,kept_id,similarity", "b,a,1.0"]
-    assert printed("--pairs", "--exact") == ["id,kept_id,similarity"]
+    assert printed("--pairs") == ["id,original_id,similarity", "c,a,1.0"]
+    assert printed("--pairs", "--field", "url") == ["id,original_id,similarity", "b,a,1.0"]
+    assert printed("--pairs", "--exact") == ["id,original_id,similarity"]
     assert printed("--lines") == ["line,documents", "Menu,2"]
     assert "1 of 3 documents" in cli("duplicates", path).stderr
 

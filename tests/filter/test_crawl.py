@@ -16,6 +16,8 @@ from pages import FRENCH, PROSE
 import textbits as tb
 from textbits.core.errors import UsageError
 from textbits.jobs.filter.rules import Rules
+from textbits.jobs.quality.thresholds import MEASURES
+from textbits.report.reasons import meaning_of
 
 
 def write(path, texts, **fields):
@@ -364,7 +366,7 @@ def test_the_page_shows_examples_as_text(out):
     html = tb.plot.report(tb.filter(texts, out, min_length=99))
     assert "&lt;script&gt;alert" in html
     assert "<script" not in html
-    assert "The first of 10." in html
+    assert "Too few characters, or too many. Shown here: the first 5 of 10." in html
     assert tb.plot.report(tb.filter(texts, out, min_length=99)) == html
     assert "the end" in tb.plot.report(tb.filter(["so " * 90 + "the end"], out / "2", max_length=9))
     assert "Dropped" not in tb.plot.report(tb.filter(texts, out, min_length=0))
@@ -380,6 +382,10 @@ def test_the_fields_of_a_benchmark_have_their_own_flag(cli, tmp_path, out, score
     assert "--text-field" not in said
     cli(*call, "--exclude-field", "q", "--exclude-field", "a")
     assert [row["reason"] for row in scores(out)] == ["overlap", "overlap", ""]
+
+
+def test_the_page_explains_every_published_rule():
+    assert [name for name in MEASURES if not meaning_of(name)] == []
 
 
 def test_the_page_may_lie_in_the_new_output_folder(cli, source, out):

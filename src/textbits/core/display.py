@@ -11,7 +11,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 WIDEST = 100  # places that a column or a paragraph takes
 LONG = 1000  # characters from which a word is cut
 # Columns whose numbers are names: 1870, and not 1,870.
-LABELS = ("group", "year", "date", "id", "kept_id", "other_id", "neighbour", "duplicate_of")
+LABELS = ("group", "year", "date", "id", "original_id", "other_id", "neighbour", "duplicate_of")
 _SECTION_WIDTH = 88
 _FIRST_MARK = "\u0300"  # each letter before it takes one place
 NO_TEX = 'class="tex2jax_ignore mathjax_ignore"'  # or a notebook would typeset $...$

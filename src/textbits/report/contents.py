@@ -13,9 +13,11 @@ from textbits.core.table import Table
 from textbits.counts.counts import Counts
 from textbits.jobs.compare import Comparison
 from textbits.jobs.filter import Summary
+from textbits.jobs.filter.summary import column_of
 from textbits.jobs.profile import WORDS_LISTED, Profile
 from textbits.report import charts, heatmaps
 from textbits.report.axes import COLOURS, label_rows, percent, short_label, short_names, styled_axes
+from textbits.report.reasons import meaning_of
 
 _BARS = WORDS_LISTED
 _SHIFTS = 20
@@ -117,20 +119,22 @@ def summary_page(summary: Summary) -> Page:
     panels, sections, rules = [], [], summary.by_reason()
     if len(rules):
         meaning = "A document counts only for the first rule that it fails."
-        sections.append(Section("Dropped by each rule", meaning, rules))
+        explained = {"reason": rules.reason, "meaning": list(map(meaning_of, rules.reason))}
+        sections.append(Section("Dropped by each rule", meaning, Table(explained | rules.columns)))
         for unit in ("documents", "bytes"):
             draw = partial(_shares, rules.reason, rules[f"% of {unit}"] / 100)
             sentence = f"Each rule's share of all the {unit} read."
             panels.append(Panel(f"Dropped {unit}", sentence, draw, 2 + 0.2 * len(rules)))
     if len(summary.languages):
-        meaning = f"The {_LANGUAGES} largest, at most."
+        meaning = f"Documents and bytes, for up to {_LANGUAGES} languages."
         sections.append(Section("Kept in each language", meaning, summary.languages[:_LANGUAGES]))
     for reason, dropped in summary.reasons.items():
         own = summary.examples.take([each == reason for each in summary.examples.reason])
         if len(own):
             scores = [show(score) for score in own.score]
-            table = Table({"text": own.text, "score": scores, "id": own.id})
-            sections.append(Section(f"Dropped for {reason}", f"The first of {dropped:,}.", table))
+            table = Table({"text": own.text, column_of(reason): scores, "id": own.id})
+            meaning = f"{meaning_of(reason)} Shown here: the first {len(own)} of {dropped:,}."
+            sections.append(Section(f"Dropped for {reason}", meaning.strip(), table))
     findings = [summary.headline()]
     return Page("What the filter kept", findings, figures, panels, sections, passages=True)
 

@@ -95,4 +95,4 @@ def _pairs(job: Deduplication, duplicate_of: I64, similarity: F64) -> Iterator[T
         repeats = np.flatnonzero(duplicate_of[rows] >= 0)
         kept = [kept_ids[row] for row in duplicate_of[rows][repeats].tolist()]
         own = [ids[i] for i in repeats.tolist()]
-        yield Table({"id": own, "kept_id": kept, "similarity": similarity[rows][repeats]})
+        yield Table({"id": own, "original_id": kept, "similarity": similarity[rows][repeats]})

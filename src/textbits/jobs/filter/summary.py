@@ -91,13 +91,17 @@ class Examples:
                 text = self._mask(text)[0] if self._mask else text
                 opening = str(text.data[: 8 * _EXAMPLE_LENGTH].data, "utf-8", "ignore")
                 opening = " ".join(opening.split())[:_EXAMPLE_LENGTH]
-                column = "original_id" if reason == DUPLICATE else reason
-                score = _value(verdicts.columns.get(column), start + row)
+                score = _value(verdicts.columns.get(column_of(reason)), start + row)
                 examples.append((reason, str(ids[row]), score, opening))
                 self._found[key] += 1
             if self._found[key] == EXAMPLES:
                 self._full.add(key)
         return examples
+
+
+def column_of(reason: str) -> str:
+    """The column of `scores/` that shows why a document has this reason."""
+    return "original_id" if reason == DUPLICATE else reason
 
 
 def _value(column: Array | Coded | None, row: int) -> Any:
