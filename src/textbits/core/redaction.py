@@ -89,7 +89,8 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         protocol = "http://" if _NO_PROTOCOL.match(url) else ""
         for spelled in (url, repr(url)[1:-1]):
             text = text.replace(spelled, public_url(protocol + url).removeprefix(protocol))
-    text = text.replace("http//", "http://").replace("https//", "https://")
+    if "@" in text:  # a login after a protocol that has lost its colon
+        text = re.sub(r"\b(https?)//?(?=[\w.-]+:[^\s/]+@)", r"\1://", text)
     if ":/" not in text:
         return text
     text = re.sub(r"\b(https?|s?ftp|s3|gs):/(?!/)", r"\1://", text)  # a Path keeps only one slash
