@@ -1,7 +1,9 @@
 """Why a text got its label: pieces of the text, with their bits of evidence."""
 
 import html
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -52,16 +54,16 @@ class Explanation(Table):
 
     def strongest(self, k: int = 10) -> Table:
         """The `k` pieces with the most bits either way, each with the sum over its occurrences."""
-        totals: dict[str, float] = {}
-        for piece, bits in zip(self.piece, self.bits.tolist(), strict=True):
-            totals[piece] = totals.get(piece, 0.0) + bits
-        pieces, sums = list(totals), np.array(list(totals.values()))
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        each = np.fromiter(map(numbers.__getitem__, self.piece), np.int64, len(self))
+        pieces, sums = list(numbers), np.bincount(each, self.bits).astype(np.float64)
         top = largest(np.abs(sums), check_whole("k", k))
         return Table({"piece": [pieces[i] for i in top], "bits": sums[top]})
 
     def _parts(self) -> list[Part]:
-        rows = list(self.strongest(_SHOWN).rows())
-        if len(set(self.piece)) > _SHOWN:
+        rows = list(self.strongest(_SHOWN + 1).rows())
+        if len(rows) > _SHOWN:
+            del rows[-1]
             rows.append(("(the rest)", self.total - self.prior - sum(bits for _, bits in rows)))
         label = printable(str(self.label))
         other = "not" if self.runner_up is None else printable(str(self.runner_up))
@@ -154,9 +156,9 @@ def top_features(state: State, classes: Sequence[int], k: int) -> Table:
             top = useful[largest(worth[useful], k)].tolist()
             best += [(-worth[i], level, ids[i], bits[i], counts[i, c]) for i in top]
     rows = [
-        (c, ngrams.spell(level, ngram), bits, count)
+        (c, ngrams.spell(level, ngram), bits, times)
         for c, best in found.items()
-        for _, level, ngram, bits, count in sorted(best)[:k]
+        for _, level, ngram, bits, times in sorted(best)[:k]
     ]
     return Table(
         {
