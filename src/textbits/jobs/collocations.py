@@ -128,10 +128,7 @@ def _pairs(
     (pairs, together), (symbols, occurrences) = counts.ngrams(2), counts.ngrams(1)
     frequencies = np.bincount(symbols[:, 0], occurrences)
     chances, overall = (np.bincount(side, together)[side] for side in pairs.T)
-    terms, both = (
-        Terms(counts.alphabet.strings, pairs),
-        frequencies[pairs[:, 0]] + frequencies[pairs[:, 1]],
-    )
+    terms, both = Terms(counts.alphabet.strings, pairs), frequencies[pairs].sum(axis=1)
     return _Counted(terms, together, chances, overall, int(together.sum()), both)
 
 

@@ -262,9 +262,8 @@ class Search:
             starts = range(0, max(len(order), 1), _ROWS_AT_ONCE)
             lines = (found.take(order[start : start + _ROWS_AT_ONCE]) for start in starts)
         for some in lines:
-            yield (
-                some if left is None or len(some) <= left else some.take(np.arange(left))
-            ).table()
+            fits = left is None or len(some) <= left
+            yield (some if fits else some.take(np.arange(left or 0))).table()
             left = None if left is None else max(left - len(some), 0)
 
     def per_document(self, texts: Texts | KeepsTexts, threads: int | None) -> Table:
@@ -286,10 +285,8 @@ class Search:
     ) -> Iterator[_Lines]:
         """At least one block, so that there are columns."""
         wanted = None if self._sort or self._sample is not None else self._limit
-        is_one_batch, (texts, conditions) = (
-            isinstance(texts, KeepsTexts),
-            narrowed(texts, self._where, self._fields),
-        )
+        is_one_batch = isinstance(texts, KeepsTexts)
+        texts, conditions = narrowed(texts, self._where, self._fields)
 
         def search(tokens: Tokenised) -> tuple[Table, Iterator[_Lines]]:
             starts, ends = tokens.find(self._phrase, conditions, None if is_one_batch else wanted)
@@ -316,10 +313,9 @@ class Search:
             if wanted is not None and found >= wanted and not is_one_batch:
                 self.total = None
                 break
-        if not self.counted:
-            self.counted = [_counts(Table({name: [] for name in ["id", *self._names]}), none, none)]
+        labels, empty = Table({name: [] for name in ["id", *self._names]}), Strings.of([])
+        self.counted = self.counted or [_counts(labels, none, none)]
         if not found or 0 in (self._limit, self._sample):
-            labels, empty = Table({name: [] for name in ["id", *self._names]}), Strings.of([])
             keys = np.zeros((0, _SORTED_WORDS if self._sort else 0), np.int32)
             yield _Lines([empty] * 3, none.reshape(0, 2), none, labels, empty, keys)
 

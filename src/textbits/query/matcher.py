@@ -34,6 +34,8 @@ from textbits.tokens.vocabulary import ABSENT, Vocabulary
 
 Result = TypeVar("Result")
 
+DAMAGED = "The index's texts are damaged. Build it again."
+
 _SLOTS_REMEMBERED = 256
 _PASSAGE = 1 << 9  # bytes that are scanned again for the span of one match
 _TOKENS_AT_ONCE = 1 << 20
@@ -230,7 +232,7 @@ class Tokenised(ABC):
         texts = gather(self.texts(starts, ends).data, starts, ends)
         scanned = scan(texts, self.matcher.tokenizer.rules, spans=True)
         if (np.diff(scanned.offsets) != edges[needed + 1] - edges[needed]).any():
-            raise TextbitsError("The index's texts are damaged. Build it again.")
+            raise TextbitsError(DAMAGED)
         tokens = positions + (scanned.offsets[:-1] - edges[needed])[numbers]
         shifts = (starts - texts.offsets[:-1])[numbers]
         return scanned.starts[tokens] + shifts, scanned.ends[tokens] + shifts, own

@@ -97,7 +97,8 @@ class Evaluation:
             required += [keys] * (operand.sign == MUST)
         beside = min(required, key=len, default=None)
         beside = beside if document is None else np.array([document << 32])
-        scored = {w for w, word in enumerate(plan.distinct_words) if len(word.terms) > head_start}
+        fewest = 2 if head_start else 1  # terms, of a word that is scored here
+        scored = {w for w, word in enumerate(plan.distinct_words) if len(word.terms) >= fewest}
         self._features = [*(self._features_of_words(scored, beside) if scored else ()), *operands]
 
     @cached_property
@@ -105,10 +106,8 @@ class Evaluation:
         """The documents that match, in order, and their scores."""
         documents, scores = _NO_DOCUMENTS, _NO_SCORES
         for feature in sorted(self._features, key=lambda feature: feature.is_pair):
-            kept = _FIRST | _BOTH | _SECOND
-            documents, scores = _merged(
-                documents, scores, feature.found.documents, feature.gains, kept
-            )
+            others, gains = feature.found.documents, feature.gains
+            documents, scores = _merged(documents, scores, others, gains, _FIRST | _BOTH | _SECOND)
         for sign, others in self.filters:
             if others is not documents or sign != MUST:
                 kept = _BOTH if sign == MUST else _FIRST

@@ -17,14 +17,14 @@ from textbits.core.errors import TextbitsError
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.request import match
-from textbits.query.matcher import Layout, Matcher, Tokenised
+from textbits.query.matcher import DAMAGED, Layout, Matcher, Tokenised
 from textbits.query.syntax import ANY_WORD, Reading, Slot
 from textbits.search.compounds import JOINED
 from textbits.search.documents import Details
 from textbits.search.fields import Column
 from textbits.search.occurrences import choices_of, most_occurrences, phrase_keys
 from textbits.search.segments import Segments
-from textbits.search.store import BYTES, CHARACTERS, DAMAGED, OPENS_SENTENCE, WORDS, Unpacked
+from textbits.search.store import BYTES, CHARACTERS, OPENS_SENTENCE, WORDS, Unpacked
 from textbits.search.terms import Analyzer
 from textbits.tokens.encoder import DROPPED, Encoded, renumbered
 from textbits.tokens.scanner import has_unspaced

@@ -167,12 +167,8 @@ def _query(queries: Queries, q: int, postings: Postings, scorer: Scorer) -> _Que
     while middle < queries.offsets[q + 1] and unpack(queries.features[middle])[0] != NEAR:
         middle += 1
     stop = queries.offsets[q + 1] if scorer.ranking == PROXIMITY else middle
-    stressed, lifts, highest, near = (
-        queries.emphasis[q] * (scorer.ranking == PROXIMITY),
-        0.0,
-        0.0,
-        0.0,
-    )
+    stressed = queries.emphasis[q] * (scorer.ranking == PROXIMITY)
+    lifts = highest = near = 0.0
     for f in range(middle, stop):
         if _is_stop_pair(postings, queries.features[f]):
             word, stop_word = _weights_of_pair(postings, scorer, queries.features[f])

@@ -105,8 +105,8 @@ class Searcher:
     def search(self, query: Query, k: int, options: Options) -> Hits:
         """The `k` best of the allowed documents.
 
-        `_exhaust` can answer any query. The other ways are quicker, and give None for one that is
-        beyond them.
+        `_exhaust` and `_search_plan` can answer any query. The ways for plain words and for one
+        phrase are quicker, and give None for a query that is beyond them.
         """
         if not self._prunes or k == 0:
             return self._exhaust(query, None, k, options)
@@ -137,10 +137,8 @@ class Searcher:
 
         def shares() -> Iterator[tuple[Queries, list[str], Bools]]:
             for batch in batches(queries):
-                texts, (parsed, apart) = (
-                    batch.texts.tolist(),
-                    self._parse_many(batch.texts, options),
-                )
+                texts = batch.texts.tolist()
+                parsed, apart = self._parse_many(batch.texts, texts, options)
                 for start in range(0, len(texts), step):
                     own = slice(start, start + step)
                     yield parsed.slice(own.start, own.stop), texts[own], apart[own]
@@ -256,8 +254,7 @@ class Searcher:
             array = np.frombuffer(codes, np.int64)
             if readiness(array, typos) != READY:
                 return None
-            parsed = self._parse(array, np.array((0, len(array))))
-            return self._prune(parsed, [query], k, options)[0]
+            return self._prune(self._parse(array), [query], k, options)[0]
         scorers = self._scorers.get(options.ranking) or self._scorers_of(options.ranking)
         scratch, size, allowed = self._scratch(), len(tokens), options.allowed
         scratch.codes[: 8 * size] = codes
@@ -300,7 +297,7 @@ class Searcher:
             for _, documents in evaluation.filters if is_open else ():
                 allowed[documents] = False
         codes = np.array([code(*word.sole_term, word.role) for word in plan.words], np.int64)
-        parsed = self._parse(codes, np.array((0, len(codes))))
+        parsed = self._parse(codes)
         parsed.emphasis[0] = plan.emphasis
         return self._prune(parsed, [query], k, options, head_start, allowed)[0]
 
@@ -322,10 +319,14 @@ class Searcher:
         columns = HitColumns(self.segments.ids(top), best.scores.tolist(), top, self, options)
         return Hits(columns, query, 0, len(top))
 
-    def _parse(self, codes: I64, offsets: I64) -> Queries:
+    def _parse(self, codes: I64, offsets: I64 | None = None) -> Queries:
+        """Without `offsets`, the codes are one query."""
+        offsets = np.array((0, len(codes))) if offsets is None else offsets
         return Queries.of(codes, offsets, self._postings.offsets, self.analyzer.literal)
 
-    def _parse_many(self, queries: Strings, options: Options) -> tuple[Queries, Bools]:
+    def _parse_many(
+        self, queries: Strings, texts: list[str], options: Options
+    ) -> tuple[Queries, Bools]:
         """The queries as plain words, and which of them are to be searched apart instead."""
         if not self._prunes:
             return Queries.empty(len(queries), 0), np.ones(len(queries), np.bool_)
@@ -335,7 +336,7 @@ class Searcher:
         apart = np.empty(len(queries), np.bool_)
         find_unready(codes, rows.offsets, options.typos and not self.analyzer.literal, apart)
         if options.syntax and _MAY_START_OPERATORS.take(queries.data).any():
-            apart |= [self._clauses(query, options) is not None for query in queries.tolist()]
+            apart |= [self._clauses(query, options) is not None for query in texts]
         codes[apart.repeat(rows.lengths)] = code(ABSENT, ABSENT, PUNCTUATION)
         parsed = self._parse(codes, rows.offsets)
         self._count_phrases(parsed.with_bigrams())

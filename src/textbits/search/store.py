@@ -14,13 +14,13 @@ from textbits.core.errors import TextbitsError
 from textbits.core.string_ops import character_counts, take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import in_batches
+from textbits.query.matcher import DAMAGED
 from textbits.tokens.encoder import passages
 from textbits.tokens.scanner import scan
 from textbits.tokens.sentences import split_sentences
 from textbits.tokens.tokenizer import Tokenizer
 
 BYTES, CHARACTERS, WORDS, OPENS_SENTENCE = range(4)  # the rows of an outline
-DAMAGED = "The index's texts are damaged. Build it again."
 
 _PAGE = 1 << 15  # bytes of text
 _PASSAGE = 192  # bytes, so that the numbers of an outline take one byte each as a rule
