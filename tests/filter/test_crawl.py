@@ -388,6 +388,16 @@ def test_the_page_explains_every_published_rule():
     assert [name for name in MEASURES if not meaning_of(name)] == []
 
 
+@pytest.mark.parametrize("dedup", [False, True])
+def test_tiny_files_get_their_notes_once(tmp_path, out, caplog, dedup):
+    (raw := tmp_path / "raw").mkdir()
+    for name, text in {"a": "<html>Hi</html>", "b": "__label__x Hi", "c": "Hello"}.items():
+        (raw / f"{name}.txt").write_text(text)
+    assert tb.filter(raw, out, min_length=1, dedup=dedup).documents == 3
+    assert caplog.text.count(f"1 ({raw / 'a.txt'})") == 1
+    assert caplog.text.count(f"1 ({raw / 'b.txt'} as fasttext)") == 1
+
+
 def test_the_page_may_lie_in_the_new_output_folder(cli, source, out):
     cli("filter", source, "-o", out, "--min-length", 50, "--html", out / "page.html")
     assert "Dropped" in (out / "page.html").read_text("utf-8")

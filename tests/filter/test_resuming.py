@@ -276,6 +276,7 @@ def test_only_what_was_kept_is_read_again(raw, out, tmp_path, caplog, pattern):
     tb.filter(raw, out, min_length=5)
     assert tb.filter(out / pattern, tmp_path / "again", min_length=0).documents == 2
     assert "only kept/ is read" in caplog.text
+    assert "Skipped" not in caplog.text
     assert list(tb.read(out / "dropped", per="line")) == ["a", "b"]
 
 

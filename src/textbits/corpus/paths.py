@@ -132,7 +132,8 @@ class Finder:
                 in_maildir = any(entry.name == "cur" for entry in entries)
                 for entry in entries:
                     shown = entry.name if path == "." else entry.path
-                    if in_maildir and entry.name.startswith(_MAIL_SERVERS_FILES):
+                    is_servers = in_maildir and entry.name.startswith(_MAIL_SERVERS_FILES)
+                    if is_servers or entry.name == FILTER_STATE:  # neither is worth a note
                         continue
                     hidden = entry.name.startswith(_HIDDEN) and not _is_mail_folder(entry)
                     (self.skipped if hidden else pending).append(shown)
@@ -228,7 +229,7 @@ def _only_kept(found: list[Found], exists: Callable[[str], bool]) -> list[Found]
     if len(kept) < len(found):
         note(
             f"Of the results of filter in {found[0].root}, only {KEPT}/ is read. "
-            f"To read {DROPPED}/ or {SCORES}/, name it."
+            f"To read {DROPPED}/ or {SCORES}/, give its path."
         )
     return kept
 
