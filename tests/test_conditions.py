@@ -55,6 +55,7 @@ def test_dates_compare_as_dates_however_they_are_stored(sign):
         ("author = George Sand", ["George Sand ", "Sand"], ["George Sand "]),
         ("author == Féval", ["Fe\u0301val", "Feval"], ["Fe\u0301val"]),
         ("author = Sand | Verne", ["Sand", "Loti", "Verne"], ["Sand", "Verne"]),
+        ('user = ann|"<b>"|"=a|b"', ["ann", "<b>", "=a|b", "b"], ["ann", "<b>", "=a|b"]),
         ("author != Sand", ["Sand", "Loti", None], ["Loti", None]),
         ("author =", ["Sand", "", None], ["", None]),
         ("title = Night and Day", ["Night and Day", "Night"], ["Night and Day"]),

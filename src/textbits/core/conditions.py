@@ -73,12 +73,14 @@ class Condition:
         field, sign, value = found[1].strip("\"'"), found[2].replace("==", "="), found[3]
         if quoted := _QUOTED.fullmatch(value):
             return cls(field, sign, (_Bound(as_text(quoted[2])),))
-        if _SECOND_CONDITION.search(value):
+        parts = _ALTERNATIVE.findall(f"|{value}")
+        unquoted = ("" if _QUOTED.fullmatch(part.strip()) else part for part in parts)
+        if _SECOND_CONDITION.search("|".join(unquoted)):
             raise UsageError(
                 f"Cannot read the condition {text!r}. Give each condition on its own, write a|b "
                 "for either of two values, and put in quotes a value that holds <, > or =."
             )
-        bounds = tuple(map(_bound, _ALTERNATIVE.findall(f"|{value}")))
+        bounds = tuple(map(_bound, parts))
         if sign in _ORDERS and (len(bounds) > 1 or not value):
             raise UsageError(f"In the condition {text!r}, {sign} takes one value. Give one.")
         if sign in _ORDERS and _DAY_OR_MONTH_FIRST.fullmatch(value):
