@@ -176,6 +176,54 @@ def test_empty_and_error_states_say_what_happened(page, state, said):
     expect(page.locator(".notice")).to_contain_text(said)
 
 
+def test_the_librarys_messages_are_in_french(page, explore, tmp_path):
+    rows = ["text,kind,size", "un chat,A,1", "un chien,B,big", "un rat,,3", "un loup,A,4"]
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    wrong = ["age > 1", "kind", "size > 1 and size < 3", "size > 1/2/2020", "kind = a", "size > 0"]
+    states = [
+        *({"view": "words", "where": condition} for condition in wrong),
+        *({"view": "contexts", "q": q} for q in ("/(/", "!")),
+        {"view": "words", "containing": "un chat"},
+        {"view": "reader", "doc": 9},
+        {"view": "trends", "q": "chat, absent", "by": "kind"},
+    ]
+    said = set()
+    with explore(tmp_path / "a.csv", "--no-browser") as (address, _):
+        for state in states:
+            page.visit(address, lang="fr", **state)
+            page.reload()  # the server says it again, though it remembers the filter
+            expect(page.locator(":is(.failure p, .note)[lang=fr]").first).to_be_visible()
+            assert page.locator("p[lang=en]").all_inner_texts() == []
+            said.update(page.locator("p[lang=fr]:is(.failure *, .note)").all_inner_texts())
+        known = page.evaluate("import('./messages.js').then((module) => module.MESSAGES)")
+    assert len(said) == len(known)
+
+
+def test_a_point_along_a_book_leads_to_its_first_match(page):
+    page.visit(view="trends", q="mer", doc=2)
+    counts = list(map(int, page.locator("#table-trends td:nth-child(3)").all_inner_texts()))
+    page.locator("#table-trends a").nth(15).click()
+    expect(page.locator(".position")).to_contain_text(re.compile(rf"\b{sum(counts[:15]) + 1}\W+of"))
+    expect(page.locator("mark.current")).to_be_in_viewport()
+
+
+def test_stems_lead_to_their_words_and_any_author_to_their_texts(page, explore, tmp_path):
+    authors = ["ann", "=a|b", 'L\'ami "X"']
+    with (tmp_path / "a.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([("text", "author"), *(("il pense", a) for a in authors)])
+    with explore(tmp_path / "a.csv", "--stem", "fr", "--no-browser") as (address, _):
+        page.visit(address, view="words")
+        page.locator("tbody").get_by_role("link", name="pens").click()
+        expect(page.locator(".lines a")).to_have_count(3)
+        for ticked in authors[2:], authors[:2]:
+            page.visit(address, view="words")
+            page.click("#filter")
+            for author in ticked:
+                page.locator("dialog").get_by_label(author).check()
+            page.get_by_role("button", name="Apply").click()
+            expect(page.locator(".size")).to_contain_text(re.compile(rf"^{len(ticked)}\s.* of"))
+
+
 def test_progress_is_shown_while_the_corpus_loads(page, address):
     status = {"name": "books", "step": "counting", "documents": 1200, "bytes": 5e6}
     page.route("**/status", lambda route: route.fulfill(json=status))
@@ -193,9 +241,12 @@ def test_arabic_chinese_and_a_server_that_has_stopped(page, explore):
         assert before.bounding_box()["x"] > match.bounding_box()["x"]
         page.fill("#q", "上海"), page.keyboard.press("Enter")
         expect(match).to_have_text("上海")
+        expect(page.locator(".note")).to_contain_text("even inside a longer word")
         assert before.bounding_box()["x"] < match.bounding_box()["x"]
         page.locator(".lines a").last.click()
         expect(page.locator("article mark")).to_have_text(["上海"] * 5)
+        page.click("#view-trends")
+        expect(page.locator("[data-panel=trends]")).to_contain_text("only the whole word")
     page.click("#view-words")
     expect(page.locator(".failure")).to_contain_text("has stopped")
 

@@ -13,6 +13,7 @@ from textbits.explorer.session import as_json
 AWKWARD = 'l\'amour """ \\ \');import os#\n🙂 {x}'
 QUESTIONS = {
     "fields": {},
+    "spellings": {},
     "summary": {},
     "about": {},
     "groups": {"by": "year:20", "k": None},

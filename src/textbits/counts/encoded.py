@@ -143,10 +143,8 @@ class KeepsSequences(ABC):
     """A corpus that holds its documents as ids already."""
 
     @abstractmethod
-    def sequences(
-        self, corpora: Sequence[object], tokenizer: Tokenizer, order: int
-    ) -> Sequences | None:
-        """`read_sequences`, if the corpora are all its subsets and it holds those n-grams."""
+    def sequences(self, corpora: Sequence[object], tokenizer: Tokenizer) -> Sequences | None:
+        """`read_sequences` of order 1, if the corpora are all its subsets, with its tokenizer."""
 
 
 def read_sequences(
@@ -161,12 +159,13 @@ def read_sequences(
     ([('b', 'a'), ('a', 'b'), ('a', 'b')], [0, 2, 2, 3])
     """
     order = check_whole("order", order, 1, HIGHEST_ORDER)
-    keeper = next(iter(corpora), None)
-    if isinstance(keeper, KeepsSequences) and (kept := keeper.sequences(corpora, tokenizer, order)):
-        return kept
+    has_gaps = order > 1 and tokenizer.stop_words
+    keeper = None if has_gaps else next(iter(corpora), None)
+    if isinstance(keeper, KeepsSequences) and (kept := keeper.sequences(corpora, tokenizer)):
+        return kept if order == 1 else _as_ngrams(kept, order)
 
     def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, I64, Sequence[Origin]]:
-        if order > 1 and tokenizer.stop_words:
+        if has_gaps:
             return *between_gaps(encoder.encode(batch.texts, gaps=True)), batch.origins
         return encoder.encode(batch.texts), np.arange(len(batch) + 1), batch.origins
 

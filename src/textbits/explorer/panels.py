@@ -32,6 +32,11 @@ def fields(corpus: tb.MemoryCorpus) -> dict[str, Any]:
 
 
 @panel
+def spellings(corpus: tb.MemoryCorpus) -> dict[str, Any]:
+    return {"words": corpus.spellings()}
+
+
+@panel
 def summary(corpus: tb.MemoryCorpus) -> dict[str, Any]:
     return corpus.summary()
 

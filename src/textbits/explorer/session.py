@@ -31,7 +31,9 @@ class Session:
         self.status: dict[str, Any] = {"name": name, "step": "reading", "documents": 0, "bytes": 0}
         self.status["notes"] = []
         self._opening = opening
-        self._subset: Callable[[tuple[str, ...]], MemoryCorpus] | None = None
+        self._subset: Callable[[tuple[str, ...]], tuple[MemoryCorpus, progress.Report]] | None = (
+            None
+        )
 
     def load(self, read: Callable[[], MemoryCorpus]) -> None:
         """Read the corpus and make it ready, while `status` tells how far that has come."""
@@ -59,7 +61,7 @@ class Session:
         for term in "a*", *corpus.frequencies(k=1).term:  # Chinese words have tokens of their own
             with suppress(TextbitsError):
                 concordance(corpus, term, corpus.tokenizer, limit=1)
-        self._subset = lru_cache(_SUBSETS_KEPT)(corpus.where)
+        self._subset = lru_cache(_SUBSETS_KEPT)(partial(progress.reported, corpus.where))
         self.status["step"] = "ready"
 
     def warm(self) -> None:
@@ -72,7 +74,7 @@ class Session:
         PANELS["transitions"](few)
         PANELS["words"](few, 1, 1, "a*", False)
         for order in 2, 3:
-            self._subset(()).frequencies(order, k=1)
+            self._subset(())[0].frequencies(order, k=1)
 
     def answer(self, name: str, question: Mapping[str, Any]) -> bytes:
         """JSON with a panel's `result`, the library's `notes`, and the `code` that gives it."""
@@ -100,10 +102,12 @@ class Session:
         if text is not None:
             corpus, opening = MemoryCorpus([text]), [call("corpus = tb.MemoryCorpus", [text])]
         elif document is not None:
-            corpus = self._subset(()).take([document])
+            corpus = self._subset(())[0].take([document])
             opening.append(call("corpus = corpus.take", [document]))
         else:
-            corpus = self._subset(tuple(where or ()))
+            corpus, report = self._subset(tuple(where or ()))
+            if name == "summary":  # the page shows its notes beside the filter, in every view
+                report.deliver()
             opening += [call("corpus = corpus.where", *where)] if where else []
         return panel(corpus, **arguments), script(opening, panel, arguments)
 

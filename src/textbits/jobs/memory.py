@@ -189,6 +189,20 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
         best = largest(counts[terms], k if k is None else check_whole("k", k))
         return index.table(terms[best], self._mask)
 
+    def spellings(self) -> dict[str, str]:
+        """The commonest word of each stem or lemma that, as a query, would not find itself.
+
+        >>> MemoryCorpus(["il pense"], Tokenizer("words", stem="fr")).spellings()
+        {'pens': 'pense'}
+        """
+        if not (self.tokenizer.stem or self.tokenizer.lemmas):
+            return {}
+        tokenised = self._whole.tokenised(self.tokenizer)
+        words = take(tokenised.matcher.tokens, np.argsort(tokenised.occurrences)).tolist()
+        found = dict(zip(self.tokenizer.refine(words), words, strict=True))  # the last one stays
+        again = zip(found, self.tokenizer.refine(list(found)), strict=True)
+        return {term: found[term] for term, refined in again if refined != term}
+
     def passage(
         self, document: int, at: int = 0, term: str | None = None, *, size: int = 4000
     ) -> Passage:
@@ -245,15 +259,13 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
 
         return self._memo(tokenizer, make)
 
-    def sequences(
-        self, corpora: Sequence[object], tokenizer: Tokenizer, order: int
-    ) -> Sequences | None:
+    def sequences(self, corpora: Sequence[object], tokenizer: Tokenizer) -> Sequences | None:
         """See `KeepsSequences`.
 
         :meta private:
         """
         own = [c for c in corpora if isinstance(c, MemoryCorpus) and c._whole is self._whole]
-        if len(own) < len(corpora) or (tokenizer, order) != (self.tokenizer, 1):
+        if len(own) < len(corpora) or tokenizer != self.tokenizer:
             return None
         whole = self._sequences
         rows = whole.rows.take(np.concatenate([corpus._numbers for corpus in own]))
@@ -282,12 +294,11 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
             return [], np.full(len(self), -1)
         return grouping.groups(values)
 
-    def _read_sequences(self, order: int) -> Sequences:
-        return read_sequences([Batched(self.batches())], self.tokenizer, order, self._threads)
-
     def _index(self, order: int) -> TermIndex:
         def make() -> TermIndex:
-            read = self._sequences if order == 1 else self._whole._read_sequences(order)
+            if order == 1:
+                return TermIndex(self._sequences, self.tokenizer)
+            read = read_sequences([self._whole], self.tokenizer, order, self._threads)
             return TermIndex(read, self.tokenizer)
 
         return self._whole._memo(("index", order), make)
@@ -297,7 +308,11 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
 
     @property
     def _sequences(self) -> Sequences:
-        return self._whole._memo("sequences", partial(self._whole._read_sequences, 1))
+        def make() -> Sequences:
+            texts = Batched(self._whole.batches())  # the corpus itself would ask for these again
+            return read_sequences([texts], self.tokenizer, 1, self._threads)
+
+        return self._whole._memo("sequences", make)
 
     @property
     def _languages(self) -> Counter[str]:

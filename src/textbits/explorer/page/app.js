@@ -62,7 +62,7 @@ function tab(name) {
 
 async function contents() {
   const [summary, row] = await Promise.allSettled([ask("summary"), whole("doc") != null && documentRow(whole("doc"))]);
-  const bar = filterBar(summary.value?.result, row.value);
+  const bar = filterBar(summary.value, row.value);
   try {
     if (summary.reason) return [bar, failure(summary.reason)];
     if (summary.value.result.words) return [bar, await VIEWS[view()](summary.value.result)];

@@ -104,7 +104,7 @@ export function labelledDots(points, xScale, yScale, { radius = 3, taken = [] } 
   }
 
   const marks = ranked.map((point) => {
-    const look = point.current ? { r: radius + 1.5, stroke: INK } : { "fill-opacity": point.label ? 0.8 : 0.3 };
+    const look = point.current ? { r: radius + 1.5, stroke: INK } : { "fill-opacity": point.label ? 0.8 : 0.2 };
     return mark(point, circle(point.x, point.y, radius, point.colour, look), point.label && labelOf(point));
   });
   return marks.reverse(); // the first are painted last, on top

@@ -3,13 +3,14 @@
 import { ask } from "./api.js";
 import { dashed, labelledDots } from "./charts.js";
 import { isFollowed, keyTip, select, toWord, toolbar, wordLink } from "./controls.js";
-import { fieldName, groupName, groupingName, groupings, isOrdered, parsed, usefulFields } from "./corpus.js";
+import { corpus, fieldName, groupName, groupingName, groupings, isOrdered, parsed, usefulFields } from "./corpus.js";
 import { h, roving } from "./dom.js";
 import { number, rounded, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
 import { chosen } from "./state.js";
 import {
   BLUE,
+  GREY,
   MARGIN,
   ORANGE,
   RED,
@@ -27,9 +28,11 @@ import {
 import { figures, table } from "./table.js";
 
 const MOST_GROUPS = 200;
+const FAR = 2; // the log ratio from which even a grey word has its label
 const COLOUR = { a: BLUE, b: ORANGE };
 
 export async function compare() {
+  if (corpus.summary.documents === 1) return notice("oneText");
   const by = chosen("by", groupings());
   const command = h("code", {}, "textbits explore PATH --metadata table.csv");
   if (!by) return notice("noGroups", null, h("p", {}, t("noFieldsHelp")), command);
@@ -86,8 +89,8 @@ function scatter({ sides, commonest, leading: bySide }, names) {
     const points = rows.map((row) => ({
       x: x(rate(row.count_b, sides[1])),
       y: y(rate(row.count_a, sides[0])),
-      label: (isLeading.has(row.term) || isFollowed(row.term)) && row.term,
-      colour: isLeading.has(row.term) ? COLOUR[row.side] : "#9aa1ab",
+      label: (isLeading.has(row.term) || isFollowed(row.term) || Math.abs(row.log_ratio) > FAR) && row.term,
+      colour: isLeading.has(row.term) ? COLOUR[row.side] : GREY,
       current: isFollowed(row.term),
       href: toWord(row.term),
       tip: t("sidesTip", row.term, row.count_a, names.a, row.count_b, names.b),

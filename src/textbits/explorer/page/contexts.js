@@ -1,8 +1,8 @@
 // Each use of a term, between the words around it.
 
 import { ask, narrowed } from "./api.js";
-import { isChosen, more, onlyDocument, segments, termChooser, toDocument, toolbar } from "./controls.js";
-import { documentName, mainLanguage, namingFields } from "./corpus.js";
+import { isChosen, more, onlyDocument, segments, termChooser, toDocument, toolbar, unspacedNote } from "./controls.js";
+import { documentName, mainLanguage, namingFields, queryFor } from "./corpus.js";
 import { h, roving } from "./dom.js";
 import { t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
@@ -24,6 +24,7 @@ export function contexts() {
     const toTrends = h("a", { href: href({ view: "trends" }) }, t("toTrends"));
     return [
       h("p.finding", {}, t("matches", total, documents), " ", toTrends),
+      unspacedNote(term()),
       roving(h("div.lines", {}, table.map(contextLine))),
       more(table.length, k, total),
     ];
@@ -49,7 +50,7 @@ export async function invitation(key) {
     ask("about"),
     ask("words", { order: 1, k: 10, containing: null, stop_words: false }),
   ]);
-  const words = new Set(lists.flatMap(({ result }) => result.map((row) => row.term)));
+  const words = new Set(lists.flatMap(({ result }) => result.map((row) => queryFor(row.term))));
   const longer = [...words].sort((a, b) => Math.min(b.length, 4) - Math.min(a.length, 4));
   const [a = "mer", b = a, c = a] = longer;
   const start = [...a].slice(0, 4).join("");

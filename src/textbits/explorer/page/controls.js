@@ -1,17 +1,21 @@
 // Links and controls. Each only changes the address, and the page is then drawn from that.
 
-import { documentName, mainLanguage, spelled } from "./corpus.js";
+import { documentName, mainLanguage, queryFor, spelled } from "./corpus.js";
 import { h, roving } from "./dom.js";
 import { rounded, t } from "./i18n.js";
+import { note } from "./panel.js";
 import { get, go, href, term, terms, whole } from "./state.js";
+
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
 /** The attributes of an element that holds the corpus's own text. */
 export const ownText = () => ({ dir: "auto", lang: mainLanguage() });
 
-export const toWord = (word) => href({ view: "contexts", q: spelled(word), term: null });
+export const toQuery = (q) => href({ view: "contexts", q, term: null });
+export const toWord = (word) => toQuery(queryFor(word));
 export const toDocument = (number, at = null) => href({ view: "reader", doc: number, at });
 export const isChosen = (row) => row["@number"] === whole("doc");
-export const isFollowed = (word) => terms().some((each) => each.toLowerCase() === spelled(word));
+export const isFollowed = (word) => terms().some((each) => each.toLowerCase() === queryFor(word));
 
 export const wordLink = (word, attributes) =>
   h("a.word", { href: toWord(word), class: isFollowed(word) && "current", ...ownText(), ...attributes }, spelled(word));
@@ -69,6 +73,9 @@ export function textBox(label, key, placeholder) {
     h("input", { id: key, type: "text", dir: "auto", value: get(key, ""), placeholder, onchange }),
   );
 }
+
+/** Why the contexts of a term in such a script outnumber its other counts. */
+export const unspacedNote = (query) => UNSPACED.test(query) && !/[*?~/]/.test(query) && note(t("unspaced"));
 
 export const onlyDocument = () => whole("doc") != null && checkbox(t("onlyDocument"), "only");
 

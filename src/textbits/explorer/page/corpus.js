@@ -4,11 +4,12 @@ import { ask } from "./api.js";
 import { languageName, t } from "./i18n.js";
 import { conditions } from "./state.js";
 
-export const corpus = { name: "", fields: {}, summary: null, notes: [] };
+export const corpus = { name: "", fields: {}, summary: null, spellings: null, notes: [] };
 
 export async function meet(name) {
-  const [fields, summary] = await Promise.all([ask("fields", {}, {}), ask("summary", {}, {})]);
-  Object.assign(corpus, { name, fields: fields.result, summary: summary.result });
+  const answers = await Promise.all(["fields", "summary", "spellings"].map((panel) => ask(panel, {}, {})));
+  const [fields, summary, { words }] = answers.map(({ result }) => result);
+  Object.assign(corpus, { name, fields, summary, spellings: new Map(Object.entries(words)) });
 }
 
 const firstOf = (field) => corpus.fields[field]?.values[0]?.group;
@@ -25,7 +26,8 @@ export const namingFields = () => ["@number", titleField()].filter(Boolean);
 
 /** The fields that put documents together, as an author does and a title does not. */
 export function usefulFields() {
-  const groups = (name, size) => size < corpus.summary.documents || isNumeric(name) || isDate(name);
+  const isAuthor = (name) => /^(author|auteur)/i.test(name); // even with one book each
+  const groups = (name, size) => size < corpus.summary.documents || isAuthor(name) || isNumeric(name) || isDate(name);
   const isProse = (name, values) =>
     name !== "@file" && values.map((row) => row.group).join("").length > 40 * values.length;
   return Object.entries(corpus.fields)
@@ -82,11 +84,15 @@ export function groupName(by, value) {
 export const spelled = (phrase) =>
   mainLanguage() === "fr" ? phrase.replace(/(?<=^| )([cdjlmnst]|\p{L}*qu) (?=[aàâeéèêhiîoôœuy])/gu, "$1’") : phrase;
 
+/** The query that finds a listed term. A stem may have to be asked for by one of its words. */
+export const queryFor = (term) => spelled(term.replace(/\S+/g, (word) => corpus.spellings.get(word) ?? word));
+
 /** A value as a condition spells it. */
 export function quoted(value) {
   if (typeof value !== "string") return String(value);
   if (/^\p{L}[\p{L}\p{N} ._-]*$/u.test(value)) return value;
-  return value.includes('"') ? `'${value}'` : `"${value}"`;
+  const quote = ['"', "'"].find((each) => !value.includes(each)) ?? "";
+  return quote + value + quote;
 }
 
 /** The filter, narrowed to one group. */

@@ -15,11 +15,12 @@ import {
 } from "./corpus.js";
 import { h, nodes } from "./dom.js";
 import { number, t } from "./i18n.js";
-import { dialog, note } from "./panel.js";
+import { dialog, libraryNote, note } from "./panel.js";
 import { conditions, go, href } from "./state.js";
 
-/** `summary` is that of the documents that pass, and `chosen` the row of the chosen document. */
-export function filterBar(summary, chosen) {
+/** `answer` has the summary of the documents that pass, and `chosen` the row of the chosen document. */
+export function filterBar(answer, chosen) {
+  const summary = answer?.result;
   function chip(content, changes) {
     const remove = h("a.remove", { href: href(changes), "aria-label": t("remove", content.textContent) }, "×");
     return h("span.chip", {}, content, remove);
@@ -36,6 +37,7 @@ export function filterBar(summary, chosen) {
     conditions().map((each) => chip(h("bdi", { title: each }, readable(each)), { where: others(each) })),
     size && h("span.size", { role: "status" }, size),
     chosen && h("span.chosen", {}, t("document"), chip(link, { doc: null, only: null, at: null })),
+    answer?.notes.map(libraryNote),
   );
 }
 

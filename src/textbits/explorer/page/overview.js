@@ -16,7 +16,7 @@ import {
 } from "./corpus.js";
 import { h } from "./dom.js";
 import { languageName, number, percent, rounded, t } from "./i18n.js";
-import { note, notice, panel } from "./panel.js";
+import { libraryNote, note, notice, panel } from "./panel.js";
 import { chosen, href, whole } from "./state.js";
 import { BLUE, figure } from "./svg.js";
 import { measures, sorting, table } from "./table.js";
@@ -41,7 +41,7 @@ function summary() {
         fact(number(found.entropy, 2), t("bitsPerWord"), t("entropyHint")),
         fact(languageName(first), share, rest.join(", ") || null),
       ),
-      corpus.notes.map((note) => h("p.note", { lang: "en" }, note)),
+      corpus.notes.map(libraryNote),
     ];
   });
 }

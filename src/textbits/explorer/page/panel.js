@@ -2,7 +2,7 @@
 
 import { Refusal, ask, csv, filtered } from "./api.js";
 import { h, nodes, save } from "./dom.js";
-import { maybe, t } from "./i18n.js";
+import { maybe, t, translated } from "./i18n.js";
 import { svgFile } from "./svg.js";
 
 /** The panels that are still waiting, as promises. */
@@ -15,11 +15,17 @@ export function notice(key, value, ...details) {
 }
 
 export const note = (text) => h("p.note", {}, text);
+export const libraryNote = (message) => said("p.note", message);
+
+function said(selector, message) {
+  const [text, lang] = translated(message);
+  return h(selector, { lang }, text);
+}
 
 export function failure(error) {
   const gone = error instanceof TypeError && /fetch|network|load/i.test(error.message);
   if (!gone && !(error instanceof Refusal)) reportError(error);
-  const detail = gone ? h("p", {}, t("goneHelp")) : h("p", { lang: "en" }, error.message.replaceAll("`", ""));
+  const detail = gone ? h("p", {}, t("goneHelp")) : said("p", error.message);
   return h("div.notice.failure", { role: "alert" }, h("h3", {}, t(gone ? "gone" : "refused")), detail);
 }
 
@@ -49,7 +55,7 @@ export function panel({ title, help, name, given = {}, scope = filtered(), downl
   }
 
   function show({ result, notes, code }) {
-    body.replaceChildren(...nodes([draw(result), notes.map((note) => h("p.note", { lang: "en" }, note))]));
+    body.replaceChildren(...nodes([draw(result), name !== "summary" && notes.map(libraryNote)]));
     const figureButton = (figure, _, { length }) => {
       const onclick = () => save(svgFile(figure), `${figure.dataset.name}.svg`);
       return h("button", { title: t("saveFigure"), onclick }, "SVG", length > 1 && ` · ${t(figure.dataset.name)}`);

@@ -1,12 +1,12 @@
 // One document, a page at a time, with the term marked.
 
-import { documentRow } from "./api.js";
-import { cloud, keyTip, ownText, termChooser, toWord, toolbar } from "./controls.js";
+import { ask, documentRow } from "./api.js";
+import { cloud, keyTip, ownText, termChooser, toQuery, toolbar } from "./controls.js";
 import { corpus, documentName, fieldName, groupName } from "./corpus.js";
 import { h, s } from "./dom.js";
 import { percent, t } from "./i18n.js";
 import { notice, panel } from "./panel.js";
-import { go, href, term, whole } from "./state.js";
+import { get, go, href, term, whole } from "./state.js";
 import { measures } from "./table.js";
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
@@ -17,13 +17,20 @@ export async function reader() {
     return notice("noDocument", null, h("a.button", { href: href({ view: null }) }, t("seeDocuments")));
   }
   const row = await documentRow(document);
-  const at = whole("at");
+  const at = whole("at") ?? (await matchAfter(document, get("after")));
   const question = { name: "passage", given: { document, at: at ?? 0, term: term() }, scope: {} };
   const text = panel(
     { title: h("bdi", {}, documentName(row)), controls: termChooser() && toolbar(termChooser()), ...question },
     (page) => (page.length ? [position(page, at), pageText(page, at), turning(page)] : notice("emptyDocument")),
   );
   return [text, h("aside", {}, facts(document), corpus.summary.documents > 1 && row.words > 0 && ownWords(document))];
+}
+
+/** Where the match starts that a trend leads to: the one after this share of them all. */
+async function matchAfter(document, share) {
+  if (share === null) return null;
+  const { matches } = (await ask("passage", { document, at: 0, term: term() }, {})).result;
+  return matches[Math.round(share * matches.length)] ?? matches.at(-1) ?? null;
 }
 
 const step = (id, at) => h("button", { id, disabled: at == null, onclick: () => go({ at }) }, t(id));
@@ -67,7 +74,7 @@ function pageText({ pieces }, at) {
       });
   }
   function onclick({ target }) {
-    if (target.matches("span, mark") && getSelection().isCollapsed) location.hash = toWord(target.textContent);
+    if (target.matches("span, mark") && getSelection().isCollapsed) location.hash = toQuery(target.textContent);
   }
   return h("article", { class: wrapped && "wrapped", onclick }, paragraphs);
 }

@@ -190,6 +190,10 @@ export const STRINGS = {
   contextsOf: ["“{0}” in context", "« {0} » en contexte"],
   matches: ["{0|match|matches} in {1|document|documents}.", "{0|occurrence|occurrences} dans {1|document|documents}."],
   toTrends: ["See its trend and collocates", "Voir sa tendance et ses cooccurrents"],
+  unspaced: [
+    "This script has no spaces. Contexts find these characters anywhere, even inside a longer word. Trends and word lists count only the whole word, so their counts may be lower.",
+    "Cette écriture n’a pas d’espaces. Les contextes trouvent ces caractères partout, même dans un mot plus long. Les tendances et les listes ne comptent que le mot entier : leurs effectifs peuvent être plus bas.",
+  ],
   sortBy: ["Sort by", "Trier par"],
   sort_null: ["Place", "Position"],
   sort_left: ["Words before", "Mots avant"],
@@ -257,6 +261,11 @@ export const STRINGS = {
 
   // Compare
   noGroups: ["There are no groups to compare", "Il n’y a pas de groupes à comparer"],
+  oneText: ["There is only one text", "Il n’y a qu’un texte"],
+  oneTextHelp: [
+    "To compare texts, start the explorer on a folder that has several.",
+    "Pour comparer des textes, lancez l’explorateur sur un dossier qui en contient plusieurs.",
+  ],
   oneGroup: ["There is only one group", "Il n’y a qu’un groupe"],
   oneGroupHelp: [
     "Group by another field, or widen the filter.",

@@ -3,7 +3,7 @@
 import { documentRow, filtered, narrowed } from "./api.js";
 import { bars, lines } from "./charts.js";
 import { invitation } from "./contexts.js";
-import { more, onlyDocument, select, termChooser, toolbar, wordLink } from "./controls.js";
+import { more, onlyDocument, select, termChooser, toolbar, unspacedNote, wordLink } from "./controls.js";
 import { corpus, groupName, groupingName, groupings, isOrdered, narrowedTo } from "./corpus.js";
 import { h } from "./dom.js";
 import { number, percent, t } from "./i18n.js";
@@ -39,15 +39,18 @@ function trend(hasLongDocument) {
   const controls = toolbar(select(t("across"), "by", way, ways, wayName));
 
   const question = { name: "trends", given, scope, download: {} };
+  const book = way === ALONG_DOCUMENT ? whole("doc") : !by && corpus.summary.documents === 1 ? 0 : null;
   return panel({ title: t("trendOf", terms().join(", ")), help: t("trendHelp"), controls, ...question }, (all) => {
     if (!all.some((row) => row.count)) return notice("noMatch", terms().join(", "));
     const rows = all.slice(0, MOST_GROUPS * terms().length);
     const groups = [...new Set(rows.map((row) => row.group))];
     const nameOf = (group) => (by ? groupName(by, group) : percent(group / groups.length));
-    const leadsTo = (row) =>
-      by
-        ? href({ view: "contexts", term: row.term, only: null, where: narrowedTo(by, row.group) })
-        : href({ view: "contexts", term: row.term, only: way === ALONG_DOCUMENT ? 1 : null });
+    function leadsTo({ term, group }) {
+      if (book === null)
+        return href({ view: "contexts", term, only: null, ...(by && { where: narrowedTo(by, group) }) });
+      const uses = (end) => rows.reduce((sum, row) => sum + (row.term === term && row.group < end ? row.count : 0), 0);
+      return href({ view: "reader", doc: book, term, after: uses(group) / (uses(Infinity) || 1) });
+    }
     const point = (row) => ({
       value: row.per_million,
       tip: t("trendTip", row.term, nameOf(row.group), row.count, row.words),
@@ -71,7 +74,12 @@ function trend(hasLongDocument) {
       figures("words"),
     ];
     const rest = rows.length < all.length && note(t("firstValues", MOST_GROUPS));
-    return [figure("trends", t("view_trends"), draw), rest, h("div.short", {}, table("trends", columns, rows))];
+    return [
+      figure("trends", t("view_trends"), draw),
+      rest,
+      unspacedNote(terms().join()),
+      h("div.short", {}, table("trends", columns, rows)),
+    ];
   });
 }
 
