@@ -136,6 +136,14 @@ def test_it_works_by_keyboard(page):
     expect(page.locator("article")).to_contain_text("livre3")
 
 
+def test_a_click_that_leaves_a_text_box_counts_too(page):
+    page.visit(view="words")
+    page.fill("#containing", "amour")
+    page.click("#order-1", delay=500)
+    expect(page.locator("#order-1[aria-pressed=true]")).to_be_visible(timeout=5000)
+    expect(page.locator("#containing")).to_have_value("amour")
+
+
 def test_tables_sort_and_download_and_figures_download(page):
     page.visit(rows=3)
     page.locator("th").get_by_role("button", name="year").click()
@@ -164,6 +172,7 @@ def test_the_course_follows_a_pasted_text(page):
         ({"view": "contexts"}, "Follow a word"),
         ({"view": "contexts", "q": "absent"}, "No match"),
         ({"view": "contexts", "q": "/(/"}, "cannot be shown"),
+        ({"view": "course", "source": "text", "text": "a"}, "Paste a text"),
         ({"view": "reader", "doc": 99}, "no such document"),
         ({"view": "map", "where": "year = 1850"}, "needs three documents"),
         ({"view": "compare", "where": "year = 1850"}, "only one group"),

@@ -19,6 +19,7 @@ import { words } from "./words.js";
 
 const VIEWS = { overview, words, contexts, reader, trends, compare, map, course };
 const STEPS = ["reading", "counting", "measuring", "indexing"];
+const LONGEST_PRESS = 1000; // milliseconds
 const PATIENCE = 300; // milliseconds for which the old view stays, so that a quick answer does not flicker
 
 const [header, main, tip] = ["header", "main", "#tip"].map((selector) => document.querySelector(selector));
@@ -27,6 +28,7 @@ const view = () => chosen("view", Object.keys(VIEWS));
 
 let turn = 0; // a drawing that a later one overtook is dropped
 let shown = null;
+let released; // settles once the click that is under way has ended
 
 function masthead(name, search) {
   const languages = LANGUAGES.map((lang) => {
@@ -78,6 +80,8 @@ async function draw() {
   document.body.setAttribute("aria-busy", "true");
   const [bar, body] = await contents();
   await Promise.race([Promise.all(waiting), patience]);
+  // Leaving a text box applies it. The click that did so would be lost if its target were replaced.
+  await released;
   if (mine !== turn) return;
   const scroll = replacePage(bar, body);
   scroll();
@@ -129,6 +133,11 @@ function showTip({ target }) {
   tip.style.top = `${top > tip.offsetHeight + 12 ? top - tip.offsetHeight - 6 : bottom + 6}px`;
 }
 
+function onPress() {
+  const click = new Promise((resolve) => addEventListener("pointerup", () => setTimeout(resolve), { once: true }));
+  released = Promise.race([click, pause(LONGEST_PRESS)]);
+}
+
 function onKey(event) {
   if (event.key === "Escape") tip.hidden = true;
   if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
@@ -170,6 +179,7 @@ async function start() {
   addEventListener("resize", drawFigures);
   addEventListener("pointerover", showTip);
   addEventListener("focusin", (event) => event.target.matches(":focus-visible") && showTip(event));
+  addEventListener("pointerdown", (event) => event.target.closest("a, button, .check") && onPress());
   addEventListener("keydown", onKey);
   await draw();
 }

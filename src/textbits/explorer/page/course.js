@@ -28,7 +28,7 @@ export function course() {
     toolbar(source, !pasted && onlyDocument()),
     pasted && textArea("text", t("pasteHere"), scope.text, LONGEST_TEXT),
   );
-  if (pasted && !/\p{L}/u.test(scope.text)) return [start, notice("noText")];
+  if (pasted && !/\p{L}\P{L}*\p{L}/u.test(scope.text)) return [start, notice("noText")];
 
   const unit = chosen("unit", ["chars", "words"]);
   const orders = unit === "chars" ? [1, 2, 3, 4, 5, 6] : [1, 2, 3];

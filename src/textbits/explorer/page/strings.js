@@ -240,8 +240,8 @@ export const STRINGS = {
   noTrend: ["Follow a word through the corpus", "Suivez un mot à travers le corpus"],
   trendOf: ["The trend of “{0}”", "La tendance de « {0} »"],
   trendHelp: [
-    "Separate several terms with commas. A point leads to its contexts.",
-    "Séparez plusieurs termes par des virgules. Un point mène à ses contextes.",
+    "Separate several terms with commas. A point leads to its uses.",
+    "Séparez plusieurs termes par des virgules. Un point mène à ses emplois.",
   ],
   across: ["Across", "Selon"],
   alongDocument: ["Along the chosen document", "Au fil du document choisi"],
