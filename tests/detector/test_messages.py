@@ -142,7 +142,7 @@ def test_shares_follow_the_lengths_of_the_parts(parts, scale):
 
 def test_a_glimpse_is_the_same_from_bytes_as_from_a_string():
     rng = random.Random(0)
-    alphabets = ["ab ", "aé 中🙂", "中文", "a" * 900 + "<"]
+    alphabets = ["ab ", "aé 中🙂", "中文", "a" * 900 + "<", "a" * 60 + "</"]
     texts = [
         "".join(rng.choices(rng.choice(alphabets), k=rng.randint(1500, 5000))) for _ in range(99)
     ]
@@ -168,3 +168,23 @@ def test_word_bits():
     bits = word_bits(["le", "Maison", "ornithorynque", "42", "дом", ""], "fr")
     assert bits[:3].tolist() == tb.detect("le maison ornithorynque", ["fr"]).explain().bits.tolist()
     assert np.isnan(bits[3:]).all()
+
+
+def test_a_twin_in_a_batch_gets_the_answer_that_it_would_get_alone():
+    forms = ["Order {} was sent", "ma{}andich", "{}abibi", "caf&#23{};", "x_{} = fin", "x {}   fin"]
+    texts = [form.format(n) for form in forms for n in range(12)] * 2
+    assert tb.detect_many(texts).to_records() == [tb.detect(text).to_dict() for text in texts]
+
+
+def test_a_long_program_is_settled_by_its_glimpse_and_not_split():
+    program = "def count_words(text):\n    return len(text) if size < limit else None\n" * 200
+    program = "import sys\n" * 10 + program
+    assert glimpse(program) != program
+    found = tb.detect(program)
+    assert (found.language, found.share, found.confidence < 0.05) == ("en", 1, True)
+    assert found == tb.detect(glimpse(program))
+
+
+def test_a_long_script_does_not_hide_the_text_of_a_page():
+    page = "<script>" + "total_size = add_up(items);\n" * 900 + f"</script>{FRENCH}"
+    assert tb.detect(page).language == tb.detect_many([page]).language[0] == "fr"

@@ -6,6 +6,7 @@ Run it with that release installed, to write a folder named for its version: `py
 
 import inspect
 import json
+import random
 import re
 import subprocess
 import sys
@@ -53,6 +54,13 @@ def made():
     }
 
 
+def close_calls():
+    """Texts of 1 to 20 words from both of the detector's languages, with names and numbers."""
+    rng = random.Random(0)
+    words = [*" ".join(TEXTS[:3]).split(), "Paris", "London", "station", "sooo", "1999"]
+    return [" ".join(rng.choices(words, k=1 + i % 20)) for i in range(300)]
+
+
 def answers(saved):
     """Plain values that cover all that a saved object holds."""
     if isinstance(saved, tb.Counts):
@@ -64,7 +72,7 @@ def answers(saved):
     if isinstance(saved, tb.Classifier):
         return [saved.predict(PROBES).tolist(), saved.probabilities(TEXTS + PROBES).tolist()]
     if isinstance(saved, tb.Detector):
-        return [saved.languages, saved.detect_many(TEXTS[:4]).language.tolist()]
+        return [saved.languages, saved.detect_many(TEXTS[:4] + close_calls()).language.tolist()]
     hits = saved.search_many(PROBES)
     snippets = [str(hit.snippet()) for found in hits for hit in found if saved.keeps_texts]
     return [list(saved.ids), [[tuple(hit) for hit in found] for found in hits], snippets]

@@ -56,6 +56,14 @@ class Fit(NamedTuple):
     second_look: float
 
 
+@inline
+def extrapolated(fit: Fit, words: int) -> Fit:
+    """The fit of so many words, from that of some of them."""
+    k = words / fit.words
+    counts = float(words), k * fit.excess, k * fit.unknown, fit.usual, k * fit.lone
+    return Fit(*counts, fit.rate, fit.romanised, fit.second_look)
+
+
 def temperature(words: int) -> float:
     """What the bits of so many words are divided by, since words are not independent."""
     return _BASE_TEMPERATURE + _TEMPERATURE_GROWTH * math.sqrt(words)

@@ -1,6 +1,6 @@
 """The public face: `Detector`, `Detection`, and the functions that use the built-in detector."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -17,7 +17,7 @@ from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.models.detector.candidates import Codes, Priors, resolve
 from textbits.models.detector.explain import Explanation, bits_in, explain, find_spans
-from textbits.models.detector.glimpse import LONG, glimpse, is_plain
+from textbits.models.detector.glimpse import LONG, glimpse, stands
 from textbits.models.detector.model import NO_LANGUAGE, Model
 from textbits.models.detector.predict import Predictions, Predictor
 
@@ -170,14 +170,14 @@ class Detector:
         """
         chosen = self._predictor.among(languages, priors)
         if not _has_long_strings(texts):
-            return chosen.table(*_predict_all(chosen, texts, threads, client))
+            return chosen.table(*_predict_all(chosen.predict, texts, threads, client))
         # The predictor would try the same glimpses first, but only after all had been encoded.
         windows = [glimpse(text) if isinstance(text, str) else text for text in texts]
-        found = _predict_all(chosen, windows, threads, client)
-        doubtful = np.flatnonzero(~is_plain(found.confidence)).tolist()
+        found = _predict_all(chosen.predict, windows, threads, client)
+        doubtful = np.flatnonzero(~stands(found.confidence)).tolist()
         again = [i for i in doubtful if windows[i] is not texts[i]]
         if again:
-            whole = _predict_all(chosen, [texts[i] for i in again], threads, client)
+            whole = _predict_all(chosen.predict_whole, [texts[i] for i in again], threads, client)
             found.put(np.array(again), whole)
         return chosen.table(*found)
 
@@ -212,7 +212,8 @@ class Detector:
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write one file, which `textbits.load` opens."""
-        container.save(path, "Detector", *self._model.to_saved(), overwrite=overwrite)
+        contents, version = self._model.to_saved(), container.FORMAT_VERSION
+        container.save(path, "Detector", *contents, overwrite=overwrite, version=version)
 
     @classmethod
     def from_saved(cls, saved: container.Saved) -> "Detector":
@@ -293,11 +294,11 @@ def _has_long_strings(texts: "Texts") -> TypeGuard[Sequence[Any]]:
 
 
 def _predict_all(
-    chosen: Predictor, texts: "Texts", threads: int | None, client: Any
+    predict: Callable[[Strings], Predictions], texts: "Texts", threads: int | None, client: Any
 ) -> Predictions:
     from textbits.corpus.shards import map_batches
 
-    parts = list(map_batches(lambda batch: chosen.predict(batch.texts), texts, threads, client))
+    parts = list(map_batches(lambda batch: predict(batch.texts), texts, threads, client))
     return Predictions(*map(np.concatenate, zip(Predictions.empty(0), *parts, strict=True)))
 
 

@@ -1,8 +1,8 @@
-"""A short cut for long texts: if a glimpse of one is plainly in one language, that is the answer.
+"""A short cut for long texts: a glimpse that is plainly in one language, or none, settles one.
 
 A *glimpse* is a few windows at even steps through the text's characters. It is the same whether
-taken from UTF-8 or from a str, where it spares encoding the rest. One that shows markup is not
-used, since other windows may lie inside a tag or a script.
+taken from UTF-8 or from a str, where it spares encoding the rest. One that opens with a tag, or
+shows a closing one, is not used, since other windows may lie inside a tag or a script.
 """
 
 import numpy as np
@@ -14,12 +14,16 @@ from textbits.core.strings import Strings
 
 LONG = 2048  # characters
 _WINDOWS, _WINDOW = 16, 80
-_PLAIN = 0.98  # a confidence
+_PLAIN, _HOPELESS = 0.98, 0.05  # confidences
 
 
-def is_plain(confidence: F64) -> Bools:
-    """Which answers for glimpses stand. A mixed text's confidence is at most its share."""
-    return confidence >= _PLAIN
+def stands(confidence: F64) -> Bools:
+    """Which answers for glimpses stand. A mixed text's confidence is at most its share.
+
+    More words would not make code or nonsense fit a language, but a glimpse may have missed the
+    few words of a text, and then its confidence is 0.
+    """
+    return (confidence >= _PLAIN) | ((confidence > 0) & (confidence < _HOPELESS))
 
 
 def glimpse(text: str) -> str:
@@ -28,7 +32,7 @@ def glimpse(text: str) -> str:
         return text
     step = len(text) // _WINDOWS
     windows = " ".join([text[i : i + _WINDOW] for i in range(0, _WINDOWS * step, step)])
-    return text if "<" in windows else windows
+    return text if "<" in windows and ("<" in windows[:_WINDOW] or "</" in windows) else windows
 
 
 def glimpses(texts: Strings) -> tuple[I64, Strings]:
@@ -49,11 +53,13 @@ def _glimpse_each(data: U8, offsets: I64, long: Out[I64], out: Out[U8], ends: Ou
         characters, start, has_markup = _advance(text, 0, len(text))[1], 0, False
         if characters <= LONG:
             continue
-        for _ in range(_WINDOWS):
+        for window in range(_WINDOWS):
             end = _advance(text, start, _WINDOW)[0]
             for i in range(end - start):
                 out[at(written + i)] = text[at(start + i)]
-                has_markup |= text[at(start + i)] == ord("<")
+                if text[at(start + i)] == ord("<"):
+                    closes = start + i + 1 < end and text[at(start + i + 1)] == ord("/")
+                    has_markup |= closes or window == 0
             out[at(written + end - start)] = ord(" ")
             written += end - start + 1
             start = _advance(text, start, characters // _WINDOWS)[0]

@@ -92,6 +92,8 @@ class Group(NamedTuple):
     """A script, its varieties, and the number of buckets in each table.
 
     With `pairs`, the tables hold words of two Han characters, as well as single ones.
+    A `literal` group was saved by release 0.1.0, and is scored as it was then: every word counts
+    once, as written.
     """
 
     script: str
@@ -101,6 +103,7 @@ class Group(NamedTuple):
     listed: int
     rare: bool = False
     pairs: bool = False
+    literal: bool = False
 
     @property
     def width(self) -> int:
@@ -133,6 +136,7 @@ class Layout(NamedTuple):
     ngram_rows: int
     common_rows: int
     pairs: int
+    literal: int
 
 
 class Tables(NamedTuple):
@@ -164,7 +168,7 @@ class Model:
             columns = SCRIPTS.index(script), first, group.width
             tables = *key_starts[3 * i : 3 * i + 3], group.grams, group.common, group.listed
             self._rare.append(group.rare)
-            rest = *row_starts[2 * i : 2 * i + 2], group.pairs
+            rest = *row_starts[2 * i : 2 * i + 2], group.pairs, group.literal
             self._layouts.append(Layout(*columns, *tables, *rest))
         self.languages = sorted({v.language for v in self.varieties if v} - {NO_LANGUAGE})
         # The language and the script of each column. Column -1 stands for no language.
@@ -282,10 +286,12 @@ def _column(v: Variety, language: int) -> tuple[float, ...]:
 def _read_group(saved: container.Saved, settings: dict[str, Any]) -> Group:
     varieties = tuple(Variety(**variety) for variety in settings["varieties"])
     group = Group(**settings)._replace(varieties=varieties)
+    if "rare" not in settings:  # as 0.1.0 wrote it
+        group = group._replace(literal=True)
     saved.require(group.script in SCRIPTS[1:] and 0 < len(varieties) <= WIDEST_GROUP, "group")
     for buckets in (group.grams, group.common, group.listed):
         saved.require(isinstance(buckets, int) and 0 < buckets < 1 << 31, "table size")
-    saved.require(isinstance(group.rare, bool) and isinstance(group.pairs, bool), "group")
+    saved.require({*map(type, (group.rare, group.pairs, group.literal))} == {bool}, "group")
     for language, script, *costs in varieties:
         saved.require(isinstance(language, str) and isinstance(script, str), "language")
         saved.require(all(0 <= bits < 256 for bits in costs), "cost")
@@ -328,7 +334,7 @@ def word_hash(text: U8, start: int, end: int) -> np.uint64:
 def layout_of(tables: Tables, group: int) -> Layout:
     """One row of `tables.layouts`, with names."""
     r = tables.layouts[np.uint64(group)]
-    return Layout(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9], r[10], r[11])
+    return Layout(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9], r[10], r[11], r[12])
 
 
 @inline

@@ -6,9 +6,9 @@
 3. `_decide` rereads the words, and scores them in each language of that script. The lowest score
    wins. If some words are foreign to the winner, `shares` finds its part of the text.
 
-Short cuts end most texts early: a decisive script in step 2; a sample of the words, and the
-languages of the first group alone, in step 3. `thorough=True` takes none, and the tests hold them
-to its answers.
+Short cuts end most texts early: a decisive script, or a twin earlier in the batch, in step 2; a
+sample of the words, and the languages of the first group alone, in step 3. `thorough=True` takes
+none that could change an answer, and the tests hold them to its answers.
 """
 
 import threading
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textbits.core.arrays import F64, I32, I64, U8, Bools, Grid, Out, largest
+from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
@@ -30,7 +31,7 @@ from textbits.models.detector.confidence import (
     prose_probability,
     temperature,
 )
-from textbits.models.detector.glimpse import LONG, glimpses, is_plain
+from textbits.models.detector.glimpse import LONG, glimpses, stands
 from textbits.models.detector.model import (
     BIT,
     EXCLUDED,
@@ -46,7 +47,9 @@ from textbits.models.detector.model import (
     WIDEST_GROUP,
     Model,
     Tables,
+    find_common,
     layout_of,
+    word_hash,
 )
 from textbits.models.detector.prepare import (
     ASCII_LETTER,
@@ -58,6 +61,7 @@ from textbits.models.detector.prepare import (
     clean,
     count_code_marks,
     excerpts,
+    is_ascii_letter,
     mixes_alphabets,
     needs_normalising,
     prepare,
@@ -86,19 +90,23 @@ from textbits.models.detector.text_score import (
 from textbits.models.detector.word_cost import LONGEST_RECORD, prefetch_word
 from textbits.tokens.scanner import scan_words
 
-_UNPREPARED = -4  # in place of a column: the text must go through `prepare` first
+_UNPREPARED = -5  # in place of a column: the text must go through `prepare` first
+_TWIN = -6  # likewise: it has the answer of an earlier text
 _PREPARED, _THOROUGH, _NO_SHARES = 1, 2, 4  # the bits of the kernel's mode
 _SHORT_MESSAGE = 50  # bytes: in so few, a name can outweigh the rest of a sample
 _LONGEST_REREAD_FOR_SHARES = 400  # bytes: in more, names are too small a part to matter
 _LEAST_RESORT_CONFIDENCE = 0.5
 _REMEMBERED_CHOICES = 64
 _MOST_SHARES = 8
+_CODE = 0.1  # a text that is less likely to be prose is not split
+# A batch of so many texts remembers so many short ones, of up to so many bytes: see `_twin_of`.
+_FEWEST_WITH_TWINS, _REMEMBERED_TEXTS, _LONGEST_TWIN = 64, 4096, 160
 
 # The rows of the workspace's arrays. Two texts are in hand at once, so some come in pairs.
 _WORDS, _CLEANED, _REREAD, _TEXT_ROWS = 0, 2, 4, 5
 _OFFSETS, _SCRIPTS, _COMMON_ROWS, _HASHES = 0, 2, 4, 6
 _RECORDS, _VOTES, _BOUNDS, _STARTS, _ENDS, _REREAD_OFFSETS, _DISCOUNTS = range(8, 15)
-_NUMBER_ROWS = 15
+_PICKED, _SEEN, _NUMBER_ROWS = 15, 16, 17
 _SCORES, _COSTS, _FREQUENT, _FIRST_SCORES, _COST_ROWS = range(5)
 
 
@@ -196,13 +204,13 @@ class Predictor:
         if thorough:
             return self._run(prepare(excerpts(texts)).texts, _PREPARED | _THOROUGH)[0]
         if len(texts.data) <= LONG or texts.lengths.max() <= LONG:
-            return self._predict_whole(texts)
+            return self.predict_whole(texts)
         long, windows = glimpses(texts)
-        glimpsed, found = self._predict_whole(windows), Predictions.empty(len(texts))
+        glimpsed, found = self.predict_whole(windows), Predictions.empty(len(texts))
         found.put(long, glimpsed)
-        others = np.setdiff1d(np.arange(len(texts)), long[is_plain(glimpsed.confidence)], True)
+        others = np.setdiff1d(np.arange(len(texts)), long[stands(glimpsed.confidence)], True)
         rest = take(texts, others) if len(others) < len(texts) else texts
-        found.put(others, self._predict_whole(rest))
+        found.put(others, self.predict_whole(rest))
         return found
 
     def predict_one(self, text: bytes) -> tuple[int, float, float]:
@@ -289,7 +297,8 @@ class Predictor:
     def _kernel(self) -> Callable[..., int]:
         return _predict.compile()
 
-    def _predict_whole(self, texts: Strings) -> Predictions:
+    def predict_whole(self, texts: Strings) -> Predictions:
+        """`predict`, with no glimpses."""
         texts = excerpts(texts)
         found = self._run(texts, 0)[0]
         again = np.flatnonzero(found.columns == _UNPREPARED)
@@ -308,7 +317,7 @@ class _Document(NamedTuple):
     """What `_read` found. If the `column` is UNDECIDED, the words wait in the workspace."""
 
     column: int
-    words: int
+    words: int  # or the index of its twin
     signs: int  # with NOISE, so does the cleaned text
     choice: ScriptChoice
     sample: Sample  # with a step of 0 if none was taken
@@ -331,11 +340,18 @@ def _predict(
     """
     texts, words = len(offsets) - 1, 0
     current = following = _settled(UNDETERMINED)
+    seen = workspace.numbers[_SEEN, : 2 * _REMEMBERED_TEXTS * (texts >= _FEWEST_WITH_TWINS)]
+    for i in range(len(seen)):
+        seen[at(i)] = 0
     for i in range(-1, texts):
         if i + 1 < texts:
             text = data[offsets[i + 1] : offsets[i + 2]]
-            following = _read(text, (i + 1) & 1, workspace, characters, tables, mode)
-        if i >= 0:
+            following = _read(text, i + 1, seen, workspace, characters, tables, mode)
+        if current.column == _TWIN:
+            twin = current.words
+            found.columns[i], found.share[i] = found.columns[twin], found.share[twin]
+            found.confidence[i] = found.confidence[twin]
+        elif i >= 0:
             column, confidence, share = current.column, HIGHEST_CONFIDENCE, 1.0
             if column == UNDECIDED:
                 text = data[offsets[i] : offsets[i + 1]]
@@ -352,10 +368,16 @@ def _predict(
 
 @inline
 def _read(
-    text: U8, turn: int, workspace: _Workspace, characters: Characters, tables: Tables, mode: int
+    text: U8,
+    index: int,
+    seen: I64,
+    workspace: _Workspace,
+    characters: Characters,
+    tables: Tables,
+    mode: int,
 ) -> _Document:
     """Cut a text into words, choose its script, and take the first sample of the words."""
-    signs = 0 if mode & _PREPARED else survey(text)
+    signs, turn = 0 if mode & _PREPARED else survey(text), index & 1
     if signs & NOISE:
         cleaned = workspace.text[_CLEANED + turn, : len(text)]
         clean(text, signs, characters.table, cleaned)
@@ -366,6 +388,10 @@ def _read(
         column = column_by_script(text, characters.table, tables)
         if column != UNDECIDED:
             return _settled(column)
+    if len(seen) and 0 < len(text) <= _LONGEST_TWIN:
+        twin = _twin_of(text, index, signs & CODE_MARK, seen, workspace.text[_REREAD])
+        if twin != index:
+            return _settled(_TWIN, twin)
 
     size, unstable = _scan(text, turn, workspace, characters, 0)
     if unstable and not mode & _PREPARED and needs_normalising(text, characters.table):
@@ -376,14 +402,39 @@ def _read(
         return _settled(UNDETERMINED)
     first_group = tables.scripts[choice.script, FIRST_GROUP]
     sampled = size >= FEWEST_SAMPLED and tables.scripts[choice.script, USUAL_END] == first_group + 1
-    if sampled and not mode & _THOROUGH and not (len(text) < _SHORT_MESSAGE and may_differ(text)):
-        group = layout_of(tables, first_group)
+    group = layout_of(tables, first_group)
+    if (
+        sampled
+        and not mode & _THOROUGH
+        and (group.literal or len(text) >= _SHORT_MESSAGE or not may_differ(text))
+    ):
         sample = take_sample(words, False, tables, group, _buffers(workspace, turn))
     elif size < FEWEST_SAMPLED:
         for i in range(size):
-            group = layout_of(tables, first_group)
-            prefetch_word(words.text, words.offsets[i], words.offsets[i + 1], tables, group)
+            start, end = words.offsets[i], words.offsets[i + 1]
+            if find_common(tables.keys, group, word_hash(words.text, start, end)) < 0:
+                prefetch_word(words.text, start, end, tables, group)
     return _Document(UNDECIDED, size, signs, choice, sample)
+
+
+@inline
+def _twin_of(text: U8, index: int, salt: int, seen: I64, spare: U8) -> int:
+    """The index of an earlier text that differs only in its numbers, or else the text's own.
+
+    Logs and columns of words are full of such twins. A digit before a letter may stand for one, so
+    it is no number. `seen` holds pairs of a hash and an index.
+    """
+    last = len(text) - 1
+    for i in range(last):
+        byte = text[at(i)]
+        is_number = (np.uint8(byte - ord("0")) < 10) & (not is_ascii_letter(text[at(i + 1)]))
+        spare[at(i)] = np.uint8(ord("0")) if is_number else byte
+    spare[last] = ord("0") if np.uint8(text[last] - ord("0")) < 10 else text[last]
+    hashed = np.int64(word_hash(spare, 0, len(text))) ^ salt | 1
+    slot = 2 * (hashed >> 32 & _REMEMBERED_TEXTS - 1)
+    if seen[at(slot)] != hashed:
+        seen[at(slot)], seen[at(slot + 1)] = hashed, index
+    return int(seen[at(slot + 1)])
 
 
 @inline
@@ -403,30 +454,34 @@ def _decide(
     words, buffers = _words(workspace, turn, document.words), _buffers(workspace, turn)
     choice, sample, answer = document.choice, document.sample, Answer(UNDECIDED, 0.0, False)
     group = layout_of(tables, tables.scripts[choice.script, FIRST_GROUP])
+    prose = 1.0
+    if document.signs & CODE_MARK or mode & _PREPARED:
+        prose = prose_probability(count_code_marks(text), document.words)
+    is_code = prose < _CODE and not group.literal
     while sample.step:
-        answer = score_sample(sample, tables, group, buffers)
+        answer = score_sample(sample, is_code, tables, group, buffers)
         if answer.column != UNDECIDED or sample.step == 1:
             break
         sample = take_sample(words, True, tables, group, buffers)
 
     share, sampled, thorough = 1.0, answer.column >= 0, mode & _THOROUGH != 0
     if not sampled:
-        if thorough or may_differ(text):
+        if not group.literal and (thorough or may_differ(text)):
             words = _reread(text, turn, workspace, characters, tables)
             choice = choose_script(words, tables, workspace.numbers[_VOTES])
         if choice.script == NO_SCRIPT:
             return UNDETERMINED, 0.0, 0.0, 0
         rare = thorough or answer.column == RARE
         answer = score_in_full(words, choice.script, tables, buffers, rare, thorough)
-    if (answer.mixed or choice.mixed) and answer.column >= 0 and not mode & _NO_SHARES:
-        if not len(words.discounts) and len(text) < _LONGEST_REREAD_FOR_SHARES:
+    if (answer.mixed or choice.mixed) and answer.column >= 0 and not (is_code or mode & _NO_SHARES):
+        if not len(words.discounts) and len(text) < _LONGEST_REREAD_FOR_SHARES and may_differ(text):
             words = _reread(text, turn, workspace, characters, tables)
             choose_script(words, tables, workspace.numbers[_VOTES])
-        answer, share = share_out(words, choice.script, answer, sampled, tables, buffers)
+        answer, share = share_out(
+            words, choice.script, answer, sampled or group.literal != 0, tables, buffers
+        )
 
-    confidence = answer.confidence * min(choice.probability, share)
-    if document.signs & CODE_MARK or mode & _PREPARED:
-        confidence *= prose_probability(count_code_marks(text), document.words)
+    confidence = answer.confidence * min(choice.probability, share) * prose
     is_decoy = answer.column >= 0 and tables.columns[LANGUAGE, answer.column] < 0
     is_last_resort = tables.scripts[choice.script, STANDING] == LAST_RESORT
     if is_decoy or (is_last_resort and confidence < _LEAST_RESORT_CONFIDENCE):
@@ -465,8 +520,8 @@ def _reread(
 
 
 @inline
-def _settled(column: int) -> _Document:
-    return _Document(column, 0, 0, ScriptChoice(NO_SCRIPT, 0.0, False), Sample(0, 0, 0, 0))
+def _settled(column: int, twin: int = 0) -> _Document:
+    return _Document(column, twin, 0, ScriptChoice(NO_SCRIPT, 0.0, False), Sample(0, 0, 0, 0))
 
 
 @inline
@@ -481,4 +536,6 @@ def _buffers(workspace: _Workspace, turn: int) -> Buffers:
     numbers, costs = workspace.numbers, workspace.costs
     common_rows, hashes = numbers[_COMMON_ROWS + turn], numbers[_HASHES + turn]
     by_column = costs[_COSTS], costs[_SCORES], costs[_FREQUENT], costs[_FIRST_SCORES]
-    return Buffers(common_rows, hashes, numbers[_RECORDS], *by_column, workspace.fit)
+    return Buffers(
+        common_rows, hashes, numbers[_PICKED], numbers[_RECORDS], *by_column, workspace.fit
+    )

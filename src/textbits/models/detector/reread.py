@@ -64,12 +64,18 @@ def may_differ(text: U8) -> bool:
     found = len(text) > 0 and text[0] >= 0xE3
     for i in range(1, len(text)):
         before, byte = text[at(i - 1)], text[at(i)]
-        found |= (np.uint8(byte - 0x41) < 26) | (np.uint8(byte - 0xCE) < 4)
+        found |= (np.uint8(byte - 0x41) < 26) | (np.uint8(byte - 0xCE) < 2)
+        found |= (np.uint8(byte - 0xD2) < 3) | ((before == 0xD0) & (byte < 0xB0) & (i > 1))
         found |= (np.uint8(byte - 0xE3) < 7) | ((before == 0xC3) & (byte < 0x9F) & (i > 1))
         found |= (np.uint8(before - 0x30) < 10) & is_ascii_letter(byte)
     for i in range(2, len(text)):
         byte = text[at(i)]
         found |= (byte == text[at(i - 1)]) & (byte == text[at(i - 2)]) & is_ascii_letter(byte)
+    for i in range(4, len(text)):  # a run of a Cyrillic letter
+        byte = text[at(i)]
+        found |= (
+            (byte == text[at(i - 2)]) & (byte == text[at(i - 4)]) & (text[at(i - 1)] | 1 == 0xD1)
+        )
     return bool(found)
 
 

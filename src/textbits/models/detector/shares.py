@@ -16,6 +16,7 @@ from textbits.models.detector.model import (
     FIRST_GROUP,
     LANGUAGE,
     USUAL_END,
+    Layout,
     Tables,
     layout_of,
     listed_bucket,
@@ -27,7 +28,6 @@ from textbits.models.detector.text_score import (
     Answer,
     Buffers,
     Words,
-    columns_end,
     discount_of,
     score_in_full,
 )
@@ -94,7 +94,12 @@ def _set_aside(
         step |= _ENTERED_FOREIGN * (as_own + _SWITCH < as_foreign)
         as_own, as_foreign = min(as_own, as_foreign + _SWITCH), min(as_foreign, as_own + _SWITCH)
         if _is_counted(words, i):
-            excess = _excess(words, i, np.uint64(buffers.hashes[at(i)]), script, column, tables)
+            hashed = np.uint64(buffers.hashes[at(i)])
+            if words.scripts[at(i)] != script:
+                size = words.offsets[at(i + 1)] - words.offsets[at(i)]
+                excess = PER_FOREIGN_VOTE * vote(words.scripts[at(i)], size)
+            else:
+                excess = _excess(hashed, group, column, tables)
             as_own += excess >> discount_of(words, i)
             as_foreign, counted = as_foreign + _FOREIGN_RATE, counted + 1
         steps[at(i)], all_steps = step, all_steps | step
@@ -119,20 +124,20 @@ def _is_counted(words: Words, i: int) -> bool:
 
 
 @inline
-def _excess(
-    words: Words, i: int, hashed: np.uint64, script: int, column: int, tables: Tables
-) -> int:
-    """The excess of word `i` in a column of `script`. No word is spelled out."""
-    start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
-    if words.scripts[at(i)] != script:
-        return PER_FOREIGN_VOTE * vote(words.scripts[at(i)], end - start)
-    g = tables.scripts[script, FIRST_GROUP]
+def _excess(hashed: np.uint64, group: Layout, column: int, tables: Tables) -> int:
+    """A word's excess in a column of the script whose first group is given. None is spelled out."""
+    g, usual_end = (
+        tables.scripts[at(group.script), FIRST_GROUP],
+        tables.scripts[at(group.script), USUAL_END],
+    )
     least = own = EXCLUDED
-    while g < tables.scripts[script, USUAL_END] or columns_end(tables, g) <= column:
-        group = layout_of(tables, g)
+    while True:
         is_own = 0 <= column - group.first_column < group.width
         costs = held_costs(tables, group, hashed, (column - group.first_column) * is_own)
         least, own, g = min(least, costs[0]), costs[1] if is_own else own, g + 1
+        if g >= usual_end and column < group.first_column + group.width:
+            break
+        group = layout_of(tables, g)
     if own == EXCLUDED:  # it is foreign only if another group has it as a frequent word
         return int(tables.columns[CAP, column]) if least < _FREQUENT else _UNKNOWN_EXCESS
     return int(min(own - least, tables.columns[CAP, column]))

@@ -27,6 +27,7 @@ from textbits.models.detector.confidence import (
     SAMPLE_TEMPERATURE,
     Fit,
     best_column,
+    extrapolated,
     in_model_probability,
     odds,
     posterior,
@@ -74,8 +75,9 @@ from textbits.models.detector.scripts import (
 )
 from textbits.models.detector.word_cost import held_costs, locate_word, prefetch_word, write_costs
 
-# In place of a column: the text has no language; a short cut could not tell, or saw a rare one.
-UNDETERMINED, UNDECIDED, RARE = -1, -2, -3
+# In place of a column: the text has no language; a short cut could not tell; it saw a rare one;
+# or its winner fits so badly that a larger sample would not help.
+UNDETERMINED, UNDECIDED, RARE, MISFIT = -1, -2, -3, -4
 
 FEWEST_SAMPLED = 4  # words
 RECORDS_AHEAD = 256  # words are located until their records are so long, and then added up
@@ -101,9 +103,13 @@ _GAIN_PER_UNKNOWN_WORD, _USUAL_EXCESS, _RARE_SLACK = 5 * BIT, 2 * BIT, 2 * BIT
 _DEAR, _UNKNOWN_COST = 13 * BIT, 25 * BIT
 _LEAST_GAIN, _LEAST_GAIN_PER_WORD, _GAIN_PER_CHANCE = 13 * BIT, 0.3 * BIT, 0.35
 
+_MOST_PICKED, _GOLDEN_STEP = 64, 40503  # words; and the golden ratio's part of 2 ** 16
+
 # A text may be mixed if it has so many words, and some that are this foreign to the winner.
 _FEWEST_MIXED_WORDS, _FOREIGN_EXCESS, _FEWEST_FOREIGN, _FOREIGN_SHARE = 8, 7 * BIT, 3, 0.025
 _MIXED_EXCESS_PER_WORD, _MIXED_EXCESS_SLACK = 1.5, 16  # bits, over the whole text
+
+_LONE_WORD_VOTES = 8  # of a Latin word, which is too little for a stretch of its own
 
 _PROBES = 12  # characters
 _FEWEST_PROBED_BYTES = 64
@@ -116,6 +122,8 @@ _TYPICAL_EXCESS, _TYPICAL_EXCESS_SPREAD = 1.3, 9
 _TYPICAL_UNKNOWN_SLACK, _TYPICAL_SHORT_SHARE = (0.45, 0.28), 0.7
 # The margin, in bits, that a sample must show. For a WARY winner, the last two count half again.
 _MARGIN, _MARGIN_PER_UNKNOWN_WORD, _MARGIN_PER_EXCESS_BIT = (2, 20), 1.65, 0.37
+_LITERAL_SAMPLE = 4, 0.45, (2, 9), 1.25, 0.25  # the like for a `literal` group
+_CODE_CONFIDENCE = 0.5  # before the marks of code lower it
 
 _temperature, _sample_probability = inline(temperature), inline(sample_probability)
 
@@ -166,6 +174,7 @@ class Buffers(NamedTuple):
 
     common_rows: I64  # where the row of each of a sample's common words starts
     hashes: I64  # of a sample's other words
+    picked: I64  # the words to score in full
     records: I64  # needs RECORDS_AHEAD elements, and LONGEST_RECORD more per group
     costs: I32  # one word's, by column of the script
     scores: I32  # the text's, likewise
@@ -204,7 +213,9 @@ def choose_script(words: Words, tables: Tables, votes: I64) -> ScriptChoice:
     if 2 * second_most <= _FOREIGN_SHARE * most or tables.scripts[chosen, STANDING] == LAST_RESORT:
         return ScriptChoice(chosen, 1.0, False)
     probability = 1 / (1 + (2 * second_most / max(most, 1)) ** _VOTE_EXPONENT)
-    return ScriptChoice(chosen, probability, words.size >= _FEWEST_MIXED_WORDS)
+    return ScriptChoice(
+        chosen, probability, words.size >= _FEWEST_MIXED_WORDS and second_most > _LONE_WORD_VOTES
+    )
 
 
 @inline
@@ -220,30 +231,65 @@ def score_in_full(
     """Score every word of a script, and leave the scores in `buffers`.
 
     Unless `rare`, the rare groups are consulted only if they have a chance. Unless `thorough`,
-    words with a long lead are not spelled out.
+    words with a long lead are not spelled out, and of many words only some are scored, unless that
+    leaves a close call.
     """
     first_group, usual_end, all_groups = tables.scripts[script, FIRST_GROUP : GROUPS_END + 1]
     first, end_group = (
         layout_of(tables, first_group).first_column,
         all_groups if rare else usual_end,
     )
-    lead = _LONG_LEAD_OF_FEW if words.size < FEWEST_SAMPLED else _LONG_LEAD
-    lead = EXCLUDED if thorough else lead
+    literal, lead = layout_of(tables, first_group).literal, EXCLUDED if thorough else _LONG_LEAD
+    if words.size < FEWEST_SAMPLED and not thorough:
+        lead = EXCLUDED if literal else _LONG_LEAD_OF_FEW
+    most = words.size if thorough or literal else _MOST_PICKED
+    picked, count = _pick(words, script, most, buffers.picked)
     while True:
-        scores = buffers.scores[: columns_end(tables, end_group) - first]
-        winner, fit = _score_groups(words, (first_group, end_group), tables, buffers, scores, lead)
-        if end_group == all_groups or not _may_be_rare(script, winner, fit, tables, buffers):
+        scores, groups = (
+            buffers.scores[: columns_end(tables, end_group) - first],
+            (first_group, end_group),
+        )
+        winner, fit = _score_groups(words, picked, groups, tables, buffers, scores, lead)
+        if end_group < all_groups and _may_be_rare(script, winner, fit, tables, buffers):
+            end_group = all_groups
+        elif len(picked) < count and fit.second_look:
+            most *= 4
+            picked, count = _pick(words, script, most, buffers.picked)
+        else:
             break
-        end_group = all_groups
     for i in range(len(fit)):
         buffers.fit[i] = fit[i]
     if not fit.words:
         return Answer(UNDETERMINED, 0.0, False)
     languages = tables.columns[LANGUAGE, first:]
     confidence = posterior(scores, winner, languages, _temperature(int(fit.words)))
+    fit = extrapolated(fit, count)
     mixed = fit.excess > _MIXED_EXCESS_PER_WORD * fit.words + _MIXED_EXCESS_SLACK
     mixed &= fit.words >= _FEWEST_MIXED_WORDS
     return Answer(first + winner, confidence * in_model_probability(fit), mixed)
+
+
+@inline
+def _pick(words: Words, script: int, most: int, picked: I64) -> tuple[I64, int]:
+    """The indices of the script's words, or of about `most` of them; and the number of all.
+
+    Codes are no words. The others are picked by the golden ratio, which no repetition can match.
+    """
+    count = size = 0
+    for i in range(words.size):
+        start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
+        if words.scripts[at(i)] == script and not has_digit(words.text, start, end):
+            picked[at(count)], count, size = i, count + 1, size + end - start
+    is_little = size < _SCRAP_SHARE * words.offsets[words.size] and script != HAN
+    if is_little and size < _SCRAP_BYTES * count + _SCRAP_SLACK:
+        return picked[:0], 0
+    if 2 * count <= 3 * most:
+        return picked[:count], count
+    kept, limit = 0, (most << 16) // count
+    for i in range(count):
+        picked[at(kept)] = picked[at(i)]
+        kept += (i * _GOLDEN_STEP) & 0xFFFF < limit
+    return picked[:kept], count
 
 
 @inline
@@ -307,6 +353,7 @@ def columns_end(tables: Tables, end_group: int) -> int:
 @inline
 def _score_groups(
     words: Words,
+    picked: I64,
     groups: tuple[int, int],
     tables: Tables,
     buffers: Buffers,
@@ -317,26 +364,26 @@ def _score_groups(
 
     For `long_lead`, see `locate_word`.
     """
-    script, first = layout_of(tables, groups[0])[:2]
+    main = layout_of(tables, groups[0])
+    first = main.first_column
     for column in range(0, len(scores), LANES):
         store(scores, column, filled(0))
         store(buffers.frequent, column, filled(0))
-    i = size = unknown = lone = cost = excess = scored = 0
-    while i < words.size:
+    size = unknown = lone = cost = excess = scored = 0
+    while scored < len(picked):
         written = read = 0
-        while i < words.size and written < RECORDS_AHEAD:
-            if i + 1 < words.size and words.size >= FEWEST_SAMPLED:
-                _prefetch_unless_held(words, i + 1, groups, tables)
+        while scored < len(picked) and written < RECORDS_AHEAD:
+            if scored + 1 < len(picked) and words.size >= FEWEST_SAMPLED:
+                _prefetch_unless_held(words, picked[at(scored + 1)], groups, tables)
+            i = picked[at(scored)]
             start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
-            if words.scripts[at(i)] == script and not has_digit(words.text, start, end):
-                buffers.hashes[at(scored)] = word_hash(words.text, start, end)
-                scored, size = scored + 1, size + end - start
-                lone += end - start == 1 + (words.text[at(start)] >= 0x80)
-                buffers.records[at(written)], written = discount_of(words, i), written + 1
-                for g in range(groups[0], groups[1]):
-                    group, record = layout_of(tables, g), buffers.records[at(written) :]
-                    written += locate_word(words.text, start, end, tables, group, record, long_lead)
-            i += 1
+            buffers.hashes[at(scored)] = word_hash(words.text, start, end)
+            scored, size = scored + 1, size + end - start
+            lone += end - start == 1 + (words.text[at(start)] >= 0x80)
+            buffers.records[at(written)], written = discount_of(words, i), written + 1
+            for g in range(groups[0], groups[1]):
+                group, record = layout_of(tables, g), buffers.records[at(written) :]
+                written += locate_word(words.text, start, end, tables, group, record, long_lead)
         while read < written:
             discount, read, known = buffers.records[at(read)], read + 1, False
             for g in range(groups[0], groups[1]):
@@ -349,12 +396,9 @@ def _score_groups(
             _add_excess(buffers.costs, in_candidates, discount, tables.columns[CAP, first:], totals)
             unknown, cost = unknown + (not known and not discount), cost + in_candidates
             excess += min(in_candidates - in_any, _HIGHEST_CANDIDATE_EXCESS) >> discount
-    is_little = size < _SCRAP_SHARE * words.offsets[words.size] and script != HAN
-    if is_little and size < _SCRAP_BYTES * scored + _SCRAP_SLACK:
-        scored = 0
-    _add_starts(words, script, scored, tables, buffers, scores)
+    _add_starts(words, main, scored, tables, buffers, scores)
     winner = best_column(scores)
-    looked = scored >= _FEWEST_LOOKED_AT and _margin(scores, winner) < _CLOSE
+    looked = scored >= _FEWEST_LOOKED_AT and not main.literal and _margin(scores, winner) < _CLOSE
     if looked:
         for i in range(0, len(scores), LANES):
             store(scores, i, plus(load(scores, i), load(buffers.frequent, i)))
@@ -368,13 +412,17 @@ def _score_groups(
 
 @inline
 def _add_starts(
-    words: Words, script: int, scored: int, tables: Tables, buffers: Buffers, scores: I32
+    words: Words, group: Layout, scored: int, tables: Tables, buffers: Buffers, scores: I32
 ) -> None:
     """Work out the starts, and add them and the frequent words' excess to the scores."""
     text, columns = words.text[: words.offsets[words.size]], tables.columns
-    first = layout_of(tables, tables.scripts[script, FIRST_GROUP]).first_column
-    brief = script != HAN and _letters_in(text, _BRIEF_LETTERS + 1) <= _BRIEF_LETTERS
-    kanji = script == HAN and has_japanese_kanji(text)
+    script, first = group.script, group.first_column
+    brief = (
+        script != HAN
+        and not group.literal
+        and _letters_in(text, _BRIEF_LETTERS + 1) <= _BRIEF_LETTERS
+    )
+    kanji = script == HAN and not group.literal and has_japanese_kanji(text)
     for i in range(0, len(scores), LANES):
         start = _credited(tables, first + i, scored)
         if brief:
@@ -488,7 +536,7 @@ def take_sample(
     size = 0
     for i in range(words.size):
         buffers.records[at(size)] = i
-        size += words.scripts[at(i)] == group.script
+        size += (words.scripts[at(i)] == group.script) | group.literal
     step = 1
     for longer in range(2, _LONGEST_STEP + 1):
         step += not whole and size >= _WORDS_PER_SQUARED_STEP * longer**2
@@ -501,7 +549,8 @@ def take_sample(
         # To spare a branch, the word is written to both lists, and one of them grows.
         buffers.common_rows[at(common)] = group.common_rows + index * group.width
         buffers.hashes[at(others)] = hashed
-        common, others = common + (index >= 0), others + (index < 0)
+        counts = words.scripts[at(i)] == group.script
+        common, others = common + (counts & (index >= 0)), others + (counts & (index < 0))
         short, place = short + (end - start <= 2), place + step
     for i in range(others):
         prefetch(tables.keys, listed_bucket(group, np.uint64(buffers.hashes[at(i)])))
@@ -512,11 +561,14 @@ def take_sample(
 
 
 @inline
-def score_sample(sample: Sample, tables: Tables, group: Layout, buffers: Buffers) -> Answer:
+def score_sample(
+    sample: Sample, is_code: bool, tables: Tables, group: Layout, buffers: Buffers
+) -> Answer:
     """The second short cut: score only the sampled words that the tables hold, spelling out none.
 
     The answer is UNDECIDED unless the sample is typical of the winner, and the winner is well
-    ahead: the further for each unknown word, and the worse it fits the known ones.
+    ahead: the further for each unknown word, and the worse it fits the known ones. Code is typical
+    of no language, and gets little confidence in any case, so it needs only a clear winner.
     """
     first, columns, scores = group.first_column, tables.columns, buffers.scores[: group.width]
     words = sample.common + sample.others
@@ -543,8 +595,16 @@ def score_sample(sample: Sample, tables: Tables, group: Layout, buffers: Buffers
     needed = _MARGIN[partial] + needed * (1 + wary / 2)
     known = words - unknown
     fits = excess <= _TYPICAL_EXCESS * known + _TYPICAL_EXCESS_SPREAD * math.sqrt(known)
+    if not fits and not (is_code or group.literal):
+        return Answer(MISFIT, 0.0, False)
     fits &= sample.short < _TYPICAL_SHORT_SHARE * words
     fits &= not _needs_rare(tables, group.script, first + winner)
+    if group.literal:
+        per_word, unknown_slack, margins, per_unknown_word, per_excess_bit = _LITERAL_SAMPLE
+        fits, is_strange = excess < per_word * known + 1, unknown >= words * (usual + unknown_slack)
+        needed = margins[partial] + per_unknown_word * unknown + per_excess_bit * excess
+    if is_code and margin >= _MARGIN[1]:
+        return Answer(first + winner, _CODE_CONFIDENCE, False)
     if not fits or is_strange or margin < needed:
         return Answer(UNDECIDED, 0.0, False)
     foreign = 0
