@@ -500,3 +500,11 @@ def test_a_text_is_no_duplicate_of_a_record_that_has_left_the_folder(tmp_path):
     (out / "kept/a.txt").unlink()
     tb.filter(raw, out, dedup=True)
     assert (out / "kept/b.txt").read_text() == "the only text\n"
+
+
+@pytest.mark.usefixtures("first_layout")
+def test_records_of_the_first_layout_that_are_not_written_again_are_set_aside(raw, out, results):
+    old = results(out)["kept/b.txt"]
+    (raw / "b.txt").write_text("Tuesday\n")
+    tb.filter(raw, out, min_length=1)
+    assert set_aside(out) == {old}

@@ -78,6 +78,11 @@ class Receipt:
         return sum(count for name, count in self.counts.items() if name.startswith("reason:"))
 
     @property
+    def is_of_first_layout(self) -> bool:
+        """Then it says neither which input a file came from, nor whether that has changed since."""
+        return not self.key.content and self.input != SUMMARY
+
+    @property
     def only_scored(self) -> bool:
         """Did documents pass that were written nowhere, as with `scores_only`?"""
         return bool(self.counts.get("reason:")) and all(n.startswith(SCORES) for n in self.files)
@@ -175,8 +180,7 @@ class Ledger:
                 "Choose another folder, or allow that with `overwrite=True`."
             )
         for page in self._pages.values():
-            # The first layout does not say which of a page's inputs a file came from.
-            gone = [r.input for r in page if not r.key.content and r.input not in inputs]
+            gone = [r.input for r in page if r.is_of_first_layout and r.input not in inputs]
             if 0 < len(gone) < len(page):
                 raise TextbitsError(
                     f"{self._folder.root} was written by an earlier textbits, which kept no "
@@ -290,7 +294,9 @@ class Ledger:
             stamps = {r.input: r.stamp for r in self.orphans}
             stamps |= {each.name: each.stamp for each in self._inputs if each.name in keys}
             self._superseded = [
-                r for r in self._outdated if r.stamp not in ("", stamps.get(r.input))
+                r
+                for r in self._outdated
+                if r.is_of_first_layout or r.stamp not in ("", stamps.get(r.input))
             ]
         suspects = [
             (name, receipt.files[name][1])
@@ -370,9 +376,15 @@ class Ledger:
         That goes for staged ones too: a run may have stopped once it had removed the older ones.
         """
         successors = {(r.input, r.part): r.files.values() for r in new} if self._superseded else {}
+        namesakes = {name: [file] for r in new if successors for name, file in r.files.items()}
 
-        def lives_on(old: Receipt, size: int, digest: str) -> bool:
-            for new_size, new_digest, draft in successors.get((old.input, old.part), ()):
+        def lives_on(old: Receipt, name: str, size: int, digest: str) -> bool:
+            heirs = (
+                namesakes.get(name)
+                if old.is_of_first_layout
+                else successors.get((old.input, old.part))
+            )
+            for new_size, new_digest, draft in heirs or ():
                 if new_digest == digest:
                     return True
                 if new_size > size and draft in self._drafts:
@@ -386,7 +398,11 @@ class Ledger:
         for old in self._superseded:
             for name, (size, digest, draft) in old.files.items():
                 is_here = draft in self._drafts or name in self._obsolete
-                if is_here and not name.startswith(SCORES) and not lives_on(old, size, digest):
+                if (
+                    is_here
+                    and not name.startswith(SCORES)
+                    and not lives_on(old, name, size, digest)
+                ):
                     names.append(name)
                     if draft in self._drafts:
                         moves[draft] = f"{place}/staged-{digest[:8]}/{name}"
