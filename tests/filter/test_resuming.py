@@ -508,3 +508,19 @@ def test_records_of_the_first_layout_that_are_not_written_again_are_set_aside(ra
     (raw / "b.txt").write_text("Tuesday\n")
     tb.filter(raw, out, min_length=1)
     assert set_aside(out) == {old}
+
+
+def test_an_input_that_is_overwritten_during_a_run_keeps_its_old_records(source, out, results):
+    tb.filter(source, out, **RULES)
+    old = {data for name, data in results(out).items() if name.startswith("kept/")}
+    content = source.read_bytes()
+
+    def overwriting(texts):
+        with source.open("r+b") as stream:
+            stream.write(content.replace(b"1", b"2"))
+        return [True] * len(texts)
+
+    tb.filter(source, out, rules=[overwriting], **RULES)
+    now = {data for name, data in results(out).items() if name.startswith("kept/")}
+    assert old - now
+    assert old - now <= set_aside(out)

@@ -291,13 +291,8 @@ class Ledger:
                 )
         else:
             # An orphan too has changed, if a stopped run read a later version of it.
-            stamps = {r.input: r.stamp for r in self.orphans}
-            stamps |= {each.name: each.stamp for each in self._inputs if each.name in keys}
-            self._superseded = [
-                r
-                for r in self._outdated
-                if r.is_of_first_layout or r.stamp not in ("", stamps.get(r.input))
-            ]
+            now = ((each.name, each.stamp) for each in self._inputs if each.name in keys)
+            self._supersede([*now, *((r.input, r.stamp) for r in self.orphans)])
         suspects = [
             (name, receipt.files[name][1])
             for receipt in self._outdated
@@ -339,6 +334,8 @@ class Ledger:
             self._obsolete = {n: s for n, s in self._obsolete.items() if published.get(n) == s}
             needed = published.keys() & staged.values()
             self._refuse_in_the_way(needed - self._obsolete.keys())
+        if not self._overwrite:  # an input may have changed while it was read
+            self._supersede((r.input, r.stamp) for r in receipts)
         self._pass_on(receipts)
         self._set_aside(receipts)
         vacated = {name.rpartition("/")[0] for name in self._obsolete}
@@ -353,6 +350,17 @@ class Ledger:
         self._folder.pass_on(self._summary_access, draft.name, SUMMARY)
         receipt = Receipt(SUMMARY, "", Key("", ""), 0, 1, {SUMMARY: file_of(draft)}, {})
         self.hold.commit(SUMMARY, [receipt], stage=False)
+
+    def _supersede(self, versions: Iterable[tuple[str, str]]) -> None:
+        """Given inputs' names and latest stamps, find the outdated results of other versions."""
+        stamps = defaultdict(set)
+        for name, stamp in versions:
+            stamps[name].add(stamp)
+        self._superseded = [
+            r
+            for r in self._outdated
+            if r.is_of_first_layout or (r.stamp and stamps[r.input] != {r.stamp})
+        ]
 
     def _pass_on(self, new: Sequence[Receipt]) -> None:
         """Give new files the owner and mode of the old.

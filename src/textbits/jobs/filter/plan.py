@@ -9,7 +9,7 @@ import secrets
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import chain, islice
@@ -23,7 +23,7 @@ import xxhash
 from textbits.core.arrays import Bools
 from textbits.core.cluster import Client
 from textbits.core.columns import as_list, is_missing, is_table
-from textbits.core.errors import UsageError
+from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.formatting import json_lines
 from textbits.core.outputs import forget_inputs, scratch_folder
 from textbits.core.progress import note
@@ -74,6 +74,13 @@ class Input:
     def is_empty(self) -> bool:
         """Does it yield no record?"""
         return (not self.size and not self.source.url) or not any(Corpus([self.source]).batches())
+
+    def stamp_after_reading(self) -> str:
+        """The `stamp`; or, if the file has changed since, one that no version of it has."""
+        with suppress(TextbitsError):
+            if not self.stamp or hashed(*self.source.stamp()) == self.stamp:
+                return self.stamp
+        return f"{self.stamp} and later"
 
     def name_pipe(self) -> None:
         """Read a pipe to its end, to learn its name."""
