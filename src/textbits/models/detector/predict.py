@@ -61,6 +61,7 @@ from textbits.models.detector.prepare import (
     clean,
     count_code_marks,
     excerpts,
+    has_digit,
     is_ascii_letter,
     mixes_alphabets,
     needs_normalising,
@@ -412,7 +413,8 @@ def _read(
     elif size < FEWEST_SAMPLED:
         for i in range(size):
             start, end = words.offsets[i], words.offsets[i + 1]
-            if find_common(tables.keys, group, word_hash(words.text, start, end)) < 0:
+            is_scored = words.scripts[i] == choice.script and not has_digit(words.text, start, end)
+            if is_scored and find_common(tables.keys, group, word_hash(words.text, start, end)) < 0:
                 prefetch_word(words.text, start, end, tables, group)
     return _Document(UNDECIDED, size, signs, choice, sample)
 

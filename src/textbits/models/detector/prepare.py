@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U32, Out
-from textbits.core.intrinsics import at, load16
+from textbits.core.intrinsics import at, load16, load64
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, encode
@@ -80,6 +80,7 @@ def cleaned(texts: Strings) -> Strings:
 # The character table: that of the `words` tokenizer, less what writers of one language vary.
 
 _DIGIT = ord("0")  # what every digit becomes
+_EACH_BYTE = np.uint64(0x0101010101010101)
 _WORD_JOINER = 0x2060
 FILLERS = chr(_WORD_JOINER).encode(), chr(SOFT_HYPHEN).encode()  # see `_resolve_reference`
 
@@ -173,11 +174,13 @@ def is_letter_entry(entry: int) -> bool:
 
 @inline
 def has_digit(text: U8, start: int, end: int) -> bool:
-    """Is the folded word a code, a hash or a number?"""
-    for i in range(start, end):  # noqa: SIM110 (kernels have no generators)
-        if text[at(i)] == _DIGIT:
-            return True
-    return False
+    """Is the folded word a code, a hash or a number? It reads eight bytes at a time."""
+    found = np.uint64(0)
+    for i in range(start, end, 8):
+        others = load64(text, i) ^ _EACH_BYTE * np.uint64(_DIGIT)
+        zeros = (others - _EACH_BYTE) & ~others & _EACH_BYTE << np.uint64(7)
+        found |= zeros << np.uint64(64 - 8 * min(end - i, 8))
+    return bool(found)
 
 
 # Cleaning. *Noise* is what is in no language: markup, addresses, mentions, terminal colours,
@@ -396,13 +399,15 @@ def _drop_hashtags(text: U8) -> None:
     """Blank the hashtags, if the text has other letters."""
     for blanking in (False, True):
         i = letters = 0
-        while i < len(text):
+        while i < len(text) and (blanking or letters < 2):
             byte = text[at(i)]
             if byte == _HASH and (i == 0 or not _IN_HASHTAG[text[at(i - 1)]]):
                 end = _after(text, i + 1, _IN_HASHTAG)
                 for j in range(i, end * blanking):
                     text[at(j)] = _SPACE
                 i = end
+            elif blanking:
+                i += 1
             else:
                 letters += is_ascii_letter(byte) or (0xC3 <= byte < 0xEE and byte != 0xE2)
                 i += 1
