@@ -1,5 +1,6 @@
 """Damaged saved files, failed saves, interruptions, and fuzzing of the container and scanner."""
 
+import io
 import json
 import os
 import re
@@ -14,6 +15,7 @@ import pytest
 import xxhash
 
 import textbits as tb
+from textbits.cli import terminal
 from textbits.core import container
 from textbits.core.strings import Strings
 from textbits.tokens.scanner import scan
@@ -165,6 +167,16 @@ def test_a_full_standard_output_is_one_line():
         process = textbits("count", "--text", "a", stdout=full)
     message = "textbits: Cannot write the output: No space left on device.\n"
     assert (process.communicate()[1], process.returncode) == (message, 1)
+
+
+def test_output_that_is_taken_in_part_is_not_cut_short(monkeypatch):
+    class Unbuffered(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:3])
+
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(taken := Unbuffered()))
+    terminal.write("a whole ", b"", np.frombuffer(b"message", np.uint8))
+    assert taken.getvalue() == b"a whole message"
 
 
 @pytest.mark.slow

@@ -139,5 +139,7 @@ def write(*pieces: Any) -> None:
         _bar.clear()
     for piece in pieces:
         encoded = piece.encode("utf-8", "backslashreplace") if isinstance(piece, str) else piece
-        sys.stdout.buffer.write(encoded)
+        rest = memoryview(encoded).cast("B")
+        while rest:  # under `python -u`, a write may take only a part, as when the disk fills
+            rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
