@@ -409,7 +409,9 @@ def test_filter_copies_whole_documents_and_refuses_parts_of_them(put):
         "A good long start",
     ]
     assert list(tb.read("out/dropped")) == ["no", "no", "No"]
-    with pytest.raises(tb.TextbitsError, match="Convert it with textbits extract"):
+    with pytest.raises(
+        tb.TextbitsError, match="Leave out `per`, or convert it with textbits extract"
+    ):
         tb.filter(tb.read("in/long.pdf", per="page"), "pages", min_length=10)
 
 

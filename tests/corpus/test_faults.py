@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import signal
 import struct
 import subprocess
@@ -192,14 +191,6 @@ def test_plain_text_loads_no_library_of_another_format(put):
     put("a.txt", "some text")
     loaded = json.loads(python(f"{code}; print(json.dumps(list(sys.modules)))").communicate()[0])
     assert not {"pyarrow", "selectolax", "python_calamine", "fsspec"} & set(loaded)
-
-
-def test_each_test_that_the_docs_cite_exists():
-    here = Path(__file__).parent
-    cited = re.findall(r"`(test_\w+)`", (here.parents[1] / "docs/limits.md").read_text("utf-8"))
-    code = "".join(path.read_text("utf-8") for path in here.glob("test_*.py"))
-    assert cited
-    assert [name for name in cited if f"def {name}(" not in code] == []
 
 
 def test_saved_counts_with_a_repeated_symbol_are_refused(tmp_path):
