@@ -16,7 +16,7 @@ import textbits as tb
 from textbits.core import outputs, progress
 from textbits.corpus.paths import resolver
 from textbits.jobs.filter.folder import Folder, LocalFolder
-from textbits.jobs.filter.ledger import Hold
+from textbits.jobs.filter.ledger import Hold, Ledger
 
 RULES = {"min_length": 90, "shard_size": 30_000, "threads": 1}
 
@@ -524,3 +524,23 @@ def test_an_input_that_is_overwritten_during_a_run_keeps_its_old_records(source,
     now = {data for name, data in results(out).items() if name.startswith("kept/")}
     assert old - now
     assert old - now <= set_aside(out)
+
+
+def test_a_text_is_no_duplicate_of_one_that_was_overwritten_between_two_passes(
+    tmp_path, monkeypatch
+):
+    (raw := tmp_path / "raw").mkdir()
+    out, begin = tmp_path / "out", Ledger.begin
+    (raw / "a.txt").write_text("first text\n")
+
+    def overwriting(*arguments):
+        (raw / "a.txt").write_text("other text\n")
+        os.utime(raw / "a.txt", (0, 0))
+        begin(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "begin", overwriting)
+        tb.filter(raw, out, dedup=True)
+    (raw / "a.txt").unlink()
+    (raw / "b.txt").write_text("first text\n")
+    assert tb.filter(raw, out, dedup=True).kept == 2

@@ -131,7 +131,7 @@ class Job:
                 counts[SKIPPED] = request.skipped[path]
             (each := shard.input).name_pipe()
             place = each.name, each.root, Key(each.content, shard.settings), shard.part, shard.parts
-            stamp = each.stamp_after_reading() if self.stage else each.stamp
+            stamp = each.stamp_after_reading() if self.stage or shard.known else each.stamp
             about = each.size, stamp, self.hold.folder.root
             receipts.append(Receipt(*place, files, counts, *about, examples=shown))
         self.hold.commit(hashed(self.hold.token, task[0].names), receipts, self.stage)

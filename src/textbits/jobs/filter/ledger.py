@@ -31,7 +31,7 @@ from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY
 from textbits.corpus.shards import unseen
 from textbits.corpus.urls import is_url
 from textbits.jobs.filter.folder import DRAFTS, Draft, Folder, Status, digest_of
-from textbits.jobs.filter.plan import Input, Layout
+from textbits.jobs.filter.plan import UNSETTLED, Input, Layout
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterator[Any]]
 File = tuple[int, str, str]  # its size, its hash, and the name of its draft
@@ -255,7 +255,8 @@ class Ledger:
         return [
             r
             for r in orphans
-            if all(len(owners[name]) == 1 for name in self._staged_by(r).values())
+            if not r.stamp.endswith(UNSETTLED)  # its scores may be those of other records
+            and all(len(owners[name]) == 1 for name in self._staged_by(r).values())
             and all(name in found for name in self._published_by(r) if name.startswith(KEPT))
         ]
 

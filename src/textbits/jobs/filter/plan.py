@@ -40,6 +40,7 @@ from textbits.corpus.writing import output_name
 from textbits.jobs.filter.folder import Folder, digest_of
 from textbits.jobs.filter.store import Known
 
+UNSETTLED = " and later"  # ends the stamp of a file that changed while it was read
 _TEXTS = "texts.jsonl"
 _FILE_COST = 1 << 14  # opening a file takes about as long as reading this many bytes
 _WHERE_IT_IS = ("home", "root", "url", "spool", "content")
@@ -80,7 +81,7 @@ class Input:
         with suppress(TextbitsError):
             if not self.stamp or hashed(*self.source.stamp()) == self.stamp:
                 return self.stamp
-        return f"{self.stamp} and later"
+        return self.stamp + UNSETTLED
 
     def name_pipe(self) -> None:
         """Read a pipe to its end, to learn its name."""
