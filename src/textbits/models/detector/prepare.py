@@ -174,7 +174,7 @@ def is_letter_entry(entry: int) -> bool:
 
 @inline
 def has_digit(text: U8, start: int, end: int) -> bool:
-    """Is the folded word a code, a hash or a number? It reads eight bytes at a time."""
+    """Is the folded word a code, a hash or a number? It reads up to 7 bytes past `end`."""
     found = np.uint64(0)
     for i in range(start, end, 8):
         others = load64(text, i) ^ _EACH_BYTE * np.uint64(_DIGIT)

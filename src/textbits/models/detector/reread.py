@@ -101,7 +101,8 @@ def reread(source: U8, tokens: Tokens, table: U32, tables: Tables, words: Reread
         word, out = tokens.text[start:end], words.text[at(written) :]
         length = len(word)
         is_odd = _copy(word, out)
-        if is_odd and _has_letter_digits(word, source[tokens.starts[at(i)] :]):
+        is_numbered = is_odd and has_digit(tokens.text, start, end)
+        if is_numbered and _has_letter_digits(word, source[tokens.starts[at(i)] :]):
             length, discount = _with_digit_letters(word, out), _WITH_DIGIT
         elif is_odd and script not in (HAN, NO_SCRIPT):
             length = _unstretched(word, script, tables, out)
@@ -146,7 +147,7 @@ def _discount_names(source: U8, tokens: Tokens, table: U32, discounts: I64) -> N
 @inline
 def _has_letter_digits(word: U8, source: U8) -> bool:
     """Is it like "7abibi" or "ta3mel": three small letters or more, and one after each digit?"""
-    if not has_digit(word, 0, len(word)) or len(word) > len(source):
+    if len(word) > len(source):
         return False
     letters = 0
     for i in range(len(word)):
