@@ -53,9 +53,10 @@ class Strings:
         return cls(np.frombuffer(joined.getvalue(), np.uint8), offsets_of(lengths))
 
     @classmethod
-    def one(cls, encoded: bytes) -> "Strings":
+    def one(cls, encoded: bytes | U8) -> "Strings":
         """One string that is UTF-8 already, with no copy."""
-        return cls(np.frombuffer(encoded, np.uint8), np.array((0, len(encoded)), np.int64))
+        data = encoded if isinstance(encoded, np.ndarray) else np.frombuffer(encoded, np.uint8)
+        return cls(data, np.array((0, len(data)), np.int64))
 
     @classmethod
     def from_arrow(cls, column: Any) -> "Strings":

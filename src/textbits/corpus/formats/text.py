@@ -154,9 +154,8 @@ def _books(source: Source, file: Block, request: Request) -> Iterator[Batch]:
     elif file.is_decodable(source, request):
         texts = (with_newlines(block.data).tobytes().strip(b"\n") for block in blocks)
         text = Strings.one(b"\n\n".join(filter(None, texts)) + b"\n")
-        yield Batch(
-            text, [Origin(source.path)], records=_one(file.data) if request.records else None
-        )
+        records = Strings.one(file.data) if request.records else None
+        yield Batch(text, [Origin(source.path)], records=records)
 
 
 def _pieces(source: Source, stream: Iterator[Buffer]) -> Iterator[Parse]:
@@ -173,8 +172,8 @@ def _one_text(
     source: Source, block: Block, origins: list[Origin], request: Request
 ) -> Iterator[Batch]:
     if block.is_decodable(source, request):
-        records = _one(block.data) if request.records else None
-        yield Batch(_one(with_newlines(block.data)), origins, records=records)
+        records = Strings.one(block.data) if request.records else None
+        yield Batch(Strings.one(with_newlines(block.data)), origins, records=records)
 
 
 def _whole_words(buffer: Buffer) -> int:
@@ -195,10 +194,6 @@ def _whole_paragraphs(buffer: Buffer) -> int:
         if len(blanks := lines.edges[1:][~lines.filled]):
             return start + int(blanks[-1])
     return 0
-
-
-def _one(data: U8) -> Strings:
-    return Strings(data, np.array([0, len(data)]))
 
 
 # What the writers of text formats share: copying records as they came.

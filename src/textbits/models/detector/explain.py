@@ -123,7 +123,7 @@ def find_spans(predictor: Predictor, text: bytes) -> tuple[I64, Predictions]:
     plain = cleaned(source).data  # as a whole, since a cut may fall inside markup
     cuts: list[int] = []
     for start, end in _pieces(text):
-        words = _read_words(predictor, Strings(plain[start:end], np.array([0, end - start])))
+        words = _read_words(predictor, Strings.one(plain[start:end]))
         starts, ends = start + words.starts, start + words.ends
         # An opening quote or bracket goes with the words after it.
         changes = _language_changes(predictor, words, plain[start:end])
