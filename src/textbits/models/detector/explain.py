@@ -1,12 +1,11 @@
 """One text word by word: the explanation of its language, and the spans of a mixed text."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, U8, Grid, Out, offsets_of
+from textbits.core.arrays import F64, I32, I64, U8, Grid, Out
 from textbits.core.display import Part, printable
 from textbits.core.jit import kernel
 from textbits.core.string_ops import gather, take
@@ -137,13 +136,8 @@ def find_spans(predictor: Predictor, text: bytes) -> tuple[I64, Predictions]:
         languages = predictor.model.language_codes[found.columns]
         repeated = 1 + np.flatnonzero(languages[1:] == languages[:-1])
         if not len(repeated):
-            sizes = [_characters(source.data[a:b]) for a, b in pairwise(edges.tolist())]
-            return offsets_of(np.array(sizes, np.int64)), found
+            return character_places(source.data, edges), found
         edges = np.delete(edges, repeated)
-
-
-def _characters(data: U8) -> int:
-    return int(np.count_nonzero(data.view(np.int8) >= -0x40))
 
 
 def _pieces(text: bytes) -> Iterator[tuple[int, int]]:
