@@ -10,8 +10,8 @@ import pytest
 import textbits as tb
 from textbits.counts.encoded import read_sequences
 from textbits.counts.markers import Markers
-from textbits.jobs.attribute import WORDS_AND_PUNCTUATION
 from textbits.measures import delta
+from textbits.tokens.tokenizer import WORDS_AND_PUNCTUATION
 
 WORDS = [f"w{i}" for i in range(120)] + [",", ";"]
 AUTHORS = "ann", "bob", "cy"

@@ -24,9 +24,8 @@ from textbits.measures.delta import (
     among_the_known,
     by_author,
 )
-from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.tokenizer import WORDS_AND_PUNCTUATION, Tokenizer
 
-WORDS_AND_PUNCTUATION = Tokenizer(punctuation=True)
 SAMPLE = 2000  # words
 TERMS, MOST_TERMS = 4000, 20_000
 FEWEST_KNOWN = 40  # words per author

@@ -247,6 +247,7 @@ class Tokenizer:
 
 
 _BY_PRESET = {preset: Tokenizer(preset) for preset in PRESETS}
+WORDS_AND_PUNCTUATION = Tokenizer("words", punctuation=True)
 
 
 def tokenize(text: str, tokenizer: str | Tokenizer = "words") -> list[str]:

@@ -17,8 +17,9 @@ from textbits.core.progress import note
 from textbits.core.table import Table
 from textbits.corpus.files import Corpus
 from textbits.corpus.texts import Texts
-from textbits.jobs.attribute import SAMPLE, TERMS, WORDS_AND_PUNCTUATION, Attribution, attribute
+from textbits.jobs.attribute import SAMPLE, TERMS, Attribution, attribute
 from textbits.measures.delta import LEAST_FIT
+from textbits.tokens.tokenizer import WORDS_AND_PUNCTUATION
 
 
 def build() -> Command:

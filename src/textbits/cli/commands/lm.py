@@ -32,9 +32,9 @@ from textbits.counts.counter import merged
 from textbits.counts.counts import Counts
 from textbits.models.files import ModelFile
 from textbits.models.lm import LanguageModel, open_model, score_strings
-from textbits.models.lm.model import WORDS_AND_PUNCTUATION, Evaluation, has_arpa_name
+from textbits.models.lm.model import Evaluation, has_arpa_name
 from textbits.models.lm.smoothing import SMOOTHINGS
-from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.tokenizer import WORDS_AND_PUNCTUATION, Tokenizer
 
 # Backgrounds from yellow to red, in the terminal's 256 colours, and the bits at which each starts.
 _SHADES = (229, 221, 208, 196)

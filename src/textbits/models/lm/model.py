@@ -34,10 +34,9 @@ from textbits.models.lm.smoothing import SMOOTHINGS, Smoothing, smooth
 from textbits.models.lm.trie import Trie
 from textbits.tokens.lookup import Lookup
 from textbits.tokens.scanner import character_places
-from textbits.tokens.tokenizer import Tokenizer
+from textbits.tokens.tokenizer import WORDS_AND_PUNCTUATION, Tokenizer
 from textbits.tokens.vocabulary import ABSENT
 
-WORDS_AND_PUNCTUATION = Tokenizer("words", punctuation=True)
 LONGEST_GENERATED = 100_000_000
 
 _IMPORTED = "imported"
