@@ -77,6 +77,15 @@ def rows_to_print(top: int | None, output: Format) -> int | None:
     return 20 if top is None and output == Format.TABLE else top
 
 
+def named_number(setting: str, usage: str) -> tuple[str, float]:
+    """The two parts of NAME=NUMBER. `usage` opens the message for anything else."""
+    name, _, number = setting.rpartition("=")
+    try:
+        return name, float(number)
+    except ValueError:
+        raise UsageError(f"{usage}, not {setting!r}.") from None
+
+
 @dataclass(frozen=True)
 class Reading:
     """The flags of every command that reads documents."""

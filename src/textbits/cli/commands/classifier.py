@@ -21,6 +21,7 @@ from textbits.cli.options import (
     Reading,
     Scheduler,
     Tokenizing,
+    named_number,
 )
 from textbits.cli.output import print_batches, print_report, print_table
 from textbits.cli.terminal import write
@@ -129,7 +130,9 @@ class Training:
         usual = METHODS[self.method or "linear"].tokenizer
         options["tokenizer"] = options.pop("tokenizing").if_given(usual)
         if self.class_weight not in (None, "balanced"):
-            options["class_weight"] = dict(map(_weight, str(self.class_weight).split(",")))
+            usage = "--class-weight takes balanced or LABEL=NUMBER"
+            pairs = str(self.class_weight).split(",")
+            options["class_weight"] = dict(named_number(pair, usage) for pair in pairs)
         return {name: value for name, value in options.items() if value is not None}
 
 
@@ -369,14 +372,6 @@ def _verdict(classifier: Classifier, message: bytes, least: float) -> tuple[str,
     else:
         label, chance = str(classifier.labels[given]), chances[given]
     return label if chance >= least else "unsure", chance
-
-
-def _weight(pair: str) -> tuple[str, float]:
-    label, _, weight = pair.rpartition("=")
-    try:
-        return label, float(weight)
-    except ValueError:
-        raise UsageError(f"--class-weight takes balanced or LABEL=NUMBER, not {pair!r}.") from None
 
 
 def _update(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from textbits.cli.command import Command, Option, given, refuse
-from textbits.cli.options import FILE_FLAGS, Format, Grouped, Output, Paths, Scheduler
+from textbits.cli.options import FILE_FLAGS, Format, Grouped, Output, Paths, Scheduler, named_number
 from textbits.cli.output import print_batches, print_table
 from textbits.core.arrays import largest
 from textbits.core.container import open_saved
@@ -120,15 +120,10 @@ def detect(
 def _priors(settings: list[str]) -> dict[str, float]:
     weights = {}
     for setting in settings:
-        code, _, weight = setting.rpartition("=")
+        code, weight = named_number(setting, "--prior takes CODE=WEIGHT, such as fr=10")
         if code in weights:
             raise UsageError(f"--prior gives {code!r} two weights. Give it one.")
-        try:
-            weights[code] = float(weight)
-        except ValueError:
-            raise UsageError(
-                f"--prior takes CODE=WEIGHT, such as fr=10, not {setting!r}."
-            ) from None
+        weights[code] = weight
     return weights
 
 
