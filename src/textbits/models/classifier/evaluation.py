@@ -104,10 +104,9 @@ class Evaluation(Result):
             heads = [str(i) for i in range(1, len(names) + 1)]
             names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
         confusion = [(n, *row) for n, row in zip(names, self.confusion.tolist(), strict=True)]
-        classes = [(str(label), *figures) for label, *figures in self.classes.rows()]
         return [
             "\n".join(lines),
-            Cells(list(self.classes.columns), classes),
+            _as_cells(self.classes),
             Cells(["true \\ predicted", *heads], confusion),
         ]
 
@@ -139,11 +138,10 @@ class MultilabelEvaluation(Result):
         return self.classes.to_arrow()
 
     def _parts(self) -> list[Part]:
-        rows = [(str(label), *figures) for label, *figures in self.classes.rows()]
         return [
             f"Micro F1 {show(self.micro_f1)} on {self.documents:,} texts; macro F1 "
             f"{show(self.macro_f1)}; all labels right in {self.accuracy:.2%}",
-            Cells(list(self.classes.columns), rows),
+            _as_cells(self.classes),
         ]
 
 
@@ -157,6 +155,11 @@ def _by_label(labels: list[Label], right: I64, given: I64, true: I64) -> Table:
             "documents": true,
         }
     )
+
+
+def _as_cells(classes: Table) -> Cells:
+    rows = [(str(label), *figures) for label, *figures in classes.rows()]
+    return Cells(list(classes.columns), rows)
 
 
 def evaluate(
