@@ -157,3 +157,12 @@ def test_every_query_is_run_under_its_own_id(cli, index, tmp_path, monkeypatch, 
     (tmp_path / name).write_text(content)
     rows = json.loads(cli("search", index, "--queries", name, "--format", "json").stdout)
     assert [(row["query"], row["id"]) for row in rows] == [(ids[0], "d 3"), (ids[1], "d2")]
+
+
+def test_add_refuses_a_text_field_that_an_index_of_fields_would_ignore(cli, tmp_path):
+    index, more = tmp_path / "fields.tb", tmp_path / "more.jsonl"
+    tb.Index.build([{"id": 1, "title": "a", "body": "b"}], fields=["title", "body"]).save(index)
+    more.write_text('{"id": 2, "title": "c", "body": "d", "note": "e"}')
+    result = cli("add", index, more, "--text-field", "note")
+    assert (result.returncode, "--text-field" in result.stderr) == (2, True)
+    assert len(tb.load(index)) == 1

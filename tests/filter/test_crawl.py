@@ -462,3 +462,16 @@ def test_texts_in_memory_keep_their_fields_and_a_missing_value_is_no_duplicate(o
     assert list(map(json.loads, written.read_text().splitlines())) == records
     tb.filter(tb.MemoryCorpus(tb.read(written)), tmp_path / "again", min_length=1)
     assert (tmp_path / "again/kept/texts.jsonl").read_text() == written.read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("at 2a00::200e or FE80::1", "at 2001:db8::1 or 2001:db8::1"),
+        ("host_10.1.2.3_a 10.0.0.1_10.0.0.2", "host_192.0.2.1_a 192.0.2.1"),
+        ("Face::add, a::b and v1.2.3.4", "Face::add, a::b and v1.2.3.4"),
+    ],
+)
+def test_short_and_joined_ip_addresses_are_masked_but_no_code(text, masked, tmp_path):
+    tb.filter([text], tmp_path / "out", min_length=1, edit="ip")
+    assert list(tb.read(tmp_path / "out")) == [masked]

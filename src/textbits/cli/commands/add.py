@@ -5,7 +5,7 @@ from typing import Annotated
 from textbits.cli.command import Command, Option
 from textbits.cli.indexes import IndexPath, updating
 from textbits.cli.options import Paths, Reading
-from textbits.core.errors import TextbitsError
+from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
 from textbits.corpus.files import Corpus
 
@@ -34,6 +34,11 @@ def add(
         if source.spool and not source.spool.read(0, 1):  # it would count as one document
             raise TextbitsError("The piped input was empty. Check the command before the pipe.")
     with updating(path) as index:
+        if index.fields and reading.text_field:
+            raise UsageError(
+                f"{path} searches the fields {', '.join(index.fields)}, so `text_field` would have "
+                "no effect. Leave it out."
+            )
         before = len(index)
         (index.upsert if upsert else index.add)(documents, threads=reading.threads)
         if len(index) == before and not upsert:

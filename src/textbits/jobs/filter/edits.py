@@ -27,6 +27,9 @@ from textbits.jobs.quality.rules import Languages, QualityRules
 from textbits.jobs.quality.thresholds import ANY
 
 _BYTE, _HEX = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)", "[0-9A-Fa-f]{1,4}"
+_IPV4 = rf"{_BYTE}(?:\.{_BYTE}){{3}}"
+# One group before `::` is more often a name in a program, unless it opens a range in use.
+_IPV6_START = rf"(?:{_HEX}:){{2,6}}|(?i:[23][0-9a-f]{{3}}|fe80|f[cd][0-9a-f]{{2}}):"
 # In these scripts no space parts an address from the next word, so only a change of script does.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[^\pC\pN\pP\pS\pZ{_UNSPACED}]"  # or mark, of any other script
@@ -39,8 +42,8 @@ _DOMAIN = (
 _MASKS = {
     "mail": [(f"(?:{_USER})@(?:{_DOMAIN})", "name@example.com")],
     "ip": [
-        (rf"\b{_BYTE}(?:\.{_BYTE}){{3}}\b", "192.0.2.1"),
-        (rf"\b(?:(?:{_HEX}:){{7}}|(?:{_HEX}:){{2,6}}:(?:{_HEX}:){{0,4}}){_HEX}\b", "2001:db8::1"),
+        (rf"(\b|_){_IPV4}(?:_{_IPV4})*(\b|_)", r"\1" "192.0.2.1" r"\2"),
+        (rf"\b(?:(?:{_HEX}:){{7}}|(?:{_IPV6_START}):(?:{_HEX}:){{0,4}}){_HEX}\b", "2001:db8::1"),
     ],
 }
 EDITS = ("c4", *_MASKS)
