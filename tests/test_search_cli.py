@@ -166,3 +166,14 @@ def test_add_refuses_a_text_field_that_an_index_of_fields_would_ignore(cli, tmp_
     result = cli("add", index, more, "--text-field", "note")
     assert (result.returncode, "--text-field" in result.stderr) == (2, True)
     assert len(tb.load(index)) == 1
+
+
+def test_a_name_with_two_weights_is_refused(cli, tmp_path):
+    records, saved = tmp_path / "a.jsonl", tmp_path / "a.tb"
+    records.write_text('{"text": "win", "label": "a"}\n{"text": "lunch", "label": "b"}')
+    for line in (
+        ["index", "--field", "text=2", "--field", "text=3"],
+        ["classifier", "train", "--class-weight", "a=2,a=3"],
+    ):
+        result = cli(*line, records, "-o", saved)
+        assert (result.returncode, "two weights" in result.stderr) == (2, True)

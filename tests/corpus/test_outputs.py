@@ -44,7 +44,9 @@ def test_an_output_replaces_only_its_own_kind(cli, put, command):
     assert cli(*command.split(), "b.txt", "b.txt", "--overwrite").returncode == 2
 
 
-@pytest.mark.parametrize("name", ["m.arpa", "m.arpa.gz", "m.arpa.bz2", "m.arpa.xz", "m.arpa.zst"])
+@pytest.mark.parametrize(
+    "name", [f"m.arpa{end}" for end in ("", ".gz", ".bz2", ".xz", ".zst", ".zstd")]
+)
 def test_an_arpa_file_replaces_only_another(put, name):
     model = tb.LanguageModel.train(TEXT)
     model.to_arpa(put(name, ""))

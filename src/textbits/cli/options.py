@@ -1,7 +1,7 @@
 """The flags that commands share."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
@@ -84,6 +84,16 @@ def named_number(setting: str, usage: str) -> tuple[str, float]:
         return name, float(number)
     except ValueError:
         raise UsageError(f"{usage}, not {setting!r}.") from None
+
+
+def weights_by_name(flag: str, pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """The pairs that `flag` gave, in which no name may stand twice."""
+    weights = {}
+    for name, weight in pairs:
+        if name in weights:
+            raise UsageError(f"{flag} gives {name!r} two weights. Give it one.")
+        weights[name] = weight
+    return weights
 
 
 @dataclass(frozen=True)

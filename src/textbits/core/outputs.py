@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from textbits.core.atomic import StrPath, atomic_write
+from textbits.core.compression import extensions, wrap
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
@@ -362,13 +363,9 @@ def _is_of_kind(file: Path, kind: str) -> bool:
 def _sample(file: Path) -> bytes:
     """A file's first and last bytes, or the first that it decompresses to."""
     with file.open("rb") as stream:
-        start, suffix = stream.read(_SAMPLE_BYTES), file.suffix.lower()
-        if start.startswith(MAGIC) or suffix not in (".gz", ".bz2", ".xz", ".zst"):
-            stream.seek(max(file.stat().st_size - _SAMPLE_BYTES, len(start)))
-            return start + stream.read()
-    import lzma
-
-    import pyarrow
-
-    with lzma.open(file) if suffix == ".xz" else pyarrow.input_stream(file) as stream:
-        return bytes(stream.read(_SAMPLE_BYTES))
+        start, (_, packing) = stream.read(_SAMPLE_BYTES), extensions(file.name)
+        if packing and not start.startswith(MAGIC):
+            stream.seek(0)
+            return bytes(wrap(stream, packing, "rb").read(_SAMPLE_BYTES))
+        stream.seek(max(file.stat().st_size - _SAMPLE_BYTES, len(start)))
+        return start + stream.read()

@@ -22,6 +22,7 @@ from textbits.cli.options import (
     Scheduler,
     Tokenizing,
     named_number,
+    weights_by_name,
 )
 from textbits.cli.output import print_batches, print_report, print_table
 from textbits.cli.terminal import write
@@ -131,8 +132,8 @@ class Training:
         options["tokenizer"] = options.pop("tokenizing").if_given(usual)
         if self.class_weight not in (None, "balanced"):
             usage = "--class-weight takes balanced or LABEL=NUMBER"
-            pairs = str(self.class_weight).split(",")
-            options["class_weight"] = dict(named_number(pair, usage) for pair in pairs)
+            pairs = (named_number(pair, usage) for pair in str(self.class_weight).split(","))
+            options["class_weight"] = weights_by_name("--class-weight", pairs)
         return {name: value for name, value in options.items() if value is not None}
 
 

@@ -5,7 +5,16 @@ from typing import Annotated, Any
 import numpy as np
 
 from textbits.cli.command import Command, Option, given, refuse
-from textbits.cli.options import FILE_FLAGS, Format, Grouped, Output, Paths, Scheduler, named_number
+from textbits.cli.options import (
+    FILE_FLAGS,
+    Format,
+    Grouped,
+    Output,
+    Paths,
+    Scheduler,
+    named_number,
+    weights_by_name,
+)
 from textbits.cli.output import print_batches, print_table
 from textbits.core.arrays import largest
 from textbits.core.container import open_saved
@@ -118,13 +127,8 @@ def detect(
 
 
 def _priors(settings: list[str]) -> dict[str, float]:
-    weights = {}
-    for setting in settings:
-        code, weight = named_number(setting, "--prior takes CODE=WEIGHT, such as fr=10")
-        if code in weights:
-            raise UsageError(f"--prior gives {code!r} two weights. Give it one.")
-        weights[code] = weight
-    return weights
+    usage = "--prior takes CODE=WEIGHT, such as fr=10"
+    return weights_by_name("--prior", (named_number(setting, usage) for setting in settings))
 
 
 def _explained(detector: Detector, text: str, choice: dict[str, Any]) -> Table:

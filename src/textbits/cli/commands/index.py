@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from textbits.cli.command import Command, Option, given, refuse
-from textbits.cli.options import TOKEN_FLAGS, Overwrite, Paths, Reading, Tokenizing
+from textbits.cli.options import TOKEN_FLAGS, Overwrite, Paths, Reading, Tokenizing, weights_by_name
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.field_values import as_number
 from textbits.core.outputs import check_output
@@ -68,7 +68,7 @@ def index(
         language=language,
         tokenizer=tokenizer,
         ranking=ranking,
-        fields=dict(map(_weighted, field or ())),
+        fields=weights_by_name("--field", map(_weighted, field or ())),
         keep_fields=keep_field or (),
         language_field=language_field,
         literal=literal,
