@@ -1,6 +1,8 @@
 """Classification: accuracy beside rivals, speed on one thread, size and memory."""
 
 import json
+import random
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -62,29 +64,33 @@ class ScikitLearn:
 
 
 class FastText:
-    """Bigrams and 25 epochs. It reads a line a text, so line breaks become spaces."""
+    """As its tutorial advises: bigrams, 25 epochs, a rate of 1, lower case, punctuation set apart.
+
+    The time to prepare its lines is not counted.
+    """
 
     def __init__(self, data: Collection) -> None:
-        self.data = data
+        self.labels, self.texts, self.tests = data.labels, lines(data.texts), lines(data.tests)
 
     def train(self) -> None:
         import fasttext
 
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "train.txt")
-            pairs = zip(self.data.labels, self.lines(self.data.texts), strict=True)
+            pairs = list(zip(self.labels, self.texts, strict=True))
+            random.Random(0).shuffle(pairs)  # it learns in the file's order
             path.write_text("".join(f"__label__{a} {b}\n" for a, b in pairs), encoding="utf-8")
             self.model = fasttext.train_supervised(
-                str(path), wordNgrams=2, epoch=25, thread=1, verbose=0
+                str(path), wordNgrams=2, epoch=25, lr=1.0, thread=1, verbose=0
             )
 
     def predict(self) -> object:
-        labels, _ = self.model.predict(self.lines(self.data.tests))
+        labels, _ = self.model.predict(self.tests)
         return [best[0].removeprefix("__label__") for best in labels]
 
-    @staticmethod
-    def lines(texts: list[str]) -> list[str]:
-        return [text.replace("\n", " ") for text in texts]
+
+def lines(texts: list[str]) -> list[str]:
+    return [" ".join(re.findall(r"\w+|[^\w\s]", text.lower())) for text in texts]
 
 
 def race(bench: Benchmark, ours: Textbits, *peers: tuple[str, object, float, float]) -> None:
@@ -109,7 +115,7 @@ def race_on_one_text(bench: Benchmark, ours: Textbits, rival: FastText) -> None:
         for each in (ours, rival):
             if not hasattr(each, "model"):
                 each.train()
-        texts = [[text] for text in rival.lines(ours.data.tests[:1000])]
+        texts = [[text] for text in rival.tests[:1000]]
         theirs = "fastText", lambda: list(map(rival.model.predict, texts)), 1
         bench.race(name, lambda: list(map(ours.model.predict, texts)), theirs)
 
