@@ -240,3 +240,14 @@ def test_one_text_is_looked_up_as_in_a_batch(tokenizer, text, copies):
     ids = {symbol: i for i, symbol in enumerate(symbols)}
     expected = [ids.get(token, -1) for token in tokenizer.tokenize(text * copies)]
     assert Lookup(tokenizer, Strings.of(symbols)).encode_one(text * copies).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "tokenizer",
+    ["words", "chars", "letters", "whitespace", tb.Tokenizer(stem="fr", stop_words="fr")],
+)
+def test_a_long_text_is_cut_as_a_short_one_is(tokenizer, monkeypatch):
+    texts = ["L'été, les chats\0 dorment. 今天天气很好 İ e\u0301 \ud800 didn't " * 9, " ", ""]
+    expected = [tb.tokenize(text, tokenizer) for text in texts]
+    monkeypatch.setattr("textbits.tokens.tokenizer._SHORTEST_LONG", 0)
+    assert [tb.tokenize(text, tokenizer) for text in texts] == expected

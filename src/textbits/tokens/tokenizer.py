@@ -19,6 +19,7 @@ from textbits.tokens.rules import Rules, rules_for
 from textbits.tokens.scanner import characters, scan, scan_words
 
 LONGEST_SHORT = 1 << 14  # bytes of a text that is cut in a thread's own buffers
+_SHORTEST_LONG = 1 << 17  # characters of a text whose equal tokens share one str
 
 # What a saved tokenizer records, so that it keeps its tokens. 2 has more Italian elisions than 1.
 EDITION = 2
@@ -198,6 +199,11 @@ class Tokenizer:
         """The symbols of one text."""
         if not isinstance(text, str):
             raise TextbitsError(f"tokenize takes one str, not {type(text).__name__}.")
+        if len(text) >= _SHORTEST_LONG:
+            encoder = self.encoder()
+            ids = encoder.encode(Strings.of([text])).ids
+            found: list[str] = np.array(encoder.symbols.tolist(), object)[ids].tolist()
+            return found
         found = scanned_tokens(text, self.rules)
         return list(filter(None, self.refine(found))) if self.refines else found
 
