@@ -23,7 +23,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from textbits.core.atomic import StrPath, atomic_write
-from textbits.core.compression import extensions, wrap
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
@@ -362,6 +361,8 @@ def _is_of_kind(file: Path, kind: str) -> bool:
 
 def _sample(file: Path) -> bytes:
     """A file's first and last bytes, or the first that it decompresses to."""
+    from textbits.core.compression import extensions, wrap  # it needs NumPy, and --help does not
+
     with file.open("rb") as stream:
         start, (_, packing) = stream.read(_SAMPLE_BYTES), extensions(file.name)
         if packing and not start.startswith(MAGIC):
