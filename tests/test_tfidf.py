@@ -44,6 +44,14 @@ def test_the_matrix_follows_the_formula(small_batches, texts, threads, batch):
     assert list(w.keyword_table(2).rows()) == listed
 
 
+def test_keywords_are_ranked_some_documents_at_a_time():
+    words = np.random.default_rng(0).zipf(1.3, (900, 150)) % 5000
+    w = tb.tfidf([" ".join(f"w{n}" for n in row[: 4 * i]) for i, row in enumerate(words)])
+    assert w.matrix.nnz > 1 << 15
+    listed = [(d, *pair) for d in range(len(words)) for pair in w.keywords(d, 7)]
+    assert list(w.keyword_table(7).rows()) == listed
+
+
 def test_an_empty_document_counts_and_weighs_nothing():
     w = tb.tfidf(["a", ""])
     assert (w.information("a"), w.entropy(document=1), w.keywords(1)) == (1, 0, [])

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, Array, Out, largest, offsets_of
+from textbits.core.arrays import F64, I32, I64, Array, Out, largest, offsets_of, steps
+from textbits.core.columns import take_rows
 from textbits.core.display import Part, Result
 from textbits.core.errors import TextbitsError, check_whole
-from textbits.core.executor import each
+from textbits.core.executor import each, imap
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
 from textbits.core.rows import stacked_offsets
@@ -21,6 +22,8 @@ from textbits.counts.encoded import DocumentTerms, TermTotals, count_terms
 from textbits.tokens.lookup import Alphabet
 from textbits.tokens.tokenizer import Tokenizer
 from textbits.tokens.vocabulary import ABSENT
+
+_SORTED_AT_ONCE = 1 << 15  # entries, which then fit in the cache
 
 
 def tfidf(
@@ -119,17 +122,28 @@ class Tfidf(Result):
         """Each document's keywords, one row per keyword: id, term and weight."""
         k = min(check_whole("k", k), len(self._alphabet))
         weights, columns, offsets = self._entries()
-        owner = np.repeat(np.arange(self.documents), np.diff(offsets))
-        keys = np.empty((len(weights), 3), np.uint64)  # positive floats sort as their bits do
-        keys[:, 0], keys[:, 1], keys[:, 2] = owner, ~weights.view(np.uint64), columns
-        ranked = row_order(keys, [self.documents.bit_length(), 64, len(self.idf).bit_length()])
-        ranked = ranked[(np.arange(len(ranked)) - offsets[owner] < k) & (weights[ranked] > 0)]
-        ids = self.ids
+
+        def best(documents: tuple[int, int]) -> tuple[I64, I64]:
+            """The owners and the entries of some documents' keywords."""
+            edges = offsets[documents[0] : documents[1] + 1]
+            own, owner = (
+                slice(edges[0], edges[-1]),
+                np.repeat(np.arange(len(edges) - 1), np.diff(edges)),
+            )
+            keys = np.empty((len(owner), 3), np.uint64)  # positive floats sort as their bits do
+            keys[:, 0], keys[:, 1], keys[:, 2] = owner, ~weights[own].view(np.uint64), columns[own]
+            ranked = row_order(keys, [len(edges).bit_length(), 64, len(self.idf).bit_length()])
+            places = np.flatnonzero(np.arange(edges[0], edges[-1]) - edges[owner] < k)
+            places = places[weights[own][ranked[places]] > 0]
+            return documents[0] + owner[places], edges[0] + ranked[places]
+
+        found = list(imap(best, [(0, 0), *steps(offsets, _SORTED_AT_ONCE)], self._threads))
+        owners, entries = map(np.concatenate, zip(*found, strict=True))
         return Table(
             {
-                "id": [ids[document] for document in owner[ranked].tolist()],
-                "term": take(self._counted.terms, columns[ranked]).tolist(),
-                "weight": weights[ranked],
+                "id": take_rows(self.ids, owners),
+                "term": take_rows(self.terms, columns[entries]),
+                "weight": weights[entries],
             }
         )
 
