@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 Task = tuple[Parse, Request]
 
 WHOLE_BYTES = 1 << 23  # the largest file that is one task, whose results are all held at once
+TINY_BYTES = 1 << 13  # under this, a file takes longer to open than to work on
 
 _LEAST_BYTES = 1 << 11  # what a file counts for in a run, however short it is
 
@@ -78,7 +79,7 @@ def _tasks(sources: Sequence[Source], request: Request, workers: int) -> Iterato
             small.append(source)
             held += max(size, _LEAST_BYTES)
         if small and (not is_small or held >= BATCH_BYTES // 2 or number == len(sources)):
-            yield partial(_read_small, small), request.blank()
+            yield _run_of(small, held, request.blank())
             small, held = [], 0
         if is_small:
             continue
@@ -93,6 +94,15 @@ def _tasks(sources: Sequence[Source], request: Request, workers: int) -> Iterato
             yield parse, framing.detach()
         if framing.has_notes:
             yield (lambda _: ()), framing
+
+
+def _run_of(sources: list[Source], size: float, request: Request) -> Task:
+    """Tiny local files are read here and now: at opening them, threads only fight for the GIL."""
+    if size >= TINY_BYTES * len(sources) or any(s.url or s.compression for s in sources):
+        return partial(_read_small, sources), request
+    request.helpers = None  # this thread would only wait for them
+    batches = _computed(_read_small(sources, request))
+    return (lambda _: batches), request
 
 
 def _stored_size(source: Source) -> float:

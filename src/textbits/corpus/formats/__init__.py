@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -177,8 +177,13 @@ def loaded(source: Source, request: Request) -> Source:
 
 def module(source: Source) -> ModuleType:
     """The module for a settled source."""
+    return _imported(FORMATS[str(source.format)].module)
+
+
+@cache
+def _imported(name: str) -> ModuleType:
     with web_extra():
-        return import_module(f"{__name__}.{FORMATS[str(source.format)].module}")
+        return import_module(f"{__name__}.{name}")
 
 
 @contextmanager

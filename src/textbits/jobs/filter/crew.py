@@ -9,11 +9,11 @@ from textbits.core import cluster, executor
 from textbits.core.progress import reported
 from textbits.corpus.batch import BATCH_BYTES
 from textbits.corpus.source import Source
+from textbits.corpus.tasks import TINY_BYTES
 from textbits.jobs.filter import plan
 from textbits.jobs.filter.job import Job
 from textbits.jobs.filter.plan import Input, Shard, Task
 
-_TINY_FILE = 1 << 13  # bytes
 _TASKS_PER_THREAD = 8  # small files make this many tasks, so that all threads end together
 
 
@@ -63,4 +63,4 @@ def _do(work: Callable[[Job, Task], Any], own: tuple[Job, Task]) -> Any:
 
 
 def _is_tiny(task: Task) -> bool:
-    return len(task) > 1 and sum(shard.input.size for shard in task) < _TINY_FILE * len(task)
+    return len(task) > 1 and sum(shard.input.size for shard in task) < TINY_BYTES * len(task)
