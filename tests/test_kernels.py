@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from textbits import TextbitsError
+from textbits import TextbitsError, count, load
 from textbits.core import kernel_cache, kernel_files
 
 pytestmark = pytest.mark.slow
@@ -223,3 +223,14 @@ new = [module for name, module in sys.modules.items() if name not in before]
 print(*{m.__name__.split(".")[0] for m in new if "site-packages" in str(vars(m).get("__file__"))})
 """
     assert {"numpy"} <= set(python(script, folder).stdout.split()) <= {"textbits", *installed}
+
+
+def test_a_missing_kernel_does_not_make_a_saved_file_damaged(tmp_path, monkeypatch):
+    def missing(symbols):
+        kernel_files.installed("textbits.core.sorting._digits")
+
+    count("le chat").save(tmp_path / "counts.tb")
+    monkeypatch.setattr(kernel_files, "INSTALLED", tmp_path)
+    monkeypatch.setattr("textbits.counts.counts.code_point_order", missing)
+    with pytest.raises(TextbitsError, match=r"Install textbits again\.$"):
+        load(tmp_path / "counts.tb")

@@ -28,7 +28,7 @@ from numpy.typing import DTypeLike
 
 from textbits.core.arrays import I64, U8, Array
 from textbits.core.atomic import StrPath
-from textbits.core.errors import TextbitsError
+from textbits.core.errors import InstallationError, TextbitsError
 from textbits.core.outputs import MAGIC, record_input, write_output
 from textbits.core.redaction import public_url
 
@@ -63,6 +63,8 @@ class Saved:
         """Build the object, and name the file in whatever is wrong with its contents."""
         try:
             return cls.from_saved(self)
+        except InstallationError:
+            raise
         except _MALFORMED as error:
             raise _damaged(self.path, str(error).rstrip(".")) from error
 

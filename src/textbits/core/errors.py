@@ -72,5 +72,9 @@ def require_extra(extra: str, module: str, purpose: str) -> None:
         )
 
 
-class MissingExtraError(TextbitsError, ImportError):
+class InstallationError(TextbitsError):
+    """The fault is in this copy of textbits, and not in the user's data."""
+
+
+class MissingExtraError(InstallationError, ImportError):
     """An optional dependency is not installed."""

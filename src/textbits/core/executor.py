@@ -97,7 +97,7 @@ def each(function: Callable[[Item], object], items: Iterable[Item], threads: int
 
 
 class PerThread(dict[int, State]):
-    """One state a thread, made on demand: `states.mine()` in a task, `states.values()` after."""
+    """One state per thread, made on demand: `mine()` in a task, `values()` afterwards."""
 
     def __init__(self, make: Callable[[], State]) -> None:
         self._make = make

@@ -17,7 +17,7 @@ from typing import Any, get_type_hints
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from textbits.core.errors import TextbitsError
+from textbits.core.errors import InstallationError
 from textbits.core.kernel_files import best_variant, file_name, is_sound
 from textbits.core.progress import waiting
 
@@ -50,7 +50,7 @@ def fetch(name: str, kernels: Sources) -> Path:
         failures = "" if is_sound(folder / file) else fill(folder, kernels)
     if not is_sound(folder / file):
         reason = failures or "Its source, or a constant in it, has changed since it was imported."
-        raise TextbitsError(f"Cannot compile {name}. {reason.strip()}")
+        raise InstallationError(f"Cannot compile {name}. {reason.strip()}")
     return folder / file
 
 

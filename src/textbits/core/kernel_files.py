@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 import numpy as np
 from xxhash import xxh3_64_digest
 
-from textbits.core.errors import TextbitsError
+from textbits.core.errors import InstallationError
 
 INSTALLED = Path(__file__).with_name("compiled")  # a wheel has this folder, and a checkout has not
 SUFFIX = ".so" if sys.platform == "linux" else ".o"
@@ -60,7 +60,7 @@ def installed(kernel: str) -> Path | None:
         return None
     path = INSTALLED / file_name(kernel, best_variant())
     if not is_sound(path):
-        raise TextbitsError(f"{path} is damaged or missing. Install textbits again.")
+        raise InstallationError(f"{path} is damaged or missing. Install textbits again.")
     return path
 
 

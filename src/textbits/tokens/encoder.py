@@ -42,7 +42,7 @@ class Encoded(Rows):
 class Encoder:
     """Turns batch after batch into ids, numbering each new symbol. One thread uses one encoder.
 
-    `refine` maps distinct tokens to their symbols, or to "" to drop them. It runs once a distinct
+    `refine` maps distinct tokens to their symbols, or to "" to drop them. It runs once per distinct
     token, which is what makes stemming and stop words cheap.
     """
 

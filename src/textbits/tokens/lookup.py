@@ -63,7 +63,7 @@ class Lookup:
         return self.encode(Strings.one(encoded)).ids
 
     def _refined(self, texts: Strings, spans: bool) -> Encoded:
-        """Each thread keeps an encoder, so that a word is stemmed once rather than once a batch."""
+        """Each thread keeps an encoder, so that a word is not stemmed again in every batch."""
         own = vars(self._own)
         if not own or len(own["encoder"]) > _MOST_REMEMBERED:
             own.update(encoder=self.tokenizer.encoder(), ids=np.zeros(0, np.int32))

@@ -1,6 +1,6 @@
 """A tokenizer's options, turned into the character table that directs the scanner.
 
-A table has one uint32 entry a code point: the flags below, and above them the folded code point.
+A table has one uint32 entry per code point: the flags below, and above them the folded code point.
 ASCII must fold to ASCII, and no character may fold to one over 1.5 times its size in UTF-8.
 """
 
