@@ -1,7 +1,8 @@
 """The explorer in Chromium: from the command to the first view, and from a click to a frame.
 
 `--only x1` takes the French novels, and `--only x10` ten copies of them, in 460 files. Each
-interaction is timed once, as its first use, when the server has finished warming up.
+interaction is timed once, as its first use, when the server has finished warming up. Phrases
+are also asked for as soon as the first view shows.
 """
 
 import csv
@@ -79,9 +80,12 @@ def measure(bench: Benchmark, page: Page, folder: Path, copies: int) -> None:
             page.wait_for_selector("#table-documents", timeout=120_000)
             first = time.perf_counter() - start
             bench.figure(f"{size}: first view", first, "s", at_most=3 if copies == 1 else None)
+            most = 200 if copies == 1 else 1000
+            for order in 3, 2:
+                taken = page.evaluate(TIMER, f"view=words&order={order}")
+                bench.figure(f"{size}: phrases of {order}, at once", taken, "ms", at_most=most)
             wait_until_idle(process := psutil.Process(server.pid))
             bench.figure(f"{size}: warmed up", time.perf_counter() - start, "s")
-            most = 200 if copies == 1 else 1000
             for suffix, conditions in FILTERS.items():
                 page.evaluate(TIMER, "view=overview")
                 page.reload()  # or the page would remember some answers

@@ -98,6 +98,24 @@ def test_frequencies_follow_their_definitions(files, order, conditions):
         assert row[1:] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_phrases_are_the_repeated_ngrams_within_runs(seed):
+    draw = random.Random(seed)
+    words = ["le", "chat", "dort", "mer"][: draw.randint(1, 4)]
+    texts = [" ".join(draw.choices(words, k=draw.choice([0, 1, 2, 5, 90]))) for _ in range(seed)]
+    tokenizer = tb.Tokenizer("words", stop_words=["le"] if seed % 2 else None)
+    corpus = tb.MemoryCorpus(texts, tokenizer)
+    for order in range(2, 6):
+        runs = [run for text in texts for run in (text.split("le") if seed % 2 else [text])]
+        shifted = ([run.split()[i:] for i in range(order)] for run in runs)
+        counts = Counter(" ".join(gram) for rows in shifted for gram in zip(*rows, strict=False))
+        expected = sorted((-n, phrase) for phrase, n in counts.items() if n > 1)
+        table = corpus.frequencies(order)
+        assert [(-row.count, row.term) for row in table] == expected
+        rates = [-1e6 * n / counts.total() for n, _ in expected]
+        assert table.per_million.tolist() == pytest.approx(rates)
+
+
 def test_frequencies_can_be_narrowed():
     corpus = tb.MemoryCorpus(["Le gardien du phare regarde la mer et les phares de la côte. " * 2])
     assert corpus.frequencies(containing="PHAR*|mer").term == ["mer", "phare", "phares"]

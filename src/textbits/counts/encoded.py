@@ -159,10 +159,21 @@ def read_sequences(
     ([('b', 'a'), ('a', 'b'), ('a', 'b')], [0, 2, 2, 3])
     """
     order = check_whole("order", order, 1, HIGHEST_ORDER)
+    runs, firsts = read_runs(corpora, tokenizer, order, threads)
+    if order == 1:
+        return runs
+    ngrams = _as_ngrams(runs, order)
+    return replace(ngrams, rows=Rows(ngrams.rows.ids, ngrams.rows.offsets[firsts]))
+
+
+def read_runs(
+    corpora: Sequence[Texts], tokenizer: Tokenizer, order: int, threads: int | None
+) -> tuple[Sequences, I64]:
+    """Symbols, with a row per run that an n-gram may not leave; and each document's first run."""
     has_gaps = order > 1 and tokenizer.stop_words
     keeper = None if has_gaps else next(iter(corpora), None)
     if isinstance(keeper, KeepsSequences) and (kept := keeper.sequences(corpora, tokenizer)):
-        return kept if order == 1 else _as_ngrams(kept, order)
+        return kept, np.arange(len(kept.rows) + 1)
 
     def encode(encoder: Encoder, batch: Batch) -> tuple[Rows, I64, Sequence[Origin]]:
         if has_gaps:
@@ -182,11 +193,7 @@ def read_sequences(
     for b in reversed(range(len(parts))):  # unlike `stack`, this frees each batch once it is copied
         renumber(parts.pop()[0].ids, found.new_ids[b], ids[edges[b] :])
     sequences = Sequences(Terms.single(found.symbols), Rows(ids, offsets), documents, origins)
-    if order == 1:
-        return sequences
-    ngrams = _as_ngrams(sequences, order)
-    firsts = offsets_of(np.concatenate([np.zeros(0, np.int64), *runs]))
-    return replace(ngrams, rows=Rows(ngrams.rows.ids, ngrams.rows.offsets[firsts]))
+    return sequences, offsets_of(np.concatenate([np.zeros(0, np.int64), *runs]))
 
 
 def _as_ngrams(sequences: Sequences, order: int) -> Sequences:

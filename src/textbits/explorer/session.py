@@ -14,6 +14,7 @@ import numpy as np
 
 from textbits.core import progress
 from textbits.core.errors import TextbitsError, UsageError, check_choice
+from textbits.core.executor import each
 from textbits.core.formatting import csv_lines
 from textbits.core.table import Table
 from textbits.explorer.panels import PANELS, Panel
@@ -61,20 +62,19 @@ class Session:
         for term in "a*", *corpus.frequencies(k=1).term:  # Chinese words have tokens of their own
             with suppress(TextbitsError):
                 concordance(corpus, term, corpus.tokenizer, limit=1)
+        self.status["step"] = "phrases"
+        each(partial(corpus.frequencies, k=1), (2, 3), None)
         self._subset = lru_cache(_SUBSETS_KEPT)(partial(progress.reported, corpus.where))
         self.status["step"] = "ready"
 
     def warm(self) -> None:
-        """Do now what would slow the first use of a view: imports, then counting the phrases."""
-        assert self._subset
+        """Do now what would slow the first use of a view: its imports."""
         few = MemoryCorpus(["a b", "a c", "b c c"])
         PANELS["document_distances"](few, "cosine-delta", "@number", [])
         PANELS["comparison"](few, "@number", 0, None, None, 1)
         PANELS["generation"](few, "chars", 2, 1, 0)
         PANELS["transitions"](few)
         PANELS["words"](few, 1, 1, "a*", False)
-        for order in 2, 3:
-            self._subset(())[0].frequencies(order, k=1)
 
     def answer(self, name: str, question: Mapping[str, Any]) -> bytes:
         """JSON with a panel's `result`, the library's `notes`, and the `code` that gives it."""
@@ -142,7 +142,7 @@ def _checked(panel: Panel, arguments: Any) -> dict[str, Any]:
 
 def _is_a(value: object, kind: Any) -> bool:
     if isinstance(kind, UnionType):
-        return any(_is_a(value, each) for each in get_args(kind))
+        return any(_is_a(value, one) for one in get_args(kind))
     if get_origin(kind) is list:
-        return isinstance(value, list) and all(_is_a(each, *get_args(kind)) for each in value)
+        return isinstance(value, list) and all(_is_a(item, *get_args(kind)) for item in value)
     return isinstance(value, kind)

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, Bools, Out, offsets_of
+from textbits.core.arrays import I32, I64, Bools, Grid, Out, offsets_of
 from textbits.core.errors import UsageError
 from textbits.core.intrinsics import at
 from textbits.core.jit import kernel
-from textbits.core.rows import Rows
+from textbits.core.rows import RowCounter, Rows, renumber, transpose
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.counts.encoded import Sequences, Terms
@@ -22,15 +22,21 @@ from textbits.tokens.vocabulary import Vocabulary
 
 
 class TermIndex:
-    """Each term's count in each document. Most phrases occur once, and those are left out."""
+    """Each term's count in each document. Most phrases occur once, and those are left out.
 
-    def __init__(self, read: Sequences, tokenizer: Tokenizer) -> None:
-        self._tokenizer, self._sizes = tokenizer, read.rows.lengths
-        self._terms, self._postings = read.terms, read.postings(read.rows.offsets)
-        if read.terms.grams.shape[1] > 1:
-            repeated = np.flatnonzero(self.counts(np.ones(len(self._sizes), np.bool_)) > 1)
-            self._terms = Terms(read.terms.symbols, read.terms.grams[repeated])
-            self._postings = self._postings.take(repeated)
+    `runs` and `firsts` are those of `read_runs`.
+    """
+
+    def __init__(self, runs: Sequences, firsts: I64, order: int, tokenizer: Tokenizer) -> None:
+        self._tokenizer, edges = tokenizer, runs.rows.offsets[firsts]
+        self._sizes = np.diff(offsets_of(np.maximum(runs.rows.lengths - order + 1, 0))[firsts])
+        if order == 1:
+            self._terms, self._postings = runs.terms, runs.postings(edges)
+            return
+        self._terms, places = _repeated_phrases(runs, order)
+        documents = np.repeat(np.arange(len(self._sizes), dtype=np.int32), np.diff(edges))
+        renumber(places.ids, documents, places.ids)
+        self._postings = RowCounter().count(places, len(self._sizes))
 
     def counts(self, documents: Bools) -> I64:
         """Each term's count in the documents where the mask holds."""
@@ -80,6 +86,51 @@ class TermIndex:
                 "dispersion": dispersion,
             }
         )
+
+
+def _repeated_phrases(runs: Sequences, order: int) -> tuple[Terms, Rows]:
+    """The n-grams that occur twice or more, and for each a row of the places where it starts.
+
+    Such a phrase ends in a shorter one that is repeated too. So the phrases grow leftwards, a word
+    at a time, and a stable sort by that word keeps them in order: it is a radix sort.
+    """
+    ids, size = runs.rows.ids, len(runs.terms)
+    before = np.empty(len(ids) + 1, np.int32)
+    before[1:], before[runs.rows.offsets] = ids, size  # no word comes before a run
+    # At first there is one phrase, the empty one, which comes after every word.
+    grams = np.empty((1, 0), np.int32)
+    words = Rows(ids, np.array([0, len(ids)]), np.arange(1, len(ids) + 1, dtype=np.int32))
+    while True:
+        by_word = transpose([words], size + 1).slice(0, size)
+        most = len(by_word.ids) // 2
+        longer, offsets = np.empty((most, 2), np.int32), np.zeros(most + 1, np.int64)
+        n = _keep_repeats(by_word.offsets, by_word.ids, by_word.counts, longer, offsets)
+        grams = np.column_stack([longer[:n, 0], grams[longer[:n, 1]]])
+        places = Rows(by_word.counts[: offsets[n]], offsets[: n + 1])
+        if grams.shape[1] == order:
+            return Terms(runs.terms.symbols, grams), places
+        words = Rows(by_word.ids[: offsets[n]], places.offsets, places.ids)
+        renumber(places.ids, before, words.ids)
+
+
+@kernel
+def _keep_repeats(
+    words: I64, phrases: I32, places: Out[I32], longer: Out[Grid[I32]], offsets: Out[I64]
+) -> int:
+    """List each word and phrase that meet twice, and pack their places, moved back to the word."""
+    n = kept = 0
+    for word in range(len(words) - 1):
+        end = words[word + 1]
+        for i in range(words[word], end):
+            places[at(kept)] = places[at(i)] - 1
+            kept += 1
+            if i + 1 == end or phrases[at(i + 1)] != phrases[at(i)]:
+                if kept - offsets[at(n)] > 1:
+                    longer[at(n), 0], longer[at(n), 1] = word, phrases[at(i)]
+                    n += 1
+                    offsets[at(n)] = kept
+                kept = offsets[at(n)]
+    return n
 
 
 @kernel

@@ -25,7 +25,7 @@ from textbits.corpus.request import OTHER_FIELDS, match
 from textbits.corpus.shards import map_batches
 from textbits.corpus.subsets import some_of
 from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus
-from textbits.counts.encoded import KeepsSequences, Sequences, Terms, read_sequences
+from textbits.counts.encoded import KeepsSequences, Sequences, Terms, read_runs, read_sequences
 from textbits.jobs.concordance import concordance
 from textbits.jobs.describe import describe
 from textbits.jobs.frequencies import TermIndex
@@ -296,10 +296,8 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
 
     def _index(self, order: int) -> TermIndex:
         def make() -> TermIndex:
-            if order == 1:
-                return TermIndex(self._sequences, self.tokenizer)
-            read = read_sequences([self._whole], self.tokenizer, order, self._threads)
-            return TermIndex(read, self.tokenizer)
+            runs, firsts = read_runs([self._whole], self.tokenizer, order, self._threads)
+            return TermIndex(runs, firsts, order, self.tokenizer)
 
         return self._whole._memo(("index", order), make)
 

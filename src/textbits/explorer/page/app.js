@@ -18,7 +18,7 @@ import { trends } from "./trends.js";
 import { words } from "./words.js";
 
 const VIEWS = { overview, words, contexts, reader, trends, compare, map, course };
-const STEPS = ["reading", "counting", "measuring", "indexing"];
+const STEPS = ["reading", "counting", "measuring", "indexing", "phrases"];
 const LONGEST_PRESS = 1000; // milliseconds
 const PATIENCE = 300; // milliseconds for which the old view stays, so that a quick answer does not flicker
 

@@ -18,6 +18,7 @@ export const STRINGS = {
   step_counting: ["Counting the words", "Décompte des mots"],
   step_measuring: ["Measuring the documents", "Mesure des documents"],
   step_indexing: ["Preparing the contexts", "Préparation des contextes"],
+  step_phrases: ["Counting the phrases", "Décompte des expressions"],
   loading: ["Loading", "Chargement"],
   gone: ["The explorer has stopped", "L’explorateur s’est arrêté"],
   goneHelp: [
