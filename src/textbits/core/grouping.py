@@ -76,6 +76,16 @@ class Grouping:
         keys, key_of_kind = distinct(map(self._key, kinds))
         return keys, key_of_kind[places]
 
+    def labels(self, values: Iterable[Any]) -> list[Any]:
+        """Each value's key, or None if it falls in no bin.
+
+        >>> Grouping.parse("year:10").labels(["1857", "1851-1853", ""])
+        [1850, None, None]
+        """
+        keys, places = self.keys(values)
+        keys = [None if isinstance(key, _InNoBin) else key for key in keys]
+        return [keys[place] for place in places.tolist()]
+
     def _key(self, value: Any) -> Any:
         if is_blank(value) or value == ():
             return None

@@ -99,10 +99,10 @@ class Distances(Result):
                 "Give one value per text."
             )
         grouping = Grouping.parse(name)
-        keys, places = grouping.keys(with_fields(self._corpus, name).field(grouping.field))
-        if all(key is None for key in keys):
+        labels = grouping.labels(with_fields(self._corpus, name).field(grouping.field))
+        if all(label is None for label in labels):
             raise UsageError(f"No text has a value for {name!r}. Check the field's name.")
-        return [keys[place] for place in places.tolist()]
+        return labels
 
     def tree(self, linkage: str = "ward") -> F64:
         """The hierarchical clustering, as a SciPy linkage matrix.
