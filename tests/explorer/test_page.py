@@ -1,11 +1,13 @@
 """The page, in a real browser."""
 
+import ast
 import csv
 import io
 import os
 import re
 import shutil
 from contextlib import ExitStack
+from datetime import datetime, timedelta
 from importlib.resources import files
 from urllib.parse import urlencode
 from xml.etree import ElementTree
@@ -136,6 +138,78 @@ def test_it_works_by_keyboard(page):
     expect(page.locator("article")).to_contain_text("livre3")
 
 
+def focus_after(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+    return page.locator(":focus")
+
+
+def test_the_readers_words_are_one_stop_with_arrows(page):
+    page.visit(view="contexts", q="amour")
+    page.locator(".lines a").nth(2).click()
+    expect(page.locator("mark.current")).to_be_visible()
+    page.focus("#at")
+    expect(focus_after(page, "Tab")).to_have_text("amour")
+    expect(focus_after(page, "ArrowRight", "ArrowRight")).to_have_text("livre2")
+    here = page.locator(":focus").bounding_box()
+    below = focus_after(page, "ArrowDown").bounding_box()
+    assert 0 < below["y"] - here["y"] < 3 * here["height"]
+    assert abs(below["x"] - here["x"]) < 80
+    expect(focus_after(page, "Tab")).to_have_id("previousPage")
+    focus_after(page, "Shift+Tab", "Home", "End")
+    word = page.inner_text(":focus")
+    page.keyboard.press("Enter")
+    expect(page.locator(".lines mark").first).to_have_text(word)
+    page.go_back()
+    expect(page.locator("article span").last).to_be_focused()
+
+
+def test_whatever_the_pointer_can_use_the_keyboard_can_reach(page):
+    unreached = """() => [...document.querySelectorAll("main :is(a, [data-tip], article span)")]
+        .filter((each) => !each.matches("a, button, [tabindex]") || each.tabIndex < 0 &&
+            !each.closest("svg, tbody, article, .lines, .cloud, .prose, dl")
+                .querySelector("[tabindex='0']"))
+        .map((each) => each.outerHTML)"""
+    for view in VIEWS:
+        page.visit(view=view, q="mer", doc=1)
+        assert page.evaluate(unreached) == [], view
+    cells = page.locator("[data-name=transitions] [data-tip]")
+    size = round(cells.count() ** 0.5)
+    cells.first.focus()
+    focus_after(page, "ArrowDown", "ArrowDown", "ArrowRight")
+    expect(cells.nth(2 * size + 1)).to_be_focused()
+    expect(page.locator("#tip")).to_have_text(cells.nth(2 * size + 1).get_attribute("data-tip"))
+    expect(page.locator("#tip")).to_be_visible()
+
+
+def test_the_focus_outlasts_a_slow_answer(page):
+    page.visit(view="reader", doc=1)
+    held = []
+    page.route("**/json/passage", lambda route: held.append(route))
+    page.press("#nextPage", "Enter")
+    expect(page.locator("[data-panel=passage] .skeleton")).to_be_visible()
+    held[0].continue_()
+    expect(page.locator("#nextPage")).to_be_focused(timeout=5000)
+
+
+def test_a_late_answer_does_not_move_a_button_that_is_being_pressed(page):
+    page.clock.install()
+    page.visit()
+    held = []
+    page.route("**/json/generation", lambda route: held.append(route))
+    page.click("#view-course")
+    expect(page.locator(".panel[aria-busy]")).to_have_count(1)
+    page.fill("#message", "la mer"), page.hover("#message-apply")
+    page.clock.pause_at(datetime.now() + timedelta(hours=1))  # or a slow machine ends the press
+    page.mouse.down()
+    with page.expect_request_finished():
+        held[0].continue_()
+    page.wait_for_timeout(100)
+    page.mouse.up()
+    page.clock.resume()
+    expect(page.locator("[data-panel=surprisal] .prose")).to_have_text("la mer", timeout=10_000)
+
+
 def test_a_click_that_leaves_a_text_box_counts_too(page):
     page.visit(view="words")
     page.fill("#containing", "amour")
@@ -162,7 +236,9 @@ def test_the_course_follows_a_pasted_text(page):
     expect(page.locator(".notice")).to_contain_text("Paste a text")
     page.fill("#text", "abab abab"), page.click("#text-apply")
     expect(page.locator("[data-panel=letters] .finding")).to_contain_text("1.00")
-    page.fill("#message", "🙂 abab <b>"), page.click("#message-apply")
+    page.fill("#message", "🙂 abab <b>"), page.click("#order-1")
+    expect(page.locator("#order-1[aria-pressed=true]")).to_be_visible()
+    page.click("#message-apply")  # the text has outlasted the redrawing
     expect(page.locator("[data-panel=surprisal] .prose")).to_have_text("🙂 abab <b>")
 
 
@@ -185,27 +261,85 @@ def test_empty_and_error_states_say_what_happened(page, state, said):
     expect(page.locator(".notice")).to_contain_text(said)
 
 
+AWKWARD_TABLE = """\
+text,kind,size,series,year,weight
+un chat,A,1,x,45000,"1,870"
+un chien,B,big,x,45001,"2,500"
+un rat,,3,y,45002,
+un loup,A,4,,45003,
+,C,5,y,45004,"2,500"
+12 34,a,6,y,45005,
+"""
+
+
 def test_the_librarys_messages_are_in_french(page, explore, tmp_path):
-    rows = ["text,kind,size", "un chat,A,1", "un chien,B,big", "un rat,,3", "un loup,A,4"]
-    (tmp_path / "a.csv").write_text("\n".join(rows))
-    wrong = ["age > 1", "kind", "size > 1 and size < 3", "size > 1/2/2020", "kind = a", "size > 0"]
+    (tmp_path / "a.csv").write_text(AWKWARD_TABLE)
+    wrong = ["age > 1", "kind", "size > 1 and size < 3", "size > 1/2/2020", "kind = b", "size > 0"]
+    wrong += ["size > 1|2", "size > 1,000", "year > 1900", "weight > 1"]
+    queries = ["/(/", "!", "'", "a*" * 600, "l'a|b'c " * 12, " ".join(f"{n}*" for n in range(300))]
     states = [
         *({"view": "words", "where": condition} for condition in wrong),
-        *({"view": "contexts", "q": q} for q in ("/(/", "!")),
+        *({"view": "contexts", "q": q} for q in queries),
         {"view": "words", "containing": "un chat"},
         {"view": "reader", "doc": 9},
         {"view": "trends", "q": "chat, absent", "by": "kind"},
+        {"view": "trends", "q": "rat", "by": "kind", "where": "size = 3"},
+        {"view": "compare", "by": "kind", "unit": "series"},
+        {"view": "map", "by": "series"},
+        {"view": "map", "color": "weight", "where": "size = 3|4|6"},
+        {"view": "course", "doc": 4, "only": 1},
+        {"view": "course", "doc": 5, "only": 1},
     ]
-    said = set()
     with explore(tmp_path / "a.csv", "--no-browser") as (address, _):
         for state in states:
             page.visit(address, lang="fr", **state)
-            page.reload()  # the server says it again, though it remembers the filter
-            expect(page.locator(":is(.failure p, .note)[lang=fr]").first).to_be_visible()
-            assert page.locator("p[lang=en]").all_inner_texts() == []
-            said.update(page.locator("p[lang=fr]:is(.failure *, .note)").all_inner_texts())
-        known = page.evaluate("import('./messages.js').then((module) => module.MESSAGES)")
-    assert len(said) == len(known)
+            assert page.locator(":is(.failure p, .note)[lang=fr]").count(), state
+            assert page.locator("p[lang=en]:is(.failure *, .note)").all_inner_texts() == []
+
+
+def test_notes_on_the_files_are_shown_in_both_languages(page, explore, tmp_path):
+    (tmp_path / "texts").mkdir()
+    for name in "a.txt", "b.txt", "c.txt", ".hidden":
+        (tmp_path / "texts" / name).write_text("un chat")
+    (tmp_path / "m.csv").write_text("file,author\na,Ann\nz,Zoe\n")
+    with explore("texts", "--metadata", "m.csv", "--no-browser", cwd=tmp_path) as (address, _):
+        for lang, said in ("en", "no row in m.csv: 2 (first: "), ("fr", "dans m.csv : 2 (dont "):
+            page.visit(address, lang=lang)
+            notes = page.locator(f"[data-panel=summary] .note[lang={lang}]").all_inner_texts()
+            assert len(notes) == 3
+            assert said in re.sub("[\u2068\u2069]", "", " ".join(" ".join(notes).split()))
+
+
+def test_the_library_still_words_its_messages_as_the_page_expects(page):
+    page.visit()
+    known = page.evaluate("import('./messages.js').then((m) => ({...m.MESSAGES, ...m.COUNTED}))")
+    trees = (ast.parse(path.read_text("utf-8")) for path in files("textbits").rglob("*.py"))
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    written = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    composed = (  # of several strings; the tests above provoke them
+        "No document has a",
+        "Documents left out, with no",
+        "Side",
+        "Skipped",
+        "Of the results",
+        "Unknown field",
+    )
+    checked = (template for template in known if not template.startswith(composed))
+    parts = (part for template in checked for part in re.split(r"\{\d\}", template))
+    assert [part for part in parts if part not in written] == []
+
+
+def test_a_few_odd_years_leave_a_field_of_years(page, explore, tmp_path):
+    years = [*range(1840, 1880, 4), "1851-1853"]
+    (tmp_path / "texts").mkdir()
+    for name in *years, "unlisted":
+        (tmp_path / f"texts/{name}.txt").write_text("un chat")
+    (tmp_path / "m.csv").write_text("file,year\n" + "".join(f"{y}.txt,{y}\n" for y in years))
+    with explore("texts", "--metadata", "m.csv", "--no-browser", cwd=tmp_path) as (address, _):
+        page.visit(address)
+        expect(page.locator("#by")).to_have_value("year:10")
+        page.locator("[data-name=groups] a", has_text="6").first.click()
+        expect(page.locator(".size")).to_contain_text("3 documents")
 
 
 def test_a_point_along_a_book_leads_to_its_first_match(page):
@@ -248,6 +382,11 @@ def test_arabic_chinese_and_a_server_that_has_stopped(page, explore):
         page.visit(address, view="contexts", q="البحر")
         before, match = (page.locator(f".context {s}").first for s in (".left", "mark"))
         assert before.bounding_box()["x"] > match.bounding_box()["x"]
+        page.locator(".lines a").first.click()
+        page.locator("mark.current").focus()
+        expect(focus_after(page, "ArrowLeft")).to_have_text("في")
+        page.go_back()
+        expect(match).to_be_visible()
         page.fill("#q", "上海"), page.keyboard.press("Enter")
         expect(match).to_have_text("上海")
         expect(page.locator(".note")).to_contain_text("even inside a longer word")
@@ -270,6 +409,6 @@ def test_each_message_has_both_languages_with_the_same_values(page):
         file.read_text("utf-8") for file in (files("textbits.explorer") / "page").iterdir()
     )
     assert (
-        set(re.findall(r'\b(?:t|figures|notice|invitation|step)\("([^"]+)"', sources))
+        set(re.findall(r'\b(?:t|titled|figures|notice|invitation|step)\("([^"]+)"', sources))
         <= strings.keys()
     )

@@ -26,7 +26,12 @@ def panel(function: Panel) -> Panel:
 def fields(corpus: tb.MemoryCorpus) -> dict[str, Any]:
     groups = {name: corpus.groups(name) for name in corpus.fields if name != "@number"}
     return {
-        name: {"size": len(rows), "values": rows[:200], "last": rows.group[-1:]}
+        name: {
+            "size": len(rows),
+            "documents": rows.documents.sum(),
+            "values": rows[:200],
+            "last": rows.group[-20:],
+        }
         for name, rows in groups.items()
     }
 
@@ -151,6 +156,7 @@ def document_distances(
 
 @panel
 def group_distances(corpus: tb.MemoryCorpus, measure: str, by: str) -> dict[str, Any]:
+    corpus = corpus.take(corpus.describe().words > 0)
     apart = tb.distances(corpus.by(by), measure, corpus.tokenizer)
     places, shares = apart.coordinates()
     return {"tree": apart.tree(), "places": places, "shares": shares, "table": apart.nearest()}

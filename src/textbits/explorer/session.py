@@ -26,11 +26,14 @@ _SUBSETS_KEPT = 3
 
 
 class Session:
-    """`opening` is the Python that makes the same `corpus` as the function given to `load`."""
+    """`opening` is the Python that makes the same `corpus` as the function given to `load`.
 
-    def __init__(self, name: str, opening: Sequence[str]) -> None:
+    `notes` are what the library has said of the files so far.
+    """
+
+    def __init__(self, name: str, opening: Sequence[str], notes: Sequence[str] = ()) -> None:
         self.status: dict[str, Any] = {"name": name, "step": "reading", "documents": 0, "bytes": 0}
-        self.status["notes"] = []
+        self.status["notes"] = list(notes)
         self._opening = opening
         self._subset: Callable[[tuple[str, ...]], tuple[MemoryCorpus, progress.Report]] | None = (
             None
@@ -51,7 +54,7 @@ class Session:
             return read()
 
         corpus, report = progress.reported(read_aloud, None)
-        self.status["notes"] = report.notes
+        self.status["notes"] += report.notes
         report.deliver()
         self.status["step"] = "counting"
         if not corpus.summary()["words"]:

@@ -40,6 +40,7 @@ Value = TypeVar("Value")
 
 LONGEST_PHRASE = 5
 _EXCERPT_BYTES = 1 << 11
+_AFTER_WORDS = " \n\xa0.,;:!?…'’-。．，、！？،"  # what is left of the passage before
 _LEAST_SHARE = 0.05  # of the documents, for a language's stop words to count
 _BREAKS = re.compile(r"\n\s*"), re.compile(r"[.!?。]\s+"), re.compile(r"\s+")
 
@@ -233,7 +234,8 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
             return texts.tolist()
         cut = passages(texts, Tokenizer.of("words").rules, _EXCERPT_BYTES)
         wanted = -(-len(cut) * size // len(texts.data))
-        return take(cut, np.arange(wanted) * len(cut) // wanted).tolist()
+        taken = take(cut, np.arange(wanted) * len(cut) // wanted).tolist()
+        return [text.lstrip(_AFTER_WORDS) for text in taken]
 
     def batches(self, fields: Sequence[str] = ()) -> Iterator[Batch]:
         """The documents, with these fields.

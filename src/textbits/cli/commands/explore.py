@@ -10,6 +10,7 @@ from typing import Annotated
 from textbits.cli import terminal
 from textbits.cli.command import Command, Option
 from textbits.cli.options import Paths, Reading, Tokenizing
+from textbits.core import progress
 from textbits.core.redaction import redact
 from textbits.explorer.scripts import call
 from textbits.explorer.server import Server
@@ -37,9 +38,11 @@ def run(
 
     Example: textbits explore novels/ --metadata metadata.csv
     """
-    texts, tokenizer = reading.documents(paths), tokenizing.chosen()
+    texts, report = progress.reported(reading.documents, paths)
+    report.deliver()
+    tokenizer = tokenizing.chosen()
     name = ", ".join(PurePath(path).name or path for path in paths or ())
-    session = Session(name, _opening(reading, paths, tokenizing, tokenizer))
+    session = Session(name, _opening(reading, paths, tokenizing, tokenizer), report.notes)
     serve(session, lambda: MemoryCorpus(texts, tokenizer, threads=reading.threads), port, browser)
 
 

@@ -36,6 +36,9 @@ export function ask(name, given = {}, scope = filtered()) {
 /** A document's measures and fields. */
 export const documentRow = async (document) => (await ask("document", { document }, {})).result[0];
 
+/** The same for the chosen document, if there is one. */
+export const chosenRow = async () => whole("doc") != null && documentRow(whole("doc"));
+
 export const csv = async (name, given, scope) => (await post("csv", name, { arguments: given, ...scope })).blob();
 
 export const status = async () => (await fetch("status")).json();

@@ -1,6 +1,6 @@
 // The frame of the page. Whenever the address changes, the view is drawn afresh from it.
 
-import { ask, documentRow, status } from "./api.js";
+import { ask, chosenRow, status } from "./api.js";
 import { compare } from "./compare.js";
 import { contexts } from "./contexts.js";
 import { corpus, meet } from "./corpus.js";
@@ -8,27 +8,28 @@ import { course } from "./course.js";
 import { h, nodes } from "./dom.js";
 import { filterBar } from "./filter.js";
 import { LANGUAGES, language, number, t } from "./i18n.js";
+import { listen, released, tip } from "./input.js";
 import { map } from "./map.js";
 import { overview } from "./overview.js";
 import { failure, notice, waiting } from "./panel.js";
 import { reader } from "./reader.js";
-import { chosen, get, go, href, whole } from "./state.js";
+import { chosen, get, go, href } from "./state.js";
 import { drawFigures } from "./svg.js";
 import { trends } from "./trends.js";
 import { words } from "./words.js";
 
 const VIEWS = { overview, words, contexts, reader, trends, compare, map, course };
 const STEPS = ["reading", "counting", "measuring", "indexing", "phrases"];
-const LONGEST_PRESS = 1000; // milliseconds
 const PATIENCE = 300; // milliseconds for which the old view stays, so that a quick answer does not flicker
 
-const [header, main, tip] = ["header", "main", "#tip"].map((selector) => document.querySelector(selector));
+const [header, main] = document.querySelectorAll("header, main");
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const stops = () => [...main.querySelectorAll("[tabindex]")];
+const remember = (state) => history.replaceState({ ...history.state, ...state }, "");
 const view = () => chosen("view", Object.keys(VIEWS));
 
 let turn = 0; // a drawing that a later one overtook is dropped
 let shown = null;
-let released; // settles once the click that is under way has ended
 
 function masthead(name, search) {
   const languages = LANGUAGES.map((lang) => {
@@ -63,7 +64,7 @@ function tab(name) {
 }
 
 async function contents() {
-  const [summary, row] = await Promise.allSettled([ask("summary"), whole("doc") != null && documentRow(whole("doc"))]);
+  const [summary, row] = await Promise.allSettled([ask("summary"), chosenRow()]);
   const bar = filterBar(summary.value, row.value);
   try {
     if (summary.reason) return [bar, failure(summary.reason)];
@@ -80,23 +81,26 @@ async function draw() {
   document.body.setAttribute("aria-busy", "true");
   const [bar, body] = await contents();
   await Promise.race([Promise.all(waiting), patience]);
-  // Leaving a text box applies it. The click that did so would be lost if its target were replaced.
-  await released;
+  await released; // leaving a text box applies it, and a click may be what left it
   if (mine !== turn) return;
-  const scroll = replacePage(bar, body);
+  const { scroll, focus } = replacePage(bar, body);
   scroll();
   const scrolled = scrollY;
   for (const each of waiting) each.then(drawFigures);
   await Promise.all(waiting);
   if (mine !== turn) return;
   if (scrollY === scrolled) scroll(); // a late panel may hold the place, unless the user has moved on
+  if (document.activeElement === main) focus();
   document.body.removeAttribute("aria-busy");
 }
 
-/** Swap in the new view, and keep the focus. The function returned scrolls to the user's place. */
+/** Swap in the new view, and keep what the user was typing. The functions returned go to the user's place. */
 function replacePage(bar, body) {
   const place = JSON.stringify([view(), { reader: [get("doc"), get("at")], contexts: get("q") }[view()]]);
-  const { id: focused, value, defaultValue, selectionStart: caret } = document.activeElement;
+  const { id: focused, selectionStart: caret } = document.activeElement;
+  const drafts = [...document.querySelectorAll("textarea, input:focus")].filter(
+    (box) => box.value !== box.defaultValue,
+  );
   const remembered = history.state?.top;
   const top = remembered ?? (place === shown ? scrollY : 0);
   const scrollers = [...main.querySelectorAll(".scroller")].map(({ id, scrollTop }) => [id, scrollTop]);
@@ -109,40 +113,25 @@ function replacePage(bar, body) {
   main.className = view();
   drawFigures();
   if (focused === "rows") for (const [id, scrolled] of scrollers) document.getElementById(id)?.scrollTo(0, scrolled);
-  const successor = document.getElementById(focused);
-  if (shown !== null) (successor ?? main).focus({ preventScroll: true });
-  if (successor && caret != null) {
-    if (value !== defaultValue) successor.value = value; // the user went on typing
-    successor.setSelectionRange(caret, caret);
+  for (const { id, value, defaultValue, selectionStart } of drafts) {
+    const box = selectionStart !== null && document.getElementById(id);
+    if (box && (id === focused || box.defaultValue === defaultValue)) box.value = value;
   }
-  shown = place;
-  return () => {
+
+  function focus() {
+    const successor = document.getElementById(focused) ?? stops()[history.state?.stop];
+    (successor && !successor.disabled ? successor : main).focus({ preventScroll: true });
+    if (caret != null) successor?.setSelectionRange?.(caret, caret);
+  }
+
+  function scroll() {
     scrollTo(0, top);
     if (!remembered) main.querySelector("mark.current")?.scrollIntoView({ block: "center" });
-  };
-}
+  }
 
-function showTip({ target }) {
-  const owner = target.closest?.("[data-tip]");
-  tip.hidden = !owner;
-  if (!owner) return;
-  tip.textContent = owner.dataset.tip;
-  const { left, width, top, bottom } = owner.getBoundingClientRect();
-  const centred = left + width / 2 - tip.offsetWidth / 2;
-  tip.style.left = `${Math.max(8, Math.min(centred, innerWidth - tip.offsetWidth - 24))}px`;
-  tip.style.top = `${top > tip.offsetHeight + 12 ? top - tip.offsetHeight - 6 : bottom + 6}px`;
-}
-
-function onPress() {
-  const click = new Promise((resolve) => addEventListener("pointerup", () => setTimeout(resolve), { once: true }));
-  released = Promise.race([click, pause(LONGEST_PRESS)]);
-}
-
-function onKey(event) {
-  if (event.key === "Escape") tip.hidden = true;
-  if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
-  event.preventDefault();
-  document.getElementById("q").select();
+  if (shown !== null) focus();
+  shown = place;
+  return { scroll, focus };
 }
 
 function loading({ name, step, documents, bytes }) {
@@ -167,20 +156,18 @@ async function start() {
   let settling;
   history.scrollRestoration = "manual";
   addEventListener("scroll", () => {
-    tip.hidden = true;
     clearTimeout(settling);
-    settling = setTimeout(() => history.replaceState({ top: scrollY }, ""), 100);
+    settling = setTimeout(() => remember({ top: scrollY }), 100);
   });
+  const onLeaving = ({ key, target }) => key === "Enter" && remember({ top: scrollY, stop: stops().indexOf(target) });
+  main.addEventListener("keydown", onLeaving, { capture: true }); // for Back
   addEventListener("hashchange", () => {
     clearTimeout(settling);
     document.querySelector("dialog")?.close();
     draw();
   });
   addEventListener("resize", drawFigures);
-  addEventListener("pointerover", showTip);
-  addEventListener("focusin", (event) => event.target.matches(":focus-visible") && showTip(event));
-  addEventListener("pointerdown", (event) => event.target.closest("a, button, .check") && onPress());
-  addEventListener("keydown", onKey);
+  listen();
   await draw();
 }
 

@@ -4,9 +4,10 @@ import { ask } from "./api.js";
 import { dashed, labelledDots } from "./charts.js";
 import { isFollowed, keyTip, select, toWord, toolbar, wordLink } from "./controls.js";
 import { corpus, fieldName, groupName, groupingName, groupings, isOrdered, parsed, usefulFields } from "./corpus.js";
-import { h, roving } from "./dom.js";
-import { number, rounded, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
+import { h } from "./dom.js";
+import { rounded, t } from "./i18n.js";
+import { roving } from "./input.js";
+import { notice, panel, titled } from "./panel.js";
 import { chosen } from "./state.js";
 import {
   BLUE,
@@ -18,6 +19,7 @@ import {
   extent,
   figure,
   fitted,
+  floor,
   line,
   rect,
   scale,
@@ -66,9 +68,7 @@ export async function compare() {
 
 function finding({ js, significant, baseline: { mean, p_value, permutations, unit, units } }) {
   const p = `${p_value === 1 / (permutations + 1) ? "≤" : "="}\u00a0${rounded(p_value, 2)}`;
-  const shuffled = ["document", "block"].includes(unit)
-    ? t(`shuffled_${unit}`, units)
-    : t("shuffled_units", units, fieldName(unit));
+  const shuffled = t({ document: "nDocuments", block: "nBlocks" }[unit] ?? "nGroups", units, fieldName(unit));
   return [
     h("h3.verdict", {}, t(significant ? "differ" : "alike")),
     h("p.help", {}, t("apart", rounded(js), rounded(mean), shuffled, p), " ", significant && t("caveat")),
@@ -81,7 +81,7 @@ function scatter({ sides, commonest, leading: bySide }, names) {
   const rows = [...leading, ...commonest.filter((row) => !isLeading.has(row.term))];
   const rate = (count, side) => (1e6 * Math.max(count, 0.5)) / side.total; // 0 has no place on a log scale
   const [low, high] = extent(rows.flatMap((row) => [rate(row.count_a, sides[0]), rate(row.count_b, sides[1])]));
-  const domain = [low / 1.3, high * 1.6];
+  const domain = [low / 2.2, high * 1.6];
   return figure("scatter", t("versus", names.a, names.b), (width) => {
     const height = Math.min(width, 640);
     const x = scale(domain, [MARGIN.left, width - MARGIN.right], { log: true });
@@ -125,7 +125,7 @@ function baseline({ js, shuffles }) {
     const beside = x(js) < middle ? [Math.max(middle, x(js) + 6), "start"] : [Math.min(middle + 30, x(js) - 6), "end"];
     const marks = [
       [...bins].map(([bin, { length }]) => rect(bin * 7, y(length), 6, y.from - y(length), "#b4bac3", { rx: 0 })),
-      line(x.from, y.from, x.to, y.from, "#b9b5ab"),
+      floor(x, y),
       x.ticks.map((value) => tick(x(value), y.from + 11, rounded(value))),
       tick(width / 2, y.from + 29, t("baseline")),
       tick(Math.max(beside[0], beside[1] === "end" ? textWidth(t("shuffles")) : 0), 25, t("shuffles"), beside[1]),
@@ -139,20 +139,18 @@ function baseline({ js, shuffles }) {
 function terms(rows, names) {
   const columns = [
     { key: "term", label: t("word"), cell: (row) => wordLink(row.term, { "data-side": row.side }) },
-    ...["a", "b"].map((side) =>
-      figures("count", 0, { key: `count_${side}`, label: names[side], cell: (row) => number(row[`count_${side}`]) }),
-    ),
+    ...["a", "b"].map((side) => figures(`count_${side}`, 0, { label: names[side] })),
     figures("log_ratio", 1),
   ];
-  return h("div.medium", {}, table("comparison", columns, rows));
+  return table("comparison", columns, rows, { height: "medium" });
 }
 
 function eachGroup(by, groups) {
   const MINIMA = groups.every((row) => row.documents > 1) ? [2, 1, 3] : [1, 2, 3];
   const least = chosen("least", MINIMA);
-  const controls = toolbar(select(t("foundIn"), "least", least, [1, 2, 3], (n) => t("allDocuments", n)));
+  const controls = toolbar(select(t("foundIn"), "least", least, [1, 2, 3], (n) => t("nDocuments", n)));
   const question = { name: "keyness", given: { by, min_documents: least, k: 12 }, download: { k: 200 } };
-  return panel({ title: t("eachGroup"), help: t("eachGroupHelp"), controls, wide: true, ...question }, (rows) => {
+  return panel({ ...titled("eachGroup"), controls, wide: true, ...question }, (rows) => {
     if (!rows.length) return notice("noKeyWords");
     const link = (row) => wordLink(row.term, { "data-tip": keyTip(row) });
     const entry = ([group, own]) =>

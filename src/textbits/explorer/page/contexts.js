@@ -3,8 +3,9 @@
 import { ask, narrowed } from "./api.js";
 import { isChosen, more, onlyDocument, segments, termChooser, toDocument, toolbar, unspacedNote } from "./controls.js";
 import { documentName, mainLanguage, namingFields, queryFor } from "./corpus.js";
-import { h, roving } from "./dom.js";
+import { h } from "./dom.js";
 import { t } from "./i18n.js";
+import { roving } from "./input.js";
 import { notice, panel } from "./panel.js";
 import { chosen, href, term, whole } from "./state.js";
 

@@ -1,15 +1,16 @@
 // Links and controls. Each only changes the address, and the page is then drawn from that.
 
 import { documentName, mainLanguage, queryFor, spelled } from "./corpus.js";
-import { h, roving } from "./dom.js";
+import { h } from "./dom.js";
 import { rounded, t } from "./i18n.js";
+import { roving } from "./input.js";
 import { note } from "./panel.js";
 import { get, go, href, term, terms, whole } from "./state.js";
 
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
 /** The attributes of an element that holds the corpus's own text. */
-export const ownText = () => ({ dir: "auto", lang: mainLanguage() });
+export const ownText = (lang = mainLanguage()) => ({ dir: "auto", lang });
 
 export const toQuery = (q) => href({ view: "contexts", q, term: null });
 export const toWord = (word) => toQuery(queryFor(word));

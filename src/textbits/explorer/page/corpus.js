@@ -4,22 +4,37 @@ import { ask } from "./api.js";
 import { languageName, t } from "./i18n.js";
 import { conditions } from "./state.js";
 
+const MOST = 0.75; // of a field's values
+
 export const corpus = { name: "", fields: {}, summary: null, spellings: null, notes: [] };
 
 export async function meet(name) {
   const answers = await Promise.all(["fields", "summary", "spellings"].map((panel) => ask(panel, {}, {})));
   const [fields, summary, { words }] = answers.map(({ result }) => result);
+  for (const field of Object.values(fields)) Object.assign(field, measured(field));
   Object.assign(corpus, { name, fields, summary, spellings: new Map(Object.entries(words)) });
 }
 
-const firstOf = (field) => corpus.fields[field]?.values[0]?.group;
-const lastOf = (field) => corpus.fields[field]?.last[0];
+/** A field's kind and range. A few odd values, as "1851-1853" among years, do not change its kind. */
+function measured({ values, last }) {
+  const all = [...new Set([...values.map((row) => row.group), ...last])];
+  const numbers = all.filter((value) => typeof value === "number" || /^(0|-?[1-9]\d*)(\.\d+)?$/.test(value));
+  const dates = all.filter((value) => /^\d{4}-\d\d(?!\d)/.test(value));
+  const isMost = (some) => some.length > MOST * all.length;
+  if (isMost(numbers)) return { kind: "number", range: [Math.min(...numbers), Math.max(...numbers)] };
+  const [kind, ordered] = isMost(dates) ? ["date", dates] : ["text", all];
+  return { kind, range: [ordered[0], ordered.at(-1)] };
+}
 
-export const isNumeric = (field) => typeof firstOf(field) === "number";
-export const isDate = (field) => [firstOf(field), lastOf(field)].every((value) => /^\d{4}-\d\d/.test(value));
-export const range = (field) => [firstOf(field), lastOf(field)];
+export const isNumeric = (field) => corpus.fields[field]?.kind === "number";
+const isDate = (field) => corpus.fields[field]?.kind === "date";
+export const range = (field) => corpus.fields[field]?.range ?? [];
 export const mainLanguage = () => Object.keys(corpus.summary.languages)[0];
 export const titleField = () => Object.keys(corpus.fields).find((name) => /^tit(le|re)$/i.test(name));
+
+/** Is this the column by which the metadata names the files? */
+export const repeatsFile = (field) =>
+  /^(file|path|fichier)/i.test(field) && corpus.fields["@file"]?.size >= corpus.fields[field].size;
 
 /** The fields that a row needs for `documentLink`. */
 export const namingFields = () => ["@number", titleField()].filter(Boolean);
@@ -27,13 +42,13 @@ export const namingFields = () => ["@number", titleField()].filter(Boolean);
 /** The fields that put documents together, as an author does and a title does not. */
 export function usefulFields() {
   const isAuthor = (name) => /^(author|auteur)/i.test(name); // even with one book each
-  const groups = (name, size) => size < corpus.summary.documents || isAuthor(name) || isNumeric(name) || isDate(name);
+  const groups = (name, size) => size < corpus.fields[name].documents || isAuthor(name) || isOrdered(name);
   const isProse = (name, values) =>
     name !== "@file" && values.map((row) => row.group).join("").length > 40 * values.length;
   return Object.entries(corpus.fields)
     .filter(([name, { size, values }]) => size > 1 && groups(name, size) && !isProse(name, values))
     .map(([name]) => name)
-    .filter((name) => name !== titleField());
+    .filter((name) => name !== titleField() && !repeatsFile(name));
 }
 
 /** Each way to group the documents, as the library spells it: "author", "year:10". */
@@ -49,7 +64,7 @@ export function groupings() {
 function bins(field) {
   if (isDate(field)) return ["year", "month"];
   if (!isNumeric(field) || corpus.fields[field].size <= 8) return [];
-  const span = lastOf(field) - firstOf(field);
+  const span = range(field)[1] - range(field)[0];
   const unit = 10 ** Math.floor(Math.log10(span / 2));
   return [unit, 2 * unit, unit / 2].filter((width) => span / width >= 2 && span / width <= 40);
 }
@@ -105,7 +120,7 @@ function conditionsFor(by, value) {
 }
 
 /** An id without the folder that all files share, and without extensions. */
-export function shortId(id) {
+function shortId(id) {
   const folders = (path) => String(path ?? "").match(/[^/\\]*[/\\]/g) ?? [];
   const [first, last] = range("@file").map(folders);
   const differs = first.findIndex((part, i) => part !== last[i]);

@@ -2,9 +2,11 @@
 
 import { ask, narrowed } from "./api.js";
 import { onlyDocument, ownText, segments, toolbar } from "./controls.js";
+import { mainLanguage } from "./corpus.js";
 import { h, s } from "./dom.js";
 import { languageName, number, percent, rounded, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
+import { roving } from "./input.js";
+import { notice, panel, titled } from "./panel.js";
 import { chosen, get, go, whole } from "./state.js";
 import { BLUE, COLOURS, INK, MARGIN, axes, blend, circle, figure, mark, path, rect, scale, text, tick } from "./svg.js";
 
@@ -17,7 +19,7 @@ const MESSAGE =
   "She opened the window and looked out at the empty street for a long time. " +
   "Nadie quería volver a casa antes de que terminara la fiesta.";
 
-export function course() {
+export async function course() {
   const pasted = get("source") === "text";
   const scope = pasted ? { text: get("text", "") } : narrowed();
   const sources = ["corpus", "text"];
@@ -37,7 +39,7 @@ export function course() {
     segments(t("symbols"), "unit", unit, ["chars", "words"], t, { order: null }),
     segments(t("order"), "order", model.order, orders),
   ];
-  const message = get("message", MESSAGE);
+  const message = get("message") ?? (await usualMessage(pasted));
   return [
     start,
     letters(scope),
@@ -58,8 +60,7 @@ function textArea(key, label, value, maxlength, ...buttons) {
 
 function letters(scope) {
   const question = { name: "letters", given: { k: 40 }, scope, download: { k: null } };
-  const titles = { title: t("letters"), help: t("lettersHelp") };
-  return panel({ ...titles, wide: true, ...question }, ({ total, entropy, table }) => {
+  return panel({ ...titled("letters"), wide: true, ...question }, ({ total, entropy, table }) => {
     const draw = (width) => {
       const step = Math.min((width - MARGIN.left) / table.length, 60);
       const y = scale([0, table[0].frequency * 108], [216, MARGIN.top]);
@@ -83,7 +84,7 @@ function letters(scope) {
 
 function matrix(scope) {
   const question = { name: "transitions", scope, download: {} };
-  return panel({ title: t("matrix"), help: t("matrixHelp"), ...question }, ({ entropy, table }) => {
+  return panel({ ...titled("matrix"), ...question }, ({ entropy, table }) => {
     if (!table.length) return notice("noLetters");
     const symbols = table.map((row) => row.given);
     const draw = (width) => {
@@ -110,7 +111,7 @@ function chain(scope) {
     segments(t("lettersShown"), "nodes", size, [6, 10, 14]),
     segments(t("arrows"), "arrows", arrows, [15, 30, 60]),
   );
-  return panel({ title: t("chain"), help: t("chainHelp"), name: "transitions", scope, controls }, ({ table }) =>
+  return panel({ ...titled("chain"), name: "transitions", scope, controls }, ({ table }) =>
     figure("chain", t("chain"), (width) => {
       const [rows, height, NODE] = [table.slice(0, size), Math.min(width, 520), 18];
       const angle = (i) => (2 * Math.PI * i) / rows.length - Math.PI / 2;
@@ -152,9 +153,7 @@ function generation(scope, model, modelControls) {
   const again = h("button", { id: "seed", onclick: () => go({ seed: seed + 1 }) }, t("again"));
   const given = { ...model, length: model.unit ? 420 : 90, seed };
   const question = { name: "generation", given, scope, controls: toolbar(modelControls, again) };
-  return panel({ title: t("generation"), help: t("generationHelp"), wide: true, ...question }, (found) =>
-    h("p.prose", ownText(), found.text),
-  );
+  return panel({ ...titled("generation"), wide: true, ...question }, (found) => h("p.prose", ownText(), found.text));
 }
 
 /** The text, with `wrap` around each row's stretch. The library counts in code points. */
@@ -168,24 +167,33 @@ function marked(message, rows, wrap) {
       done = Math.max(done, row.end);
       return [gap.join(""), wrap(row, own.join(""))];
     });
-  return h("p.prose", { dir: "auto" }, stretches, points.slice(done).join(""));
+  return roving(h("p.prose", { dir: "auto" }, stretches, points.slice(done).join("")));
+}
+
+/** So many characters, from this share of the way through the chosen document, or else the longest. */
+async function passage(share, length) {
+  const longest = { fields: ["@number"], sort: "words", descending: true, k: 1 };
+  const document = whole("doc") ?? (await ask("documents", longest)).result.table[0]["@number"];
+  const page = (at) => ask("passage", { document, at, term: null }, {}).then(({ result }) => result);
+  const { pieces } = await page(Math.floor(share * (await page(0)).length));
+  return [...(pieces[0]?.text ?? "")].slice(0, length).join("");
+}
+
+/** A text to colour, in part of which the model is at home. */
+async function usualMessage(pasted) {
+  if (pasted || ["fr", "en", "es"].includes(mainLanguage())) return MESSAGE;
+  return `${(await passage(0.5, 100)).replace(/\s+/g, " ")}…\n${MESSAGE}`;
 }
 
 function surprisal(scope, model, message) {
-  async function fromCorpus() {
-    const longest = { fields: ["@number"], sort: "words", descending: true, k: 1 };
-    const document = whole("doc") ?? (await ask("documents", longest)).result.table[0]["@number"];
-    const page = (at) => ask("passage", { document, at, term: null }, {}).then(({ result }) => result);
-    const { pieces } = await page(Math.floor(Math.random() * (await page(0)).length));
-    go({ message: [...(pieces[0]?.text ?? "")].slice(0, 500).join("") });
-  }
+  const fromCorpus = async () => go({ message: await passage(Math.random(), 500) });
   const take = h("button", { id: "passage", onclick: fromCorpus }, t("takePassage"));
   const controls = textArea("message", t("messageHere"), message, LONGEST_MESSAGE, take);
   const question = { name: "surprisal", given: { text: message, ...model }, scope, download: {} };
   const most = model.unit ? 12 : 20;
   const shade = (cost) => ({ background: blend(HEAT, cost / most) });
   const shaded = (row, own) => h("span", { style: shade(row.bits), "data-tip": t("nBits", number(row.bits, 1)) }, own);
-  return panel({ title: t("surprisal"), help: t("surprisalHelp"), controls, wide: true, ...question }, (found) => {
+  return panel({ ...titled("surprisal"), controls, wide: true, ...question }, (found) => {
     const key = [0, 0.25, 0.5, 0.75, 1].map((share) => h("span", { style: shade(share * most) }, number(share * most)));
     const mean = h("span.mean", {}, t(model.unit ? "meanPerCharacter" : "meanPerWord", number(found.bits, 2)));
     return [marked(message, found.table, shaded), h("p.key", {}, h("span.shades", {}, key), "bits", mean)];
@@ -194,7 +202,7 @@ function surprisal(scope, model, message) {
 
 function languages(message) {
   const question = { name: "languages", given: { text: message }, scope: {}, download: {} };
-  return panel({ title: t("languages"), help: t("languagesHelp"), wide: true, ...question }, (rows) => {
+  return panel({ ...titled("languages"), wide: true, ...question }, (rows) => {
     const codes = [...new Set(rows.map((row) => row.language))];
     const tint = (code) => ({ "--tint": COLOURS[codes.indexOf(code) % COLOURS.length] });
     const tipOf = (row) => t("confidence", languageName(row.language), percent(row.confidence));

@@ -25,24 +25,6 @@ export function h(selector, attributes, ...children) {
 export const s = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Make many links one stop of the Tab key. The arrow keys then move among them. */
-export function roving(container) {
-  const links = [...container.querySelectorAll("a")];
-  links.forEach((link, i) => link.setAttribute("tabindex", i ? -1 : 0));
-  container.addEventListener("keydown", (event) => {
-    const here = links.indexOf(event.target);
-    const [next, previous] = [here + 1, here - 1];
-    const moves = { ArrowDown: next, ArrowRight: next, ArrowUp: previous, ArrowLeft: previous };
-    const link = links[{ ...moves, Home: 0, End: links.length - 1 }[event.key]];
-    if (here < 0 || !link || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    event.target.setAttribute("tabindex", -1);
-    link.setAttribute("tabindex", 0);
-    link.focus();
-  });
-  return container;
-}
-
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);
   h("a", { href, download: name }).click();

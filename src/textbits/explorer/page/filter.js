@@ -6,8 +6,7 @@ import {
   documentName,
   fieldName,
   groupName,
-  isDate,
-  isNumeric,
+  isOrdered,
   quoted,
   range,
   titleField,
@@ -29,7 +28,7 @@ export function filterBar(answer, chosen) {
   const others = (condition) => conditions().filter((each) => each !== condition);
   const total = corpus.summary.documents;
   const size =
-    summary && (conditions().length ? t("someDocuments", summary.documents, number(total)) : t("allDocuments", total));
+    summary && (conditions().length ? t("someDocuments", summary.documents, number(total)) : t("nDocuments", total));
   return h(
     "div.filters",
     {},
@@ -58,7 +57,7 @@ function askForCondition() {
 
   function fill() {
     const field = menu.value;
-    const [inputs, reader] = !field ? written() : isNumeric(field) || isDate(field) ? bounds(field) : ticks(field);
+    const [inputs, reader] = !field ? written() : isOrdered(field) ? bounds(field) : ticks(field);
     values.replaceChildren(...nodes(inputs));
     read = reader;
   }
@@ -101,7 +100,6 @@ function ticks(field) {
 
 function bounds(field) {
   const starts = [`${field} >= `, `${field} <= `];
-
   const boxes = starts.map((start, i) =>
     h("input", { type: "text", value: valueAfter(start), placeholder: range(field)[i] }),
   );

@@ -5,8 +5,8 @@ import { labelledDots } from "./charts.js";
 import { isChosen, select, toDocument, toolbar } from "./controls.js";
 import { documentName, groupName, groupingName, groupings, isOrdered, namingFields, narrowedTo } from "./corpus.js";
 import { h, s } from "./dom.js";
-import { percent, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
+import { compare, percent, t } from "./i18n.js";
+import { notice, panel, titled } from "./panel.js";
 import { chosen, href } from "./state.js";
 import {
   BLUE,
@@ -55,8 +55,7 @@ export async function map(summary) {
   const question = by
     ? { name: "group_distances", given: { measure, by } }
     : { name: "document_distances", given: { measure, color, fields: namingFields() } };
-  const titles = { title: t("mapTitle"), help: t("mapHelp") };
-  return panel({ ...titles, controls, wide: true, download: {}, ...question }, (found) => {
+  return panel({ ...titled("mapTitle"), controls, wide: true, download: {}, ...question }, (found) => {
     const [leaves, key] = by ? [groupLeaves(found, by), []] : documentLeaves(found, color);
     return h("div.split.tree-first", {}, tree(found.tree, leaves), h("div.sticky", {}, textMap(found, leaves, key)));
   });
@@ -72,8 +71,7 @@ const groupLeaves = ({ table }, by) =>
 
 /** The leaves, and the legend of their colours. */
 function documentLeaves({ documents, colors, table }, color) {
-  const order = new Intl.Collator(undefined, { numeric: true }).compare;
-  const values = [...new Set(colors)].filter((value) => value != null).sort((a, b) => a - b || order(a, b));
+  const values = [...new Set(colors)].filter((value) => value != null).sort(compare);
   // Past the palette, the hue goes round by the golden angle.
   const distinct = (i) => COLOURS[i] ?? `hsl(${Math.round(i * 137.5) % 360}, 62%, ${i % 2 ? 24 : 36}%)`;
   const colours = new Map(

@@ -16,7 +16,8 @@ import {
 } from "./corpus.js";
 import { h } from "./dom.js";
 import { languageName, number, percent, rounded, t } from "./i18n.js";
-import { libraryNote, note, notice, panel } from "./panel.js";
+import { roving } from "./input.js";
+import { libraryNote, note, notice, panel, titled } from "./panel.js";
 import { chosen, href, whole } from "./state.js";
 import { BLUE, figure } from "./svg.js";
 import { measures, sorting, table } from "./table.js";
@@ -31,25 +32,21 @@ function summary() {
     const [[first, count], ...others] = Object.entries(found.languages);
     const rest = others.slice(0, 8).map(([code, n]) => `${languageName(code)} ${percent(n / found.documents)}`);
     const share = others.length ? t("languageShare", percent(count / found.documents), others.length) : t("@language");
-    return [
-      h(
-        "dl.facts",
-        {},
-        fact(number(found.documents), t("documents")),
-        fact(number(found.words), t("words")),
-        fact(number(found.vocabulary), t("vocabulary"), t("vocabularyHint")),
-        fact(number(found.entropy, 2), t("bitsPerWord"), t("entropyHint")),
-        fact(languageName(first), share, rest.join(", ") || null),
-      ),
-      corpus.notes.map(libraryNote),
+    const facts = [
+      fact(number(found.documents), t(found.documents === 1 ? "document" : "documents")),
+      fact(number(found.words), t("words")),
+      fact(number(found.vocabulary), t("vocabulary"), t("vocabularyHint")),
+      fact(number(found.entropy, 2), t("bitsPerWord"), t("entropyHint")),
+      fact(languageName(first), share, rest.join(", ") || null),
     ];
+    return [roving(h("dl.facts", {}, facts)), corpus.notes.map(libraryNote)];
   });
 }
 
 function about() {
   const tipOf = (row) => t("aboutTip", rounded(row.per_million), rounded(row.language_per_million));
   const question = { name: "about", download: {}, wide: !groupings().length };
-  return panel({ title: t("about"), help: t("aboutHelp"), ...question }, (rows) =>
+  return panel({ ...titled("about"), ...question }, (rows) =>
     rows.length ? cloud(rows, "weight", tipOf) : notice("noSubjects"),
   );
 }

@@ -3,6 +3,7 @@
 import { Refusal, ask, csv, filtered } from "./api.js";
 import { h, nodes, save } from "./dom.js";
 import { maybe, t, translated } from "./i18n.js";
+import { released } from "./input.js";
 import { svgFile } from "./svg.js";
 
 /** The panels that are still waiting, as promises. */
@@ -13,6 +14,9 @@ export function notice(key, value, ...details) {
   const help = maybe(`${key}Help`, value);
   return h("div.notice", { role: "status" }, h("h3", {}, t(key, value)), help && h("p", {}, help), details);
 }
+
+/** A panel's title, and the key's Help under it. */
+export const titled = (key, value) => ({ title: t(key, value), help: t(`${key}Help`) });
 
 export const note = (text) => h("p.note", {}, text);
 export const libraryNote = (message) => said("p.note", message);
@@ -70,6 +74,7 @@ export function panel({ title, help, name, given = {}, scope = filtered(), downl
   }
 
   const done = ask(name, given, scope)
+    .finally(() => released) // the answer moves all that lies below it
     .then(show)
     .catch((error) => body.replaceChildren(failure(error)))
     .finally(() => {

@@ -2,13 +2,15 @@
 
 import { ask, documentRow } from "./api.js";
 import { cloud, keyTip, ownText, termChooser, toQuery, toolbar } from "./controls.js";
-import { corpus, documentName, fieldName, groupName } from "./corpus.js";
+import { corpus, documentName, fieldName, groupName, repeatsFile } from "./corpus.js";
 import { h, s } from "./dom.js";
-import { percent, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
+import { percent, t, unbroken } from "./i18n.js";
+import { roving } from "./input.js";
+import { notice, panel, titled } from "./panel.js";
 import { get, go, href, term, whole } from "./state.js";
 import { measures } from "./table.js";
 
+const AFTER_ELISION = /(?<=^(?:[cdjlmnst]|\p{L}*qu)['’])/iu;
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
 export async function reader() {
@@ -19,9 +21,9 @@ export async function reader() {
   const row = await documentRow(document);
   const at = whole("at") ?? (await matchAfter(document, get("after")));
   const question = { name: "passage", given: { document, at: at ?? 0, term: term() }, scope: {} };
-  const text = panel(
-    { title: h("bdi", {}, documentName(row)), controls: termChooser() && toolbar(termChooser()), ...question },
-    (page) => (page.length ? [position(page, at), pageText(page, at), turning(page)] : notice("emptyDocument")),
+  const [title, controls] = [h("bdi", {}, documentName(row)), termChooser() && toolbar(termChooser())];
+  const text = panel({ title, help: t("readerHelp"), controls, ...question }, (page) =>
+    page.length ? [position(page, at), pageText(page, at, row["@language"]), turning(page)] : notice("emptyDocument"),
   );
   return [text, h("aside", {}, facts(document), corpus.summary.documents > 1 && row.words > 0 && ownWords(document))];
 }
@@ -58,8 +60,14 @@ function position({ start, end, length, matches }, at) {
   );
 }
 
-function pageText({ pieces }, at) {
-  const paragraphs = [h("p", ownText())];
+/** The text, with an element for each word. An elided word, as in "l’amour", has its own. */
+function withWords(text) {
+  const words = (segment) => segment.split(AFTER_ELISION).map((word) => h("span", {}, word));
+  return [...segmenter.segment(text)].flatMap(({ segment, isWordLike }) => (isWordLike ? words(segment) : segment));
+}
+
+function pageText({ pieces }, at, language) {
+  const paragraphs = [h("p", ownText(language))];
   // In a file whose lines are wrapped, only a blank line ends a paragraph.
   const all = pieces.map((piece) => piece.text).join("");
   const lines = all.split("\n");
@@ -68,15 +76,14 @@ function pageText({ pieces }, at) {
     if (is_match) paragraphs.at(-1).append(h("mark", { class: start === at && "current" }, text));
     else
       text.split(wrapped ? /\n\s*\n/ : /\n\s*/).forEach((part, i) => {
-        if (i) paragraphs.push(h("p", ownText()));
-        for (const { segment, isWordLike } of segmenter.segment(part))
-          paragraphs.at(-1).append(isWordLike ? h("span", {}, segment) : segment);
+        if (i) paragraphs.push(h("p", ownText(language)));
+        paragraphs.at(-1).append(...withWords(unbroken(part)));
       });
   }
   function onclick({ target }) {
     if (target.matches("span, mark") && getSelection().isCollapsed) location.hash = toQuery(target.textContent);
   }
-  return h("article", { class: wrapped && "wrapped", onclick }, paragraphs);
+  return roving(h("article", { class: wrapped && "wrapped", onclick }, paragraphs), "span, mark");
 }
 
 function turning({ start, end, length }) {
@@ -85,22 +92,16 @@ function turning({ start, end, length }) {
 }
 
 function facts(document) {
-  const hasFile = Object.keys(corpus.fields).some((field) => /^(file|path|fichier)/i.test(field));
-  const fields = Object.keys(corpus.fields).filter((field) => field !== "@folder" && !(field === "@file" && hasFile));
+  const fields = Object.keys(corpus.fields).filter((field) => field !== "@folder" && !repeatsFile(field));
   const fact = (label, value, hint) => [h("dt", { "data-tip": hint }, label), h("dd", {}, h("bdi", {}, value))];
-  return panel({ title: t("document"), name: "document", given: { document }, scope: {}, download: {} }, ([row]) =>
-    h(
-      "dl.record",
-      {},
-      fields.map((field) => fact(fieldName(field), groupName(field, row[`field.${field}`] ?? row[field]))),
-      measures().map(({ label, cell, hint }) => fact(label, cell(row), hint)),
-    ),
-  );
+  return panel({ title: t("document"), name: "document", given: { document }, scope: {}, download: {} }, ([row]) => {
+    const given = fields.map((field) => fact(fieldName(field), groupName(field, row[`field.${field}`] ?? row[field])));
+    const measured = measures().map(({ label, cell, hint }) => fact(label, cell(row), hint));
+    return roving(h("dl.record", {}, given, measured));
+  });
 }
 
 function ownWords(number) {
   const question = { name: "document_words", given: { number }, scope: {}, download: {} };
-  return panel({ title: t("ownWords"), help: t("ownWordsHelp"), ...question }, (rows) =>
-    cloud(rows, "bits", keyTip, 1.6),
-  );
+  return panel({ ...titled("ownWords"), ...question }, (rows) => cloud(rows, "bits", keyTip, 1.6));
 }

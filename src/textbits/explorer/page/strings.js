@@ -10,7 +10,7 @@ export const STRINGS = {
   view_compare: ["Compare", "Comparer"],
   view_map: ["Tree and map", "Arbre et carte"],
   view_course: ["Course", "Cours"],
-  search: ["Follow a word, a phrase or a pattern", "Suivre un mot, une expression, un motif"],
+  search: ["Follow a word, a phrase or a pattern", "Suivre un mot ou une expression"],
   skip: ["Skip to the view", "Aller au contenu"],
   opening: ["Opening the corpus", "Ouverture du corpus"],
   readSoFar: ["{0|document|documents}, {1} MB", "{0|document|documents}, {1} Mo"],
@@ -25,6 +25,8 @@ export const STRINGS = {
     "Its terminal may say why. Run textbits explore again, and open the new address.",
     "Son terminal en donne peut-être la raison. Relancez textbits explore, puis ouvrez la nouvelle adresse.",
   ],
+  counted: ["{0}: {1} ({2}).", "{0} : {1} ({2})."],
+  quoted: ["“{0}”", "« {0} »"],
   refused: ["This cannot be shown", "Affichage impossible"],
   saveTable: ["Download the table", "Télécharger le tableau"],
   saveFigure: ["Download the figure", "Télécharger la figure"],
@@ -69,7 +71,7 @@ export const STRINGS = {
     "Only the first {0|value is|values are} shown.",
     "Seules les {0|première valeur|premières valeurs} sont affichées.",
   ],
-  allDocuments: ["{0|document|documents}", "{0|document|documents}"],
+  nDocuments: ["{0|document|documents}", "{0|document|documents}"],
   someDocuments: ["{0|document|documents} of {1}", "{0|document|documents} sur {1}"],
   noDocuments: ["No text passes the filter", "Aucun texte ne passe le filtre"],
   noDocumentsHelp: [
@@ -163,8 +165,8 @@ export const STRINGS = {
   groupTip: ["{0}: {1|document|documents}, {2|word|words}", "{0} : {1|document|documents}, {2|mot|mots}"],
 
   // Words
-  wordsTitle: ["Words and phrases", "Mots et expressions"],
-  wordsHelp: [
+  wordList: ["Words and phrases", "Mots et expressions"],
+  wordListHelp: [
     "The commonest, and how evenly the documents share them.",
     "Les plus fréquents, et leur répartition entre les documents.",
   ],
@@ -225,6 +227,7 @@ export const STRINGS = {
     "Tout titre, toute ligne de contexte, tout point de la carte s’ouvre ici.",
   ],
   seeDocuments: ["See the documents", "Voir les documents"],
+  readerHelp: ["Choose any word to see it in context.", "Choisissez un mot pour le voir en contexte."],
   emptyDocument: ["This document is empty", "Ce document est vide"],
   position: ["Place in the document", "Position dans le document"],
   matchesHere: ["{0|match|matches} of “{1}”", "{0|occurrence|occurrences} de « {1} »"],
@@ -240,7 +243,7 @@ export const STRINGS = {
   // Trends
   noTrend: ["Follow a word through the corpus", "Suivez un mot à travers le corpus"],
   trendOf: ["The trend of “{0}”", "La tendance de « {0} »"],
-  trendHelp: [
+  trendOfHelp: [
     "Separate several terms with commas. A point leads to its uses.",
     "Séparez plusieurs termes par des virgules. Un point mène à ses emplois.",
   ],
@@ -251,7 +254,7 @@ export const STRINGS = {
   upTo: ["Part, up to", "Partie, jusqu’à"],
   trendTip: ["{0}, {1}: {2|use|uses} in {3|word|words}", "{0}, {1} : {2|emploi|emplois} sur {3|mot|mots}"],
   collocatesOf: ["Collocates of “{0}”", "Cooccurrents de « {0} »"],
-  collocatesHelp: ["Words near it more often than by chance.", "Les mots voisins plus souvent que par hasard."],
+  collocatesOfHelp: ["Words near it more often than by chance.", "Les mots voisins plus souvent que par hasard."],
   rankBy: ["Rank by", "Classer par"],
   window: ["Within", "Fenêtre"],
   noCollocates: ["No collocates", "Aucun cooccurrent"],
@@ -287,12 +290,11 @@ export const STRINGS = {
     "Ils sont à {0} bit l’un de l’autre, contre {1} en moyenne quand on mélange leurs {2} (p\u00a0{3}).",
   ],
   caveat: [
-    "That names no cause: any two novels differ.",
-    "Cela n’en dit pas la cause : deux romans diffèrent toujours.",
+    "That names no cause: any two texts differ.",
+    "Cela n’en dit pas la cause : deux textes diffèrent toujours.",
   ],
-  shuffled_document: ["{0|document|documents}", "{0|document|documents}"],
-  shuffled_block: ["{0|block|blocks} of text", "{0|bloc|blocs} de texte"],
-  shuffled_units: ["{0|group|groups} by {1}", "{0|groupe|groupes} par {1}"],
+  nBlocks: ["{0|block|blocks} of text", "{0|bloc|blocs} de texte"],
+  nGroups: ["{0|group|groups} by {1}", "{0|groupe|groupes} par {1}"],
   scatter: ["Words", "Mots"],
   chance: ["Chance", "Hasard"],
   baseline: ["Jensen-Shannon divergence, in bits", "Divergence de Jensen-Shannon, en bits"],
@@ -315,7 +317,7 @@ export const STRINGS = {
 
   // Tree and map
   mapTitle: ["Which texts are alike", "Quels textes se ressemblent"],
-  mapHelp: [
+  mapTitleHelp: [
     "Texts that use words at like rates join early in the tree, and lie close on the map. The colours play no part in that.",
     "Les textes aux fréquences de mots voisines se rejoignent tôt dans l’arbre, et sont proches sur la carte. Les couleurs n’y entrent pour rien.",
   ],

@@ -1,7 +1,8 @@
 // What the figures share. Their look is all in attributes, so a saved file is the figure as seen.
 
-import { h, roving, s } from "./dom.js";
+import { h, s } from "./dom.js";
 import { rounded } from "./i18n.js";
+import { roving } from "./input.js";
 
 export const [INK, GREY, RULE, MARK] = ["#1d2733", "#626b78", "#e7e4dd", "#fbdf9d"];
 export const COLOURS = `#2563a8 #c75f10 #1b8a5a #c2273b #7b4fb5 #8a5a2b #c23f92 #0c8496 #737800 #44506b
@@ -30,7 +31,7 @@ export const drawFigures = () => document.querySelectorAll("figure").forEach((ea
 
 export function svgFile(figureElement) {
   const copy = figureElement.firstChild.cloneNode(true);
-  for (const link of copy.querySelectorAll("a")) link.replaceWith(s("g", {}, [...link.childNodes]));
+  for (const link of copy.querySelectorAll("[data-tip]")) link.replaceWith(s("g", {}, [...link.childNodes]));
   copy.prepend(s("rect", { width: "100%", height: "100%", fill: "#fff" }));
   const xml = new XMLSerializer().serializeToString(copy).replace(/[\0-\b\v\f\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
   return new Blob([xml], { type: "image/svg+xml" });
@@ -62,9 +63,9 @@ export const circle = (cx, cy, r, fill, more = {}) => s("circle", { cx, cy, r, f
 export const path = (d, stroke, width) => s("path", { d, fill: "none", stroke, "stroke-width": width });
 export const line = (x1, y1, x2, y2, stroke = RULE, more = {}) => s("line", { x1, y1, x2, y2, stroke, ...more });
 
-/** Marks with a tooltip, which are a link if there is somewhere to go. */
-export const mark = ({ href, tip }, ...marks) =>
-  s(href ? "a" : "g", { href, "data-tip": tip, "aria-label": href && tip }, marks);
+/** Marks with a tooltip, which are a link if there is somewhere to go. The arrow keys follow any `x`. */
+export const mark = ({ href, tip, x }, ...marks) =>
+  s(href ? "a" : "g", { href, role: !href && "img", "data-tip": tip, "aria-label": tip, "data-order": x }, marks);
 
 export const extent = (values) => [Math.min(...values), Math.max(...values)];
 
@@ -90,12 +91,15 @@ function logTicks(low, high) {
 
 export const MARGIN = { left: 62, right: 14, top: 12, bottom: 44 };
 
+/** The line that a figure stands on. */
+export const floor = (x, y) => line(x.from, y.from, x.to, y.from, "#b9b5ab");
+
 /** Grid lines, numbers and titles. An axis with no `ticks` has only its title. */
 export function axes(x, y, xTitle, yTitle) {
   return [
     x.ticks.map((value) => [line(x(value), y.from, x(value), y.to), tick(x(value), y.from + 13, rounded(value))]),
     y.ticks.map((value) => [line(x.from, y(value), x.to, y(value)), tick(x.from - 7, y(value), rounded(value), "end")]),
-    line(x.from, y.from, x.to, y.from, "#b9b5ab"),
+    floor(x, y),
     tick((x.from + x.to) / 2, y.from + 34, xTitle, "middle", 12),
     upright((y.from + y.to) / 2, yTitle),
   ];

@@ -1,13 +1,14 @@
 // Sortable tables.
 
-import { h, roving } from "./dom.js";
-import { language, maybe, number, t } from "./i18n.js";
+import { h } from "./dom.js";
+import { compare, maybe, number } from "./i18n.js";
+import { roving } from "./input.js";
 import { get, go } from "./state.js";
 
 /** A column of numbers, under its usual heading. With `bar`, each has a bar as long as it is large. */
 export const figures = (key, digits = 0, more = {}) => ({
   key,
-  label: t(key),
+  label: maybe(key),
   hint: maybe(`${key}Hint`),
   numeric: true,
   cell: (row) => number(row[key], digits),
@@ -27,9 +28,10 @@ export function sorting(name, columns) {
 }
 
 /** `columns` have a key, a label and a `cell` function. Rows that the server sorted are `inOrder`. */
-export function table(name, columns, rows, { inOrder = false, tall = false } = {}) {
+export function table(name, columns, rows, { inOrder, height } = {}) {
   const sort = sorting(name, columns);
-  const ordered = sort && !inOrder ? rows.toSorted(comparer(sort)) : rows;
+  const byColumn = (a, b) => compare(a[sort.key], b[sort.key]) * (sort.descending ? -1 : 1);
+  const ordered = sort && !inOrder ? rows.toSorted(byColumn) : rows;
 
   function heading({ key, label, hint, numeric }, i) {
     const current = sort?.key === key;
@@ -49,11 +51,5 @@ export function table(name, columns, rows, { inOrder = false, tall = false } = {
   const cellsOf = (row) => cells.map((cell) => cell(row));
   const lines = ordered.map((row) => h("tr", {}, cellsOf(row)));
   const whole = h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), roving(h("tbody", {}, lines)));
-  return h("div.scroller", { id: `table-${name}`, class: tall && "tall" }, whole);
-}
-
-function comparer({ key, descending }) {
-  const { compare } = new Intl.Collator(language(), { numeric: true });
-  const order = (a, b) => (typeof a === "number" && typeof b === "number" ? a - b : compare(a, b));
-  return (a, b) => order(a[key], b[key]) * (descending ? -1 : 1);
+  return h("div.scroller", { id: `table-${name}`, class: height }, whole);
 }

@@ -1,13 +1,13 @@
 // Terms from group to group or along a text, and the words that keep them company.
 
-import { documentRow, filtered, narrowed } from "./api.js";
+import { chosenRow, filtered, narrowed } from "./api.js";
 import { bars, lines } from "./charts.js";
 import { invitation } from "./contexts.js";
 import { more, onlyDocument, select, termChooser, toolbar, unspacedNote, wordLink } from "./controls.js";
 import { corpus, groupName, groupingName, groupings, isOrdered, narrowedTo } from "./corpus.js";
 import { h } from "./dom.js";
 import { number, percent, t } from "./i18n.js";
-import { note, notice, panel } from "./panel.js";
+import { note, notice, panel, titled } from "./panel.js";
 import { chosen, href, term, terms, whole } from "./state.js";
 import { COLOURS, figure } from "./svg.js";
 import { figures, table } from "./table.js";
@@ -19,7 +19,7 @@ const MOST_GROUPS = 500;
 
 export async function trends() {
   if (!term()) return invitation("noTrend");
-  const row = whole("doc") != null && (await documentRow(whole("doc")));
+  const row = await chosenRow();
   return [trend(row && row.words >= LONG_DOCUMENT), collocates()];
 }
 
@@ -40,7 +40,7 @@ function trend(hasLongDocument) {
 
   const question = { name: "trends", given, scope, download: {} };
   const book = way === ALONG_DOCUMENT ? whole("doc") : !by && corpus.summary.documents === 1 ? 0 : null;
-  return panel({ title: t("trendOf", terms().join(", ")), help: t("trendHelp"), controls, ...question }, (all) => {
+  return panel({ ...titled("trendOf", terms().join(", ")), controls, ...question }, (all) => {
     if (!all.some((row) => row.count)) return notice("noMatch", terms().join(", "));
     const rows = all.slice(0, MOST_GROUPS * terms().length);
     const groups = [...new Set(rows.map((row) => row.group))];
@@ -61,7 +61,7 @@ function trend(hasLongDocument) {
       colour: COLOURS[i % COLOURS.length],
       points: rows.filter((row) => row.term === name).map(point),
     }));
-    const places = groups.map((group, i) => (typeof group === "number" ? group : i));
+    const places = groups.every(Number.isFinite) ? groups : [...groups.keys()];
     const draw = (width) =>
       groups.length > 2 && (!by || isOrdered(by))
         ? lines(width, groups.map(nameOf), places, series, axis, t("perMillionWords"))
@@ -78,7 +78,7 @@ function trend(hasLongDocument) {
       figure("trends", t("view_trends"), draw),
       rest,
       unspacedNote(terms().join()),
-      h("div.short", {}, table("trends", columns, rows)),
+      table("trends", columns, rows, { height: "short" }),
     ];
   });
 }
@@ -101,7 +101,9 @@ function collocates() {
   ];
   const given = { term: term(), measure, window, k };
   const question = { name: "collocates", given, scope: narrowed(), download: { k: null } };
-  return panel({ title: t("collocatesOf", term()), help: t("collocatesHelp"), controls, ...question }, (rows) =>
-    rows.length ? [table("collocates", columns, rows, { tall: true }), more(rows.length, k)] : notice("noCollocates"),
+  return panel({ ...titled("collocatesOf", term()), controls, ...question }, (rows) =>
+    rows.length
+      ? [table("collocates", columns, rows, { height: "tall" }), more(rows.length, k)]
+      : notice("noCollocates"),
   );
 }

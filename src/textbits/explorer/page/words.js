@@ -6,7 +6,7 @@ import { checkbox, isFollowed, more, onlyDocument, segments, textBox, toWord, to
 import { spelled } from "./corpus.js";
 import { h } from "./dom.js";
 import { number, t } from "./i18n.js";
-import { notice, panel } from "./panel.js";
+import { notice, panel, titled } from "./panel.js";
 import { chosen, get, whole } from "./state.js";
 import { BLUE, MARGIN, axes, extent, figure, scale } from "./svg.js";
 import { figures, table } from "./table.js";
@@ -29,15 +29,15 @@ export function words(summary) {
     figures("bits", 1),
     ...(spreads ? [figures("documents"), figures("dispersion", 2)] : []),
   ];
-  return panel({ title: t("wordsTitle"), help: t("wordsHelp"), controls, wide: true, ...question }, (rows) => {
+  return panel({ ...titled("wordList"), controls, wide: true, ...question }, (rows) => {
     if (!rows.length) return notice("noWords");
-    const list = h("div", {}, table("words", columns, rows, { tall: true }), more(rows.length, k));
-    return spreads ? h("div.split", {}, list, spread(rows.slice(0, 400))) : list;
+    const list = h("div", {}, table("words", columns, rows, { height: "tall" }), more(rows.length, k));
+    return spreads ? h("div.split.table-first", {}, list, spread(rows.slice(0, 400))) : list;
   });
 }
 
 function spread(rows) {
-  return figure("words", t("wordsTitle"), (width) => {
+  return figure("words", t("wordList"), (width) => {
     const height = Math.min(width, 540);
     const [low, high] = extent(rows.map((row) => row.per_million));
     const x = scale([low / 1.15, high * 1.15], [MARGIN.left, width - MARGIN.right], { log: true });
