@@ -40,6 +40,11 @@ INTERACTIONS = {
     "course": "view=course",
     "generation": "view=course&order=6",
 }
+# Playwright's own waits look only twice a second.
+WAIT = """async (selector) => {
+    while (!document.querySelector(selector)) await new Promise((done) => setTimeout(done, 10));
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+}"""
 TIMER = """async (hash) => {
     const changed = new Promise((done) => addEventListener("hashchange", done, { once: true }));
     const start = performance.now();
@@ -75,9 +80,9 @@ def measure(bench: Benchmark, page: Page, folder: Path, copies: int) -> None:
     with subprocess.Popen([*call, "--no-browser"], cwd=folder, stdout=subprocess.PIPE) as server:
         try:
             page.goto(server.stdout.readline().decode().strip())
-            page.wait_for_selector("main > *")
+            page.evaluate(WAIT, "main > *")
             bench.figure(f"{size}: progress shows", time.perf_counter() - start, "s")
-            page.wait_for_selector("#table-documents", timeout=120_000)
+            page.evaluate(WAIT, "#table-documents")
             first = time.perf_counter() - start
             bench.figure(f"{size}: first view", first, "s", at_most=3 if copies == 1 else None)
             most = 200 if copies == 1 else 1000

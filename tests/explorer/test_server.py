@@ -43,6 +43,10 @@ def test_it_listens_on_loopback_and_serves_the_page_under_a_policy(server):
     assert fetch(server.address.rstrip("/")).getheader("Location") == urlsplit(server.address).path
 
 
+def test_a_short_answer_is_sent_at_once(server):
+    assert server._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
 @pytest.mark.parametrize("path", ["/", "/app.js", "/status", "/wrong/", "/%C3%A9/status"])
 def test_nothing_is_served_without_the_token(server, path):
     assert fetch(server.address, path).status == 403

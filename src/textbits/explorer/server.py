@@ -51,6 +51,8 @@ class Server:
             raise TextbitsError(
                 f"Cannot listen on port {port}: {error.strerror}. Give another `port`, or 0."
             ) from error
+        # Or each short answer waits 40 ms for the browser to acknowledge its headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = self._socket.getsockname()[1]
         self._session, self._token = session, secrets.token_urlsafe(18)
         self._tickets = [secrets.token_urlsafe(18)]

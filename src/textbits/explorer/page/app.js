@@ -36,7 +36,7 @@ function masthead(name, search) {
     const link = { id: `lang-${lang}`, href: href({ lang }), lang, "aria-current": lang === language() && "true" };
     return h("a", link, lang.toUpperCase());
   });
-  const brand = h("a.brand", { href: href({ view: null }) }, h("img", { src: "icon.svg", alt: "" }), "textbits");
+  const brand = h("a.brand", { href: href({ view: null }) }, "textbits");
   return h("div.masthead", {}, brand, h("h1", { dir: "auto" }, name), search, h("div.languages", {}, languages));
 }
 

@@ -52,7 +52,7 @@ export async function course() {
 }
 
 function textArea(key, label, value, maxlength, ...buttons) {
-  const look = { rows: 3, dir: "auto", "aria-label": label, placeholder: label };
+  const look = { rows: 4, dir: "auto", "aria-label": label, placeholder: label };
   const box = h("textarea", { id: key, maxlength, ...look }, value);
   const apply = h("button.primary", { id: `${key}-apply`, onclick: () => go({ [key]: box.value }) }, t("useText"));
   return h("div.writing", {}, box, h("div.actions", {}, h("small", {}, t("atMost", maxlength)), buttons, apply));
