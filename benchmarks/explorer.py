@@ -80,7 +80,7 @@ def measure(bench: Benchmark, page: Page, folder: Path, copies: int) -> None:
     with subprocess.Popen([*call, "--no-browser"], cwd=folder, stdout=subprocess.PIPE) as server:
         try:
             page.goto(server.stdout.readline().decode().strip())
-            page.evaluate(WAIT, "main > *")
+            page.evaluate(WAIT, ".steps, .panel")
             bench.figure(f"{size}: progress shows", time.perf_counter() - start, "s")
             page.evaluate(WAIT, "#table-documents")
             first = time.perf_counter() - start

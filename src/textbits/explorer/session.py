@@ -4,6 +4,7 @@ import codecs
 import inspect
 import json
 import math
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -14,7 +15,6 @@ import numpy as np
 
 from textbits.core import progress
 from textbits.core.errors import TextbitsError, UsageError, check_choice
-from textbits.core.executor import each
 from textbits.core.formatting import csv_lines
 from textbits.core.table import Table
 from textbits.explorer.panels import PANELS, Panel
@@ -59,6 +59,8 @@ class Session:
         self.status["step"] = "counting"
         if not corpus.summary()["words"]:
             raise TextbitsError("The texts have no words. Give some that have.")
+        phrases = threading.Thread(target=corpus.frequencies, args=(3, 1), daemon=True)
+        phrases.start()
         self.status["step"] = "measuring"
         corpus.describe()
         self.status["step"] = "indexing"
@@ -66,7 +68,7 @@ class Session:
             with suppress(TextbitsError):
                 concordance(corpus, term, corpus.tokenizer, limit=1)
         self.status["step"] = "phrases"
-        each(partial(corpus.frequencies, k=1), (2, 3), None)
+        phrases.join()
         self._subset = lru_cache(_SUBSETS_KEPT)(partial(progress.reported, corpus.where))
         self.status["step"] = "ready"
 

@@ -1,6 +1,7 @@
 """The frequency and dispersion of words or phrases, in any subset of a corpus's documents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -22,21 +23,11 @@ from textbits.tokens.vocabulary import Vocabulary
 
 
 class TermIndex:
-    """Each term's count in each document. Most phrases occur once, and those are left out.
+    """Each term's count in each document, as `postings`; and the documents' `sizes`, in terms."""
 
-    `runs` and `firsts` are those of `read_runs`.
-    """
-
-    def __init__(self, runs: Sequences, firsts: I64, order: int, tokenizer: Tokenizer) -> None:
-        self._tokenizer, edges = tokenizer, runs.rows.offsets[firsts]
-        self._sizes = np.diff(offsets_of(np.maximum(runs.rows.lengths - order + 1, 0))[firsts])
-        if order == 1:
-            self._terms, self._postings = runs.terms, runs.postings(edges)
-            return
-        self._terms, places = _repeated_phrases(runs, order)
-        documents = np.repeat(np.arange(len(self._sizes), dtype=np.int32), np.diff(edges))
-        renumber(places.ids, documents, places.ids)
-        self._postings = RowCounter().count(places, len(self._sizes))
+    def __init__(self, terms: Terms, postings: Rows, sizes: I64, tokenizer: Tokenizer) -> None:
+        self._terms, self._postings = terms, postings
+        self._sizes, self._tokenizer = sizes, tokenizer
 
     def counts(self, documents: Bools) -> I64:
         """Each term's count in the documents where the mask holds."""
@@ -88,8 +79,23 @@ class TermIndex:
         )
 
 
-def _repeated_phrases(runs: Sequences, order: int) -> tuple[Terms, Rows]:
-    """The n-grams that occur twice or more, and for each a row of the places where it starts.
+def phrase_indexes(
+    runs: Sequences, firsts: I64, longest: int, tokenizer: Tokenizer
+) -> dict[int, TermIndex]:
+    """An index per order, from 2, of the repeated phrases in what `read_runs` gave."""
+    lengths, indexes = np.diff(runs.rows.offsets[firsts]), {}
+    owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    for order, (grams, places) in enumerate(islice(_repeated_phrases(runs), 1, longest), 2):
+        documents = Rows(np.empty_like(places.ids), places.offsets)
+        renumber(places.ids, owners, documents.ids)
+        postings = RowCounter().count(documents, len(lengths))
+        sizes = np.diff(offsets_of(np.maximum(runs.rows.lengths - order + 1, 0))[firsts])
+        indexes[order] = TermIndex(Terms(runs.terms.symbols, grams), postings, sizes, tokenizer)
+    return indexes
+
+
+def _repeated_phrases(runs: Sequences) -> Iterator[tuple[I32, Rows]]:
+    """For each order from 1, the repeated n-grams, and a row of the places where each starts.
 
     Such a phrase ends in a shorter one that is repeated too. So the phrases grow leftwards, a word
     at a time, and a stable sort by that word keeps them in order: it is a radix sort.
@@ -107,10 +113,9 @@ def _repeated_phrases(runs: Sequences, order: int) -> tuple[Terms, Rows]:
         n = _keep_repeats(by_word.offsets, by_word.ids, by_word.counts, longer, offsets)
         grams = np.column_stack([longer[:n, 0], grams[longer[:n, 1]]])
         places = Rows(by_word.counts[: offsets[n]], offsets[: n + 1])
-        if grams.shape[1] == order:
-            return Terms(runs.terms.symbols, grams), places
         words = Rows(by_word.ids[: offsets[n]], places.offsets, places.ids)
         renumber(places.ids, before, words.ids)
+        yield grams, places
 
 
 @kernel

@@ -28,7 +28,7 @@ from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus
 from textbits.counts.encoded import KeepsSequences, Sequences, Terms, read_runs, read_sequences
 from textbits.jobs.concordance import concordance
 from textbits.jobs.describe import describe
-from textbits.jobs.frequencies import TermIndex
+from textbits.jobs.frequencies import TermIndex, phrase_indexes
 from textbits.jobs.subjects import subjects
 from textbits.measures.entropy import entropy
 from textbits.models.detector import detect_many
@@ -39,6 +39,7 @@ from textbits.tokens.tokenizer import Tokenizer
 Value = TypeVar("Value")
 
 LONGEST_PHRASE = 5
+_USUAL_PHRASE = 3  # words; the shorter phrases are found on the way
 _EXCERPT_BYTES = 1 << 11
 _AFTER_WORDS = " \n\xa0.,;:!?…'’-。．，、！？،"  # what is left of the passage before
 _LEAST_SHARE = 0.05  # of the documents, for a language's stop words to count
@@ -297,11 +298,19 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
         return grouping.groups(values)
 
     def _index(self, order: int) -> TermIndex:
-        def make() -> TermIndex:
-            runs, firsts = read_runs([self._whole], self.tokenizer, order, self._threads)
-            return TermIndex(runs, firsts, order, self.tokenizer)
+        longest = _USUAL_PHRASE if order <= _USUAL_PHRASE else LONGEST_PHRASE
 
-        return self._whole._memo(("index", order), make)
+        def words() -> TermIndex:
+            read = self._sequences
+            postings = read.postings(read.rows.offsets)
+            return TermIndex(read.terms, postings, read.rows.lengths, self.tokenizer)
+
+        def phrases() -> dict[int, TermIndex]:
+            runs, firsts = read_runs([self._whole], self.tokenizer, order, self._threads)
+            return phrase_indexes(runs, firsts, longest, self.tokenizer)
+
+        memo = self._whole._memo
+        return memo("words", words) if order == 1 else memo(("phrases", longest), phrases)[order]
 
     def _counts(self, order: int) -> I64:
         return self._memo(("counts", order), lambda: self._index(order).counts(self._mask))

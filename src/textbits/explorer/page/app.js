@@ -139,7 +139,7 @@ function loading({ name, step, documents, bytes }) {
   const steps = STEPS.map((each, i) => h("li", { class: i < now ? "done" : i === now && "now" }, t(`step_${each}`)));
   const read = t("readSoFar", documents, number(bytes / 1e6));
   header.replaceChildren(masthead(name));
-  if (!main.firstChild) main.append(notice("opening", null, h("progress"), h("p"), h("ol.steps")));
+  if (!main.querySelector("ol")) main.replaceChildren(notice("opening", null, h("progress"), h("p"), h("ol.steps")));
   main.querySelector("p").textContent = read;
   main.querySelector("ol").replaceChildren(...steps);
 }
