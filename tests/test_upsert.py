@@ -81,3 +81,16 @@ def test_a_sentence_of_a_row_without_an_id_replaces_nothing():
     index = tb.Index.build(saved({"text": "One cat. Two dogs."}, "csv", per="sentence"))
     with pytest.raises(tb.TextbitsError, match="have no ids"):
         index.upsert(saved({"text": "Another row."}, "csv", per="sentence"))
+
+
+@pytest.mark.parametrize("per", ["file", "paragraph"])
+@pytest.mark.parametrize("spelled", ["./docs/a.txt", "docs/../docs/a.txt", "{}/docs/a.txt"])
+def test_another_path_to_a_file_leaves_no_old_text_behind(tmp_path, spelled, per):
+    Path("docs").mkdir()
+    Path("docs/a.txt").write_text("\nold text")
+    index = tb.Index.build(tb.read("docs", per=per))
+    with pytest.raises(tb.TextbitsError, match=r"holds \S+ as 'docs/a\.txt"):
+        index.upsert(tb.read(spelled.format(tmp_path)))
+    Path("docs/b.txt").write_text("new text")
+    index.upsert(tb.read("./docs/b.txt"))
+    assert len(index) == 2

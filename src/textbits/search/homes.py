@@ -4,7 +4,8 @@ So an index remembers its homes: the working folders from which such files were 
 """
 
 import os
-from collections.abc import Container, Iterator, Set
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Set
 from pathlib import Path
 
 from textbits.core.errors import UsageError
@@ -12,6 +13,8 @@ from textbits.corpus.files import Corpus
 from textbits.corpus.formats import TABLES, format_by_name
 from textbits.corpus.source import Source
 from textbits.corpus.texts import Texts
+
+_ROW = re.compile(r":\d+$")
 
 
 def homes_of(texts: Texts) -> set[str]:
@@ -36,11 +39,32 @@ def refuse_namesakes(texts: Texts, held: Container[object], homes: Set[str]) -> 
                 )
 
 
-def _relative(texts: Texts) -> Iterator[Source]:
+def refuse_other_spellings(
+    texts: Texts, held: Container[object], ids: Callable[[], Iterable[object]], homes: Set[str]
+) -> None:
+    """Raise if the index has a file under another path, or has its rows, which would then stay."""
+    new = [s for s in _named_by_path(texts) if s.path not in held and s.per in (None, "file")]
+    paths = {_ROW.sub("", id): id for id in ids() if isinstance(id, str)} if new else {}
+    places = {
+        os.path.normpath(os.path.join(home, path)): id  # noqa: PTH118
+        for home in homes or {source.home for source in new}
+        for path, id in paths.items()
+    }
+    for source in new:
+        if id := places.get(os.path.normpath(source.location)):
+            remedy = f"Name it {id}" if id in paths else "Remove its rows first"
+            raise UsageError(f"This index holds {source} as {id!r}, which would stay. {remedy}.")
+
+
+def _named_by_path(texts: Texts) -> Iterator[Source]:
     for source in texts.sources if isinstance(texts, Corpus) else ():
-        is_relative = not (source.url or source.spool or os.path.isabs(source.path))  # noqa: PTH117
-        if is_relative and (source.format or format_by_name(source.path)) not in TABLES:
+        is_file = not (source.url or source.spool)
+        if is_file and (source.format or format_by_name(source.path)) not in TABLES:
             yield source
+
+
+def _relative(texts: Texts) -> Iterator[Source]:
+    return (s for s in _named_by_path(texts) if not os.path.isabs(s.path))  # noqa: PTH117
 
 
 def _is_same(file: Path, source: Source) -> bool:

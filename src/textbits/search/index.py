@@ -22,7 +22,7 @@ from textbits.query.matcher import KeepsTexts, Tokenised
 from textbits.search.documents import AUTO, Documents, checked_language, languages_in, main_language
 from textbits.search.fields import Names, Schema
 from textbits.search.hits import EVERYTHING, Hit, Hits, Options
-from textbits.search.homes import homes_of, refuse_namesakes
+from textbits.search.homes import homes_of, refuse_namesakes, refuse_other_spellings
 from textbits.search.ids import (
     Id,
     checked_id,
@@ -406,6 +406,7 @@ class Index(Result, KeepsTexts):
         with self._lock:
             if replacing and ids is None:
                 refuse_namesakes(texts, self, self._homes)
+                refuse_other_spellings(texts, self, lambda: self.ids, self._homes)
             schema, keep = self._searcher.schema, self.keeps_texts
             documents = Documents.read(
                 texts,
