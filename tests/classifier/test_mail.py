@@ -188,3 +188,12 @@ def test_the_recipes_of_the_manual_deliver(model, tmp_path, agent, text, broken,
     assert untagged(delivered.read_bytes()) == untagged(message)
     assert delivered.read_bytes().startswith(b"X-Textbits") == (not broken)
     assert delivered.read_bytes().count(b"X-Textbits") == 2
+
+
+def test_an_empty_mailbox_does_not_drop_its_class(cli, tmp_path):
+    boxes = [tmp_path / f"{name}.mbox" for name in ("ham", "news", "spam")]
+    for box, text in zip(boxes, ("lunch", "headlines", ""), strict=True):
+        box.write_text(text and f"From a@b Mon Jan  1 00:00:00 2024\nSubject: {text}\n\n{text}\n")
+    result = cli("classifier", "train", *boxes, "-o", tmp_path / "mail.tb")
+    assert "No text has the label 'spam'" in result.stderr
+    assert not (tmp_path / "mail.tb").exists()

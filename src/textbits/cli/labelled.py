@@ -69,6 +69,10 @@ def read_labelled(
             raise TextbitsError(
                 f"{error} Name the field with --label-field, or add --label-by-path."
             ) from error
+    if empty := set(filter(None, names)).difference(labels if any(names) else ()):
+        if len(paths) > 1 and not any(source.selection for source in sources):
+            raise TextbitsError(f"No text has the label {min(empty)!r}. Check its path.")
+        note(f"Labels that have no text: {', '.join(map(repr, sorted(empty)))}.")
     return Batched(texts), labels
 
 
