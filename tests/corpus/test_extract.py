@@ -68,3 +68,13 @@ def test_an_existing_file_is_not_replaced_unasked(cli, put):
     put("b.jsonl", "my only copy")
     assert cli("extract", put("a.txt", "one"), "-o", "b.jsonl").returncode == 2
     assert Path("b.jsonl").read_text() == "my only copy"
+
+
+def test_nanoseconds_are_kept(cli, tmp_path):
+    import pyarrow.parquet
+
+    times = pyarrow.array([1_700_000_000_123_456_789, None], pyarrow.timestamp("ns", "UTC"))
+    source, target = tmp_path / "a.parquet", tmp_path / "b.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["a", "b"], "at": times}), source)
+    cli("extract", source, "-o", target)
+    assert pyarrow.parquet.read_table(target)["at"].combine_chunks() == times

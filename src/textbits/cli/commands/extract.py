@@ -143,7 +143,10 @@ def _array(values: Any) -> Any:
 
     values = values.tolist() if isinstance(values, Strings) else values
     with suppress(pyarrow.ArrowException, OverflowError, UnicodeError):
-        if "struct<>" not in str((array := pyarrow.array(values)).type):
+        kind = (array := pyarrow.array(values)).type
+        if pyarrow.types.is_timestamp(kind) and any(getattr(v, "nanosecond", 0) for v in values):
+            return pyarrow.array(values, pyarrow.timestamp("ns", kind.tz))
+        if "struct<>" not in str(kind):
             return array
     return _text_array(values)
 
