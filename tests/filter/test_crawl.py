@@ -125,6 +125,28 @@ def test_a_frame_goes_in_and_a_mask_comes_out(out):
     assert tb.filter(frame, out, dedup_field="n").kept == 2
 
 
+@pytest.mark.parametrize("name", ["id", "doc_id"])
+@pytest.mark.parametrize("as_index", [False, True])
+def test_a_frame_keeps_its_ids(out, name, as_index):
+    frame = pd.DataFrame({name: [7, 8, 9], "text": ["good review", "x", "fine review"]})
+    frame = frame.set_index(name) if as_index else frame
+    assert tb.filter(frame, min_length=5).id == [7, 8, 9]
+    tb.filter(frame, out, min_length=5)
+    assert tb.read(out).ids == tb.read(out).field(name) == [7, 9]
+
+
+def test_a_frame_keeps_an_index_that_is_also_a_column_or_has_no_name(out):
+    frame = pd.DataFrame({"id": ["a", None], "text": ["one", "two"]})
+    assert tb.filter(frame.set_index("id", drop=False), min_length=1).id == ["a", 1]
+    tb.filter(frame.set_axis(["x", "y"]), out, min_length=1)
+    assert tb.read(out).field("index") == ["x", "y"]
+
+
+def test_a_mail_address_is_masked_whole_and_in_a_link(out):
+    tb.filter(["'john.o'brien@corp.ie' at ?to=ann%40corp.com"], out, min_length=1, edit="mail")
+    assert list(tb.read(out)) == ["'name@example.com' at ?to=name@example.com"]
+
+
 def test_a_script_and_a_share_can_be_required():
     texts = ["這個國家的經濟發展與環境保護並重。", "这个国家的经济发展与环境保护并重。"]
     assert tb.filter(texts, language="zh-Hant").reason == ["", "language"]
@@ -469,6 +491,7 @@ def test_texts_in_memory_keep_their_fields_and_a_missing_value_is_no_duplicate(o
     [
         ("at 2a00::200e or FE80::1", "at 2001:db8::1 or 2001:db8::1"),
         ("host_10.1.2.3_a 10.0.0.1_10.0.0.2", "host_192.0.2.1_a 192.0.2.1"),
+        ("from 192.168.001.010", "from 192.0.2.1"),
         ("Face::add, a::b and v1.2.3.4", "Face::add, a::b and v1.2.3.4"),
     ],
 )

@@ -6,6 +6,8 @@ import ntpath
 import os
 import shutil
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -143,7 +145,9 @@ def test_inputs_are_not_taken_for_results(source, tmp_path):
         tb.filter(tmp_path, tmp_path, **RULES)
 
 
-def test_a_later_run_takes_the_folder_over(source, out, tmp_path, results):
+def test_a_later_run_takes_the_folder_over(source, out, tmp_path, results, monkeypatch):
+    monkeypatch.setattr(LocalFolder, "locked", Folder.locked)  # as on a disk with no locks
+
     def interrupt(*_):
         progress.listener.set(None)
         tb.filter(source, out, min_length=50)
@@ -544,3 +548,62 @@ def test_a_text_is_no_duplicate_of_one_that_was_overwritten_between_two_passes(
     (raw / "a.txt").unlink()
     (raw / "b.txt").write_text("first text\n")
     assert tb.filter(raw, out, dedup=True).kept == 2
+
+
+def test_a_file_that_is_now_left_out_loses_its_results(raw, out, caplog):
+    first, *_ = files = sorted(raw.iterdir())
+    tb.filter(raw, out, min_length=0)
+    narrowed = tb.read(raw, per="line").where(f"@file != {first}")
+    for _ in range(2):
+        assert tb.filter(narrowed, out, min_length=0).documents == len(narrowed)
+        assert list(tb.read(out, per="line")) == list(narrowed)
+    assert caplog.text.count("now leaves out") == 1
+    assert "gone or not named" not in caplog.text
+    tb.filter(raw, out, min_length=0)
+    assert len(tb.read(out).sources) == len(files)
+
+
+def test_a_changed_file_in_which_nothing_is_wanted_is_no_failed_download(tmp_path, out):
+    def run(*answers):
+        for name, answer in zip("ab", answers, strict=True):
+            (tmp_path / f"{name}.csv").write_text(f"id,text,consent\n{name},hello,{answer}\n")
+        tb.filter(tb.read(tmp_path / "*.csv").where("consent = yes"), out, min_length=1)
+        return tb.read(out).ids
+
+    assert (run("yes", "yes"), run("yes", "no")) == (["a", "b"], ["a"])
+
+
+def test_results_are_not_read_beside_their_inputs(raw):
+    before = list(tb.read(raw, per="line"))
+    tb.filter(raw, raw / "first", min_length=0)
+    assert tb.filter(raw, raw / "second", min_length=0).documents == len(before)
+    shutil.rmtree(raw / "second")
+    min(raw.glob("*.txt")).unlink()
+    assert sorted(tb.read(raw, per="line")) == sorted(before)
+
+
+def test_a_second_run_starts_once_the_first_has_stopped(source, out, results, tmp_path, caplog):
+    publish, second = LocalFolder.publish, []
+
+    def overtaken(folder, names):
+        if not second and any(name.startswith("kept/") for name in names.values()):
+            second.append(pool.submit(tb.filter, source, out, split_by="language", **RULES))
+            while "Waiting for another run" not in caplog.text and not second[0].done():
+                time.sleep(0.01)
+        publish(folder, names)
+
+    with ThreadPoolExecutor(1) as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LocalFolder, "publish", overtaken)
+        with pytest.raises(tb.TextbitsError, match="taken over"):
+            tb.filter(source, out, **RULES)
+        second[0].result()
+    assert "Waiting for another run" in caplog.text
+    tb.filter(source, tmp_path / "alone", split_by="language", **RULES)
+    assert results(out) == results(tmp_path / "alone")
+
+
+def test_a_page_in_the_way_is_no_reason_to_delete_results(cli, raw, out, tmp_path):
+    (page := tmp_path / "mine.html").write_text("<p>Mine")
+    refused = cli("filter", raw, "-o", out, "--min-length", 1, "--html", page).stderr
+    assert "Choose another page" in refused
+    assert "--overwrite" not in refused

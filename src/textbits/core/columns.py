@@ -50,6 +50,14 @@ def is_table(value: object) -> bool:
     return hasattr(type(value), "columns") or len(getattr(value, "shape", ())) > 1
 
 
+def with_index(value: Any) -> Any:
+    """A pandas frame with its index as columns, unless that only numbers the rows."""
+    index: Any = getattr(value, "index", None) if is_table(value) else None
+    if not hasattr(index, "names") or (index.names == [None] and index.dtype.kind in "iu"):
+        return value
+    return value.reset_index([i for i, name in enumerate(index.names) if name not in value.columns])
+
+
 def as_list(column: Iterable[Any]) -> list[Any]:
     """The values of a column or any other iterable, as Python's own types.
 

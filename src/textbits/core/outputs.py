@@ -39,7 +39,13 @@ _SIGNATURES = {
 _SAMPLE_BYTES = 1024
 
 
-def check_output(path: StrPath | None, kind: str, *, overwrite: bool = False) -> None:
+def check_output(
+    path: StrPath | None,
+    kind: str,
+    *,
+    overwrite: bool = False,
+    remedy: str = "Choose another output, or replace it with `overwrite=True`.",
+) -> None:
     """Raise unless a file of this kind may be written at `path`. Call it before the work starts."""
     if path is None:
         return
@@ -59,8 +65,7 @@ def check_output(path: StrPath | None, kind: str, *, overwrite: bool = False) ->
         raise UsageError(f"{path} is write-protected. To change it, make it writable first.")
     if status.st_size and not overwrite and (kind == TABLE or not _is_of_kind(target, kind)):
         raise UsageError(
-            f"{path} exists{'' if kind == TABLE else f', and is not a textbits {kind}'}. "
-            "Choose another output, or replace it with `overwrite=True`."
+            f"{path} exists{'' if kind == TABLE else f', and is not a textbits {kind}'}. {remedy}"
         )
 
 

@@ -44,9 +44,12 @@ class Origin:
             return self.rows if self.path is None else [f"{self.path}:{row}" for row in self.rows]
         given = self.given_ids if isinstance(self.given_ids, list) else self.given_ids.tolist()
         return [
-            f"{self.path}:{row}" if name in (None, "") else name if type(name) is int else str(name)
+            self._id_of(row) if name in (None, "") else name if type(name) is int else str(name)
             for name, row in zip(given, self.rows, strict=True)
         ]
+
+    def _id_of(self, row: int) -> int | str:
+        return row if self.path is None else f"{self.path}:{row}"
 
     def id_at(self, place: int) -> Any:
         """`ids[place]`, without making the others."""

@@ -34,6 +34,8 @@ class Corpus:
     sources: Sequence[Source]
     # If `by` made it: from which corpus, by what, and its name. A job then reads all at once.
     group: "tuple[Corpus, str, Any] | None" = dataclasses.field(default=None, compare=False)
+    # The files that `where` has ruled out whole, each under the test that it fails.
+    left_out: Sequence[Source] = dataclasses.field(default=(), compare=False)
 
     def __repr__(self) -> str:
         shown = ", ".join(map(str, self.sources[:3])) + ", ..." * (len(self.sources) > 3)
@@ -93,7 +95,8 @@ class Corpus:
         from textbits.corpus.narrowing import narrowed
 
         tests = [each for given in conditions for each in parse_conditions(given)]
-        return Corpus(narrowed(self.sources, tests))
+        sources, left_out = narrowed(self.sources, tests)
+        return Corpus(sources, left_out=[*self.left_out, *left_out])
 
     def by(self, field: str) -> dict[Any, "Corpus"]:
         """The documents of each value of a field, in the order of the values.

@@ -22,17 +22,20 @@ def file_column(sources: Sequence[Source], name: str) -> list[Any] | None:
     return None if None in found else [values[0] for values in found if values]
 
 
-def narrowed(sources: Sequence[Source], tests: Iterable[Test]) -> list[Source]:
-    """The sources under more tests. If one is about whole files, those that fail are dropped."""
+def narrowed(sources: Sequence[Source], tests: Iterable[Test]) -> tuple[list[Source], list[Source]]:
+    """The sources under more tests; and apart from them, the whole files that fail one."""
+    left_out: list[Source] = []
     for test in tests:
         if (values := file_column(sources, test.field)) is None:
             sources = [under(source, test) for source in sources]
         else:
-            sources = list(compress(sources, test.holds(values)))
+            holds = test.holds(values)
+            left_out += [under(source, test) for source in compress(sources, ~holds)]
+            sources = list(compress(sources, holds))
     return [
         replace(s, selection=replace(s.selection, files=len(sources))) if s.selection else s
         for s in sources
-    ]
+    ], left_out
 
 
 def split(sources: Sequence[Source], by: str) -> dict[Any, list[Source]]:

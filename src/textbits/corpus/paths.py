@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from textbits.corpus.urls import Url, file_part, is_url, local_file
 # The layout of a folder that `filter` wrote. Its state is hidden, and so is never read as text.
 KEPT, DROPPED, SCORES, SUMMARY = "kept", "dropped", "scores", "summary.json"
 FILTER_STATE = ".textbits-filter"
+RECEIPTS = f"{FILTER_STATE}/receipts"
 
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = (".", "~$", "__MACOSX")  # also Office's lock files and the litter of an unpacked zip
@@ -30,6 +32,7 @@ _TABLE_LOG = re.compile(r"(?:^|/)(?:(_delta_log)/|metadata/[^/]*\.metadata\.json
 _DATASETS_OWN = re.compile(
     r"(?:state|dataset_info|dataset_dict)\.json|(?:cache-|indices)\w*\.arrow"
 )
+_KEPT = re.compile(rf"(?:^|/)(?={KEPT}/)")
 _NOT_KEPT = re.compile(rf"(?:^|/)(?={DROPPED}/|{SCORES}/|{re.escape(SUMMARY)}$)")
 
 
@@ -91,7 +94,7 @@ class Finder:
         else:
             raise _missing(path)
         found = [Found(file, _below(file, root), root or ".") for file in files]
-        found = _only_kept(found, lambda name: Path(root, name).exists())
+        found = _only_kept(_without_copies(found), lambda name: Path(root, name).exists())
         return self._readable(found) if like_folder else found
 
     def _remote(self, url: Url) -> list[Found]:
@@ -216,6 +219,35 @@ def each_once(found: list[Found]) -> list[Found]:
     if repeats:
         note(f"Files named more than once are read once: {len(repeats):,}, such as {repeats[0]}.")
     return list(firsts.values())
+
+
+def _without_copies(found: list[Found]) -> list[Found]:
+    """Leave out what `filter` made from files that are found too, or each text would come twice."""
+    outputs = {file.path[: at.end()] for file in found for at in _KEPT.finditer(slashed(file.path))}
+    places = set(map(resolver(), (file.path for file in found))) if outputs else set()
+    copies = {
+        slashed(output) + name
+        for output in outputs
+        for page in Path(output, RECEIPTS).glob("*")
+        for inputs, names in _accounts_on(page)
+        if inputs and places.issuperset(inputs)
+        for name in names
+    }
+    others = [file for file in found if slashed(file.path) not in copies]
+    if results := len(found) - len(others):
+        note(f"Results of filter are not read beside their inputs: {results:,} files.")
+    return others
+
+
+def _accounts_on(page: Path) -> list[tuple[list[str], list[str]]]:
+    """Some inputs and their results, from a page of receipts: see `jobs.filter.ledger`."""
+    import json
+
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        if isinstance(rows := json.loads(page.read_bytes()), dict):
+            return [(list(rows["inputs"]), list(rows["files"]))]
+        return [([row[0]], list(row[5])) for row in rows]
+    return []
 
 
 def _only_kept(found: list[Found], exists: Callable[[str], bool]) -> list[Found]:

@@ -211,10 +211,10 @@ def choose_fields(source: Source, request: Request, sample: Mapping[str, Sequenc
     if source.id_field is not None:
         id_field: str | None = find(source, source.id_field, sample, "id_field")
     else:
-        id_field = _first_match([*source.id_names, *ID_NAMES], sample)
+        id_field = first_match([*source.id_names, *ID_NAMES], sample)
     if source.text_field is not None:
         return Fields(find(source, source.text_field, sample, "text_field"), id_field, others)
-    if (expected := _first_match([*source.text_names, "text"], sample)) is not None:
+    if (expected := first_match([*source.text_names, "text"], sample)) is not None:
         return Fields(expected, id_field, others)
     text = _obvious(sample, id_field)
     if not sample:
@@ -243,7 +243,8 @@ def match(name: str, names: Collection[str]) -> str | None:
     return next((other for other in names if plain(other) == plain(name)), None)
 
 
-def _first_match(wanted: Sequence[str], names: Collection[str]) -> str | None:
+def first_match(wanted: Sequence[str], names: Collection[str]) -> str | None:
+    """The name that `match` finds for the first of the `wanted` that it finds at all."""
     return next(filter(None, (match(name, names) for name in wanted)), None)
 
 

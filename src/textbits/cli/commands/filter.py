@@ -171,7 +171,8 @@ def filter_corpus(
         refuse("--exclude-field", reason="without --exclude")
     documents = reading.documents(paths)
     if html is None or not _is_in_new_folder(html, folder):
-        check_output(html, REPORT, overwrite=overwrite)
+        # Here --overwrite would delete results too, so it is not advised.
+        check_output(html, REPORT, overwrite=overwrite, remedy="Choose another page, or delete it.")
     summary = filter(
         documents if isinstance(documents, list) else by_line(documents),
         folder,

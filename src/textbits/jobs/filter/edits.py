@@ -26,21 +26,22 @@ from textbits.jobs.filter.store import Duplicates
 from textbits.jobs.quality.rules import Languages, QualityRules
 from textbits.jobs.quality.thresholds import ANY
 
-_BYTE, _HEX = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)", "[0-9A-Fa-f]{1,4}"
+_BYTE, _HEX = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)", "[0-9A-Fa-f]{1,4}"
 _IPV4 = rf"{_BYTE}(?:\.{_BYTE}){{3}}"
 # One group before `::` is more often a name in a program, unless it opens a range in use.
 _IPV6_START = rf"(?:{_HEX}:){{2,6}}|(?i:[23][0-9a-f]{{3}}|fe80|f[cd][0-9a-f]{{2}}):"
 # In these scripts no space parts an address from the next word, so only a change of script does.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[^\pC\pN\pP\pS\pZ{_UNSPACED}]"  # or mark, of any other script
-_USER = rf"(?:{_LETTER}|[\d_.%+-])+|[{_UNSPACED}]+"
+_NAME = rf"(?:{_LETTER}|[\d_.%+-])+"
+_USER = rf"{_NAME}(?:['’]{_NAME})*|[{_UNSPACED}]+"
 _DOMAIN = (
     rf"(?:(?:{_LETTER}|[\d_-])+\.)+{_LETTER}{{2,}}"
     rf"|(?:[\w{_UNSPACED}-]+\.)+?(?:(?:\w+\.)*[A-Za-z]{{2,}}|[{_UNSPACED}]{{2,3}})"
 )
 # Patterns, and the addresses, reserved for documentation, that take their place.
 _MASKS = {
-    "mail": [(f"(?:{_USER})@(?:{_DOMAIN})", "name@example.com")],
+    "mail": [(f"(?:{_USER})(?:@|%40)(?:{_DOMAIN})", "name@example.com")],
     "ip": [
         (rf"(\b|_){_IPV4}(?:_{_IPV4})*(\b|_)", r"\1" "192.0.2.1" r"\2"),
         (rf"\b(?:(?:{_HEX}:){{7}}|(?:{_IPV6_START}):(?:{_HEX}:){{0,4}}){_HEX}\b", "2001:db8::1"),

@@ -8,7 +8,7 @@ import secrets
 import stat
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,7 @@ import xxhash
 from textbits.core import atomic
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.outputs import Readers, group_of_new_files, inherit
+from textbits.core.progress import note
 from textbits.corpus.paths import FILTER_STATE, resolver
 from textbits.corpus.urls import Url, is_url
 
@@ -137,6 +138,11 @@ class Folder(ABC):
                 "whole: make room or correct the cause, then run again to resume."
             ) from error
 
+    @contextmanager
+    def locked(self, if_held: Callable[[], None]) -> Iterator[None]:
+        """Keep other runs out, where there are locks. If one is in, call `if_held` and wait."""
+        yield
+
     def access(self, name: str) -> os.stat_result | None:
         """A file's owner and mode, if it has them."""
         return None
@@ -198,6 +204,30 @@ class LocalFolder(Folder):
     def restrict(self, readers: Readers) -> None:
         self.mode = readers.limit(0o666, group_of_new_files(self.path(DRAFTS)))
         self.readers = readers
+
+    @contextmanager
+    def locked(self, if_held: Callable[[], None]) -> Iterator[None]:
+        if sys.platform == "win32":
+            yield
+            return
+        import fcntl
+
+        descriptor = os.open(self.path(FILTER_STATE), os.O_RDONLY)  # so no file is left behind
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                with suppress(FileNotFoundError):  # the other run may be clearing the drafts
+                    if_held()
+                note(f"Waiting for another run to leave {self.root}.")
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            except OSError:  # some shared disks have no locks
+                pass
+            yield
+        finally:
+            with suppress(OSError):  # a forked child may still have the descriptor
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+            os.close(descriptor)
 
     def access(self, name: str) -> os.stat_result | None:
         with suppress(FileNotFoundError):

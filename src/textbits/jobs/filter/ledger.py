@@ -27,7 +27,7 @@ from textbits.core.errors import TextbitsError
 from textbits.core.outputs import Readers, readers, record_input, refuse_inputs
 from textbits.core.progress import note
 from textbits.core.redaction import public_url
-from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY
+from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, RECEIPTS, SCORES, SUMMARY
 from textbits.corpus.shards import unseen
 from textbits.corpus.urls import is_url
 from textbits.jobs.filter.folder import DRAFTS, Draft, Folder, Status, digest_of
@@ -36,7 +36,6 @@ from textbits.jobs.filter.plan import UNSETTLED, Input, Layout
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterator[Any]]
 File = tuple[int, str, str]  # its size, its hash, and the name of its draft
 
-_RECEIPTS = f"{FILTER_STATE}/receipts"
 _REPLACED = f"{FILTER_STATE}/replaced"
 _RUN_TOKEN = f"{FILTER_STATE}/run"
 _FILES_PER_CHECK = 16
@@ -118,7 +117,7 @@ class Hold:
         names = {draft: name for r in receipts for name, (_, _, draft) in r.files.items()}
         self.folder.sync(names)
         self.require()
-        self.folder.write(f"{_RECEIPTS}/{page}", _page_of(receipts))
+        self.folder.write(f"{RECEIPTS}/{page}", _page_of(receipts))
         if not stage:
             self.folder.publish(names)
 
@@ -131,7 +130,7 @@ def file_of(draft: Draft) -> File:
 class Ledger:
     """The caller's view of the folder. `settle` sorts its receipts, and `finish` ends the run."""
 
-    def __init__(self, folder: Folder, inputs: Sequence[Input], layout: Layout) -> None:
+    def __init__(self, folder: Folder, inputs: list[Input], layout: Layout) -> None:
         self.hold = Hold(folder)
         self.finished: list[Receipt] = []  # of this run's inputs
         self.orphans: list[Receipt] = []  # of inputs that have gone, or are no longer named
@@ -195,17 +194,29 @@ class Ledger:
         # Nothing tells who may read texts that were in memory.
         own = Readers(everyone=not self._is_in_memory)
         self._folder.restrict(readers(self._folder.root) & own)
-        self._clear_drafts()  # they may be what fills the disk
-        self._folder.write(_RUN_TOKEN, self.hold.token.encode())
-        self._clear_drafts()  # so that a task already past its last check has nothing to rename
-        self._read_pages()
-        self._drafts = self._folder.listing(DRAFTS)
-        try:
-            yield
-        finally:
-            with suppress(OSError, TextbitsError):
-                self.hold.require()
-                self._clear_drafts()
+        take_over = partial(self._folder.write, _RUN_TOKEN, self.hold.token.encode())
+        with self._folder.locked(if_held=take_over):
+            self._clear_drafts()  # they may be what fills the disk
+            take_over()
+            self._clear_drafts()  # so that a task already past its last check has nothing to rename
+            self._read_pages()
+            self._drafts = self._folder.listing(DRAFTS)
+            try:
+                yield
+            finally:
+                with suppress(OSError, TextbitsError):
+                    self.hold.require()
+                    self._clear_drafts()
+
+    def admit(self, left_out: Sequence[Input]) -> None:
+        """Add to the inputs some files that `where` rules out, so that their results go."""
+        self._inputs += left_out
+        names = {each.name for each in left_out}
+        if losing := {r.input for r in self.receipts if r.files and r.input in names}:
+            note(
+                "The results of files that `where` now leaves out go when this run is done: "
+                f"{len(losing):,}, such as {min(losing)}."
+            )
 
     def without_emptied(self) -> list[Input]:
         """The inputs, less those that had records and now have none, as after a failed download.
@@ -466,7 +477,7 @@ class Ledger:
         self, receipts: list[Receipt], found: dict[str, Status], spread: Map
     ) -> list[Receipt]:
         """Those whose files are all as written. One untouched since a run ended is trusted."""
-        end = self._page_statuses.get(f"{_RECEIPTS}/{SUMMARY}", Status(0, None)).changed
+        end = self._page_statuses.get(f"{RECEIPTS}/{SUMMARY}", Status(0, None)).changed
         pages = (
             page
             for name, page in self._pages.items()
@@ -504,7 +515,7 @@ class Ledger:
             )
 
     def _read_pages(self) -> None:
-        statuses = self._folder.listing(_RECEIPTS)
+        statuses = self._folder.listing(RECEIPTS)
         if statuses != self._page_statuses:
             self._pages = {name: _receipts_on(self._folder.read(name)) for name in sorted(statuses)}
             self._page_statuses = statuses

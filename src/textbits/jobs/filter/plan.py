@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -22,7 +22,7 @@ import xxhash
 
 from textbits.core.arrays import Bools
 from textbits.core.cluster import Client
-from textbits.core.columns import as_list, is_missing, is_table
+from textbits.core.columns import as_list, is_missing, is_table, with_index
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.formatting import json_lines
 from textbits.core.outputs import forget_inputs, scratch_folder
@@ -30,9 +30,10 @@ from textbits.core.progress import note
 from textbits.core.redaction import public_url
 from textbits.core.table import Coded
 from textbits.corpus import formats, shards
-from textbits.corpus.batch import Batch
+from textbits.corpus.batch import Batch, Origin
 from textbits.corpus.files import Corpus, read
 from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY, resolver
+from textbits.corpus.request import ID_NAMES, first_match
 from textbits.corpus.source import Source
 from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus, batches, map_on_threads
 from textbits.corpus.urls import is_url
@@ -73,8 +74,9 @@ class Input:
         return _TEXTS if self.in_memory else self.source.path
 
     def is_empty(self) -> bool:
-        """Does it yield no record?"""
-        return (not self.size and not self.source.url) or not any(Corpus([self.source]).batches())
+        """Does it hold no record, wanted or not?"""
+        whole = Corpus([replace(self.source, selection=None)])
+        return (not self.size and not self.source.url) or not any(whole.batches())
 
     def stamp_after_reading(self) -> str:
         """The `stamp`; or, if the file has changed since, one that no version of it has."""
@@ -164,6 +166,7 @@ def inputs_of(
 
     Texts in memory keep all their fields, which must include the `fields`.
     """
+    texts = with_index(texts)
     fields = [name for name in dict.fromkeys([*_fields_of(texts), *fields]) if name != "text"]
     corpus = as_corpus(texts := as_documents(texts, fields))
     if corpus is None:
@@ -172,12 +175,25 @@ def inputs_of(
             (source,) = read(file, format="jsonl").sources
             yield [Input(source, f"-{digest}", "", size, hashed(digest, shard_size))]
         return
+    if not corpus.sources:
+        raise TextbitsError("No file meets the conditions of `where`. Check the values.")
     if shared and any(source.spool for source in corpus.sources):
         raise UsageError("Workers cannot read a pipe. Save it to a file first.")
+    yield _outside(folder, _files(corpus.sources, shard_size))
+
+
+def left_out(texts: Texts, names: Collection[str], shard_size: int) -> list[Input]:
+    """Those of the files that `where` rules out which have these names. Each yields no record."""
+    resolve, sources = resolver(), texts.left_out if isinstance(texts, Corpus) else ()
+    named = [source for source in sources if resolve(source.location) in names]
+    return _files(by_line(Corpus(named)).sources, shard_size)
+
+
+def _files(sources: Iterable[Source], shard_size: int) -> list[Input]:
     resolve = resolver()
     resolve_root = cache(resolve)
     inputs = []
-    for source in corpus.sources:
+    for source in sources:
         # Stamps come before any reading, so a file that changes meanwhile is redone next time.
         size, mark = (0, None) if source.spool else source.stamp()
         cut_at = shard_size if size > shard_size else None
@@ -188,13 +204,13 @@ def inputs_of(
         if root and not source.url:
             root = resolve_root(os.path.join(source.home, root))  # noqa: PTH118
         inputs.append(Input(source, name, root, size, content, "" if source.spool else stamp))
-    yield _outside(folder, inputs)
+    return inputs
 
 
 def as_documents(texts: Texts, fields: Sequence[str]) -> Texts:
-    """What `filter` reads. A frame gives its text and `fields`; a text file's Path, its lines."""
+    """What `filter` reads. A frame gives its text, id and `fields`; a text file, its lines."""
     if is_table(texts):
-        return Batched(list(_frame_batches(texts, fields)))
+        return Batched(list(_frame_batches(with_index(texts), fields)))
     corpus = as_corpus(texts := _paths_listed(texts))
     if corpus is None or isinstance(texts, Corpus):
         return texts
@@ -210,7 +226,7 @@ def by_line(corpus: Corpus) -> Corpus:
         is_whole = name != "text" and formats.FORMATS[name].heeds("per")
         return source if source.per or is_whole else replace(source, per="line")
 
-    return Corpus(list(map(default, corpus.sources)))
+    return Corpus(list(map(default, corpus.sources)), left_out=corpus.left_out)
 
 
 def share(source: Source, folder: Folder) -> Source:
@@ -290,9 +306,12 @@ def _frame_batches(frame: Any, fields: Sequence[str]) -> Iterator[Batch]:
         if name not in names:
             raise UsageError(f"The table has no column {name!r}. Rename one, or pass one column.")
     columns, row = {name: as_list(frame[name]) for name in fields}, 0
+    id_name = first_match(ID_NAMES, [name for name in names if isinstance(name, str)])
+    ids = id_name and [None if is_missing(id) else id for id in as_list(frame[id_name])]
     for batch in batches(frame["text"]):
-        yield replace(batch, fields={n: columns[n][row : row + len(batch)] for n in fields})
-        row += len(batch)
+        own = slice(row, row := row + len(batch))
+        origin = Origin(None, range(own.start, own.stop), ids[own] if ids else None)
+        yield Batch(batch.texts, [origin], {name: columns[name][own] for name in fields})
 
 
 def _paths_listed(texts: Texts) -> Texts:

@@ -141,6 +141,8 @@ def filter(
         job = Job(rules, edits, layout, ledger.hold)
         _try_out([each.source for each in inputs], job)
         with ledger.held():
+            # Their results go as those of a record do that `where` rules out.
+            ledger.admit(plan.left_out(texts, {r.input for r in ledger.receipts}, shard_size))
             inputs = inputs if overwrite else ledger.without_emptied()
             return _run(job, inputs, ledger, Crew(threads, client, shard_size), overwrite)
 
