@@ -88,13 +88,16 @@ def plain_words(
     text: U8,
     w: int,
     offsets: I64,
+    starts: I64,
     n: int,
     previous: int,
 ) -> tuple[int, int, int, int]:
     """`scan_words` for as long as characters are plain and the stretch lasts."""
     if not stretch.folded or w + stretch.end - i + BLOCK > len(text):
-        return _by_character(data, i, min(end, stretch.end), table, text, w, offsets, n, previous)
-    size, n, w = _by_block(rows[i - stretch.start :], end - i, text, w, offsets, n, previous & WORD)
+        end = min(end, stretch.end)
+        return _by_character(data, i, end, table, text, w, offsets, starts, n, previous)
+    rows = rows[i - stretch.start :]
+    size, n, w = _by_block(rows, i, end - i, text, w, offsets, starts, n, previous & WORD)
     if 0 < size < end - i:
         previous = table[at(decode(data, step_back(data, i, i + size), end)[0])] + 0
     return i + size, n, w, previous
@@ -102,7 +105,7 @@ def plain_words(
 
 @inline
 def _by_block(
-    rows: U8, end: int, text: U8, w: int, offsets: I64, n: int, in_word: int
+    rows: U8, base: int, end: int, text: U8, w: int, offsets: I64, starts: I64, n: int, in_word: int
 ) -> tuple[int, int, int]:
     """Each token is copied with a block of what follows it, which the next one overwrites."""
     one, i, carry = np.uint64(1), 0, at(in_word)
@@ -112,13 +115,15 @@ def _by_block(
         kept = at_least(rows, _ROW + i, IN_SINGLE) & inside
         singles = at_least(rows, _ROW + i, STARTS_SINGLE) & inside
         words = at_least(rows, _ROW + i, IN_WORD) & inside & ~singles
-        starts = (words & ~((words << one) | carry)) | singles
+        opens = (words & ~((words << one) | carry)) | singles
         copy_block(rows, i, text, w)
-        while starts:
-            target = w + set_bits(kept & ~starts & (starts - one))  # the kept bytes before it
+        while opens:
+            target = w + set_bits(kept & ~opens & (opens - one))  # the kept bytes before it
             offsets[at(n)] = target
-            copy_block(rows, i + first_bit(starts), text, target)
-            n, starts = n + 1, starts & (starts - one)
+            if len(starts):
+                starts[at(n)] = base + i + first_bit(opens)
+            copy_block(rows, i + first_bit(opens), text, target)
+            n, opens = n + 1, opens & (opens - one)
         i, w, carry = i + size, w + set_bits(kept), words >> at(BLOCK - 1)
         if size < BLOCK:
             return i, n, w
@@ -126,7 +131,16 @@ def _by_block(
 
 @inline
 def _by_character(
-    data: U8, i: int, end: int, table: U32, text: U8, w: int, offsets: I64, n: int, previous: int
+    data: U8,
+    i: int,
+    end: int,
+    table: U32,
+    text: U8,
+    w: int,
+    offsets: I64,
+    starts: I64,
+    n: int,
+    previous: int,
 ) -> tuple[int, int, int, int]:
     """`plain_words` a character at a time, for short texts and three-byte scripts.
 
@@ -159,6 +173,8 @@ def _by_character(
             text[at(w + 2)] = data[at(i + 2)]
         kind = entry & KIND
         offsets[at(n)] = w
+        if len(starts):
+            starts[at(n)] = i
         n += kind > (previous & WORD)
         w += size * (kind != 0)
         i, previous = i + size, entry

@@ -202,11 +202,12 @@ def scan_words(
     """Cut documents into tokens, and return those of UNSTABLE and UNSPACED that a character had.
 
     Token `t` is `text[offsets[t]:offsets[t + 1]]`, and document `d` has the tokens from
-    `firsts[d]` up to `firsts[d + 1]`. Unless `starts` is empty, token `t` came from
-    `data[starts[t]:ends[t + 1]]`. With `n` bytes of data, `text` needs 1.5 n + 4 places, and the
-    arrays indexed by token n + 1. After UNSPACED, the offsets are only fit for `join_words`.
+    `firsts[d]` up to `firsts[d + 1]`. Token `t` came from `data[starts[t]:ends[t + 1]]`; either
+    array may be empty, and `ends` is slow to fill. With `n` bytes of data, `text` needs 1.5 n + 4
+    places, and the arrays indexed by token n + 1. After UNSPACED, the offsets are only fit for
+    `join_words`.
     """
-    spans = len(starts) > 0
+    spans = len(ends) > 0
     n = w = seen = last_end = joiners_end = 0
     stretch, rows, cells = Stretch(0, 0, False), scratch(np.uint8), scratch(np.uint32)
     for document in range(len(documents) - 1):
@@ -218,7 +219,7 @@ def scan_words(
                 if i >= stretch.end:
                     stretch = fold(data, i, pairs, cells, rows)
                 i, n, w, previous = plain_words(
-                    data, i, end, table, stretch, rows, text, w, offsets, n, previous
+                    data, i, end, table, stretch, rows, text, w, offsets, starts, n, previous
                 )
                 if i == end:
                     break
@@ -253,8 +254,10 @@ def scan_words(
                 touches = gap == 0 or (gap <= 2 and is_wrap(data, first, i - 1))
                 link = TOUCHES if touches else AFTER_SPACE if spaced else OPENS
                 offsets[at(n)], unspaced_end = w | link << LINK_SHIFT, i + size
+            if len(starts):
+                starts[at(n)] = i
             if spans:
-                starts[at(n)], ends[at(n)] = i, last_end
+                ends[at(n)] = last_end
                 last_end = i + size if kind else last_end
             n += begins
             if special == SPELLED:
