@@ -25,6 +25,8 @@ Array = NDArray[Any]
 Out = Annotated[T, "writable"]
 Grid = Annotated[T, "two-dimensional"]
 
+_CACHE_LINE = 64  # bytes
+
 
 def offsets_of(lengths: Array) -> I64:
     """Where each of several consecutive runs starts, then where the last one ends.
@@ -60,6 +62,13 @@ def grown(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     larger = np.zeros((max(size, 2 * len(array)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
+    """Zeros that start at a cache line. A vector that lies across two is slow to load and store."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    room = np.zeros(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def in_own_pages(array: NDArray[Scalar]) -> NDArray[Scalar]:

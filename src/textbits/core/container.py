@@ -26,7 +26,7 @@ import numpy as np
 import xxhash
 from numpy.typing import DTypeLike
 
-from textbits.core.arrays import I64, U8, Array
+from textbits.core.arrays import I64, U8, Array, aligned_zeros
 from textbits.core.atomic import StrPath
 from textbits.core.errors import InstallationError, TextbitsError
 from textbits.core.outputs import MAGIC, record_input, write_output
@@ -215,8 +215,7 @@ def _map(stream: BinaryIO) -> U8:
 
 def _read(stream: Any, size: int) -> U8:
     """The whole file, aligned in memory as it would be if mapped."""
-    room = np.empty(size + _ALIGNMENT, np.uint8)
-    content = room[-room.ctypes.data % _ALIGNMENT :][:size]
+    content = aligned_zeros(size, np.uint8)
     stream.seek(0)
     stream.readinto(content)
     content.flags.writeable = False

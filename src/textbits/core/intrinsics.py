@@ -69,6 +69,31 @@ def at_least(code: Builder, data: Array, index: int, bound: np.uint8) -> np.uint
 
 
 @intrinsic
+def between(code: Builder, data: Array, index: int, first: np.uint8, last: np.uint8) -> int:
+    """An int64 whose bit `j` says whether `first <= data[index + j] <= last`."""
+    block = code.read(data, index, code.vector(8, BLOCK))
+    above = code.sub(block, code.repeated(first, block.type))
+    span = code.repeated(code.sub(last, first), block.type)
+    return code.mask(code.icmp_unsigned("<=", above, span))
+
+
+@intrinsic
+def recurs(code: Builder, data: Array, index: int, distance: int) -> int:
+    """An int64 whose bit `j` says whether `data[index + j]` comes again `distance` bytes on."""
+    starts = index, code.add(index, distance)
+    blocks = (code.read(data, start, code.vector(8, BLOCK)) for start in starts)
+    return code.mask(code.icmp_unsigned("==", *blocks))
+
+
+@intrinsic
+def overwrite(code: Builder, data: Array, index: int, mask: int, byte: np.uint8) -> None:
+    """Write `byte` to `data[index + j]` for each bit `j` of the mask."""
+    block = code.read(data, index, code.vector(8, BLOCK))
+    chosen = code.bitcast(mask, code.vector(1, BLOCK))
+    code.write(data, index, code.select(chosen, code.repeated(byte, block.type), block))
+
+
+@intrinsic
 def first_bit(code: Builder, mask: np.uint64) -> int:
     """The place of the lowest bit that is set, or 64 if none is."""
     return code.cttz(mask, code.integer(1)(0))

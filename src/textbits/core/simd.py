@@ -50,6 +50,12 @@ def masked(code: Builder, a: Vector, b: Vector) -> Vector:
 
 
 @intrinsic
+def same(code: Builder, a: Vector, b: Vector) -> Vector:
+    """-1 in each lane where `a == b`, and 0 in the others."""
+    return code.sext(code.icmp_signed("==", a, b), a.type)
+
+
+@intrinsic
 def greater(code: Builder, a: Vector, b: Vector) -> Vector:
     """`max(a, b)` in each lane."""
     return code.select(code.icmp_signed(">", a, b), a, b)
@@ -95,6 +101,13 @@ def least(code: Builder, values: Vector) -> int:
     """The smallest of the lanes."""
     smallest = code.call_named(f"llvm.vector.reduce.smin.v{LANES}i32", code.integer(32), values)
     return code.sext(smallest, code.integer(64))
+
+
+@intrinsic
+def total(code: Builder, values: Vector) -> int:
+    """The sum of the lanes."""
+    added = code.call_named(f"llvm.vector.reduce.add.v{LANES}i32", code.integer(32), values)
+    return code.sext(added, code.integer(64))
 
 
 @intrinsic

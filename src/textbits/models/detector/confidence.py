@@ -8,10 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textbits.core import simd
 from textbits.core.arrays import I32
-from textbits.core.intrinsics import at, first_bit
+from textbits.core.intrinsics import at, choose, first_bit
 from textbits.core.jit import inline
-from textbits.core.simd import LANES, below, filled, least, lesser, load, plus
+from textbits.core.simd import (
+    LANES,
+    below,
+    filled,
+    least,
+    lesser,
+    load,
+    masked,
+    minus,
+    plus,
+    shifted_right,
+    times,
+)
 from textbits.models.detector.model import BIT, EXCLUDED
 
 HIGHEST_CONFIDENCE = 0.995  # no amount of evidence makes a label certain
@@ -32,6 +45,7 @@ _MARKS_PER_WORD, _EXTRA_MARKS = 0.08, 1.2
 
 _HIDING = np.pad(np.array([EXCLUDED], np.int32), (LANES, LANES))  # a window of it hides one lane
 NEGLIGIBLE_BITS = 7  # odds below 2 ** -7 are not worth adding
+_PARABOLA_A, _PARABOLA_B = round(0.6716 * 65536), round(0.1716 * 256)  # see `_odds_of`
 _STEPS_PER_BIT = 8
 _ODDS = 2.0 ** (-np.arange(NEGLIGIBLE_BITS * _STEPS_PER_BIT + 1) / _STEPS_PER_BIT)
 
@@ -94,7 +108,7 @@ def best_column(scores: I32) -> int:
     best, limit = 0, lowest(scores) + 1
     for column in range(len(scores) - LANES, -1, -LANES):
         found = below(load(scores, column), limit)
-        best = column + first_bit(found) if found else best
+        best = choose(found != 0, column + first_bit(found), best)
     return best
 
 
@@ -110,17 +124,28 @@ def posterior(scores: I32, winner: int, languages: I32, temperature: float) -> f
 
     It is a softmax at the `temperature`, summed over the columns of that language.
     """
-    low, scale = scores[winner], BIT * temperature
-    own, total, to_bits = 0.0, 0.0, 1 / scale
+    own = everyone = filled(0)
     for first in range(0, len(scores), LANES):
-        close = below(load(scores, first), low + int(NEGLIGIBLE_BITS * scale))
-        while close:
-            column = at(first + first_bit(close))
-            chance = odds((scores[column] - low) * to_bits)
-            total += chance
-            own += chance * (languages[column] == languages[winner])
-            close &= close - 1
-    return HIGHEST_CONFIDENCE * own / total
+        chances = _odds_of(minus(load(scores, first), filled(scores[winner])), BIT * temperature)
+        is_own = simd.same(load(languages, first), filled(languages[winner]))
+        own, everyone = plus(own, masked(chances, is_own)), plus(everyone, chances)
+    return HIGHEST_CONFIDENCE * int(simd.total(own)) / int(simd.total(everyone))
+
+
+@inline
+def _odds_of(gaps: simd.Vector, bit: float) -> simd.Vector:
+    """2 ** (16 - gaps / bit), or 0 where that is negligible.
+
+    Whole bits are a shift, and for the fraction x, 2 ** -x is within 0.4% of 1 - x (a - b x).
+    """
+    limit, byte = filled(int(NEGLIGIBLE_BITS * bit)), filled(8)
+    gaps = lesser(gaps, limit)
+    bits = shifted_right(times(gaps, filled(int(65536 / bit))), byte)  # in 256ths
+    x = masked(bits, filled(255))
+    fall = shifted_right(times(x, minus(filled(_PARABOLA_A), times(x, filled(_PARABOLA_B)))), byte)
+    chances = shifted_right(minus(filled(65536), fall), shifted_right(bits, byte))
+    kept: simd.Vector = minus(chances, masked(chances, simd.same(gaps, limit)))
+    return kept
 
 
 def misfit_signs(fit: Fit) -> tuple[float, ...]:

@@ -11,7 +11,8 @@ from textbits.core.jit import kernel
 from textbits.core.string_ops import gather, take
 from textbits.core.strings import Strings
 from textbits.core.table import Column, Table
-from textbits.models.detector.model import BIT, PADDING, PRIOR
+from textbits.models.detector.masks import padded
+from textbits.models.detector.model import BIT, PRIOR
 from textbits.models.detector.predict import Predictions, Predictor
 from textbits.models.detector.prepare import FILLERS, cleaned, prepare, rules
 from textbits.models.detector.reread import Reread, Tokens, reread
@@ -160,9 +161,7 @@ def _read_words(predictor: Predictor, text: Strings) -> _Words:
     prepared = prepare(text, spans=True)
     scanned = scan(prepared.texts, rules(), spans=True)
     assert isinstance(scanned.tokens, Strings)
-    tokens = Tokens(
-        np.pad(scanned.tokens.data, (0, PADDING)), scanned.tokens.offsets, scanned.starts
-    )
+    tokens = Tokens(padded(scanned.tokens.data), scanned.tokens.offsets, scanned.starts)
     found = Reread(
         np.empty(2 * len(tokens.text), np.uint8), *np.empty((3, len(tokens.offsets)), np.int64)
     )
@@ -177,12 +176,12 @@ def _read_words(predictor: Predictor, text: Strings) -> _Words:
 
 def _past_fillers(data: U8, ends: I64) -> I64:
     """Words' ends, moved past what is left of an HTML reference."""
-    padded = np.pad(data, (0, PADDING))
+    data = padded(data)
     for filler in FILLERS:
         moving = np.arange(len(ends))
         while len(moving):
             for i, byte in enumerate(filler):
-                moving = moving[padded[ends[moving] + i] == byte]
+                moving = moving[data[ends[moving] + i] == byte]
             ends[moving] += len(filler)
     return ends
 

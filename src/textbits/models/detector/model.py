@@ -30,7 +30,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from textbits.core import container
-from textbits.core.arrays import I32, I64, U8, U32, Array, Grid
+from textbits.core.arrays import I32, I64, U8, U32, Array, Grid, aligned_zeros
 from textbits.core.intrinsics import choose, first_bit, load64, mix
 from textbits.core.jit import inline
 from textbits.core.simd import BUCKET, LANES, matches
@@ -47,7 +47,6 @@ BOUNDARY = 0x20  # the character before and after a word
 ROW_KEY_SHIFT, FLOOR_MASK = 8, 0xFF
 LISTED_KEY_SHIFT, COLUMN_SHIFT, COST_SHIFT = 18, 10, 4
 WIDEST_GROUP, HIGHEST_LISTED_COST, HIGHEST_LEAD = 256, 63, 15
-PADDING = 8  # bytes that must follow the last word, as `word_hash` reads eight at a time
 EXCLUDED = 1 << 28  # the prior cost of a column that is no candidate; no other prior has this bit
 
 # The rows of `Tables.columns`. The first two change with a call's candidates and priors: OBSCURITY
@@ -219,14 +218,15 @@ class Model:
             # It has one language, and lists too few of its words to tell it from any other.
             first, *others = filter(None, self.varieties[own])
             decisive |= (not others and first.unlisted <= 1) << SCRIPTS.index(script)
-        layouts, costs = np.array(self._layouts, np.int64), np.rint(columns).T
-        costs = costs.astype(np.int32, order="C")
+        layouts = np.array(self._layouts, np.int64)
+        costs = aligned_zeros((len(_PADDING_COLUMN), len(columns)), np.int32)
+        costs[:] = np.rint(columns).T
         return Tables(layouts, self._scripts(costs[PRIOR]), self.keys, self.rows, costs, decisive)
 
     def tables_with(self, priors: Grid[I32]) -> Tables:
         """What kernels read, with the rows PRIOR and OBSCURITY of one call."""
-        columns = self.tables.columns.copy()
-        columns[: len(priors)] = priors
+        columns = aligned_zeros(self.tables.columns.shape, np.int32)
+        columns[:] = *priors, *self.tables.columns[len(priors) :]
         return self.tables._replace(scripts=self._scripts(priors[PRIOR]), columns=columns)
 
     def _scripts(self, priors: I32) -> Grid[I64]:
@@ -320,7 +320,7 @@ _ngram_hash, _bucket_of, _fingerprint = inline(ngram_hash), inline(bucket_of), i
 
 @inline
 def word_hash(text: U8, start: int, end: int) -> np.uint64:
-    """The hash of `text[start:end]`, with no branch for a word of up to 16 bytes."""
+    """The hash of a padded text's word, with no branch for one of up to 16 bytes."""
     size = end - start
     spare = np.uint64(64 - 8 * min(size, 8))
     hashed = load64(text, start) << spare
@@ -355,13 +355,6 @@ def find_ngram(keys: U32, group: Layout, history: np.uint64, order: int) -> int:
     """The index among the n-grams of the last `order` packed characters, or -1."""
     ngram = history & (np.uint64(-1) >> np.uint64(CHARACTER_BITS * (ORDER - order)))
     return _find(keys, group.ngram_keys, group.ngram_buckets, _ngram_hash(ngram))
-
-
-@inline
-def ngram_bucket(group: Layout, ngram: np.uint64) -> int:
-    """Where in the keys an n-gram's bucket starts."""
-    bucket = np.int64(_bucket_of(_ngram_hash(ngram), group.ngram_buckets))
-    return int(group.ngram_keys + BUCKET * bucket)
 
 
 @inline

@@ -1,13 +1,14 @@
 """From texts to their languages. This is the path of a text through `detect` and `detect_many`:
 
 1. If it is long, and a `glimpse` of it does not settle it, `excerpts` keeps 8 KB of it.
-2. `_read` cleans it, cuts it into words, and has the words vote for a script. The rare text that
-   also needs normalising or unmasking goes back to Python, through `prepare`, and starts again.
-3. `_decide` rereads the words, and scores them in each language of that script. The lowest score
+2. `_screen` cleans it. The rare text that also needs unmasking or normalising goes back to Python,
+   through `prepare`, and starts again.
+3. `_read` cuts it into words, and has the words vote for a script.
+4. `_decide` rereads the words, and scores them in each language of that script. The lowest score
    wins. If some words are foreign to the winner, `shares` finds its part of the text.
 
 Short cuts end most texts early: a decisive script, or a twin earlier in the batch, in step 2; a
-sample of the words, and the languages of the first group alone, in step 3. `thorough=True` takes
+sample of the words, and the languages of the first group alone, in step 4. `thorough=True` takes
 none that could change an answer, and the tests hold them to its answers.
 """
 
@@ -18,8 +19,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import F64, I32, I64, U8, Bools, Grid, Out, largest
-from textbits.core.intrinsics import at
+from textbits.core.arrays import F64, I32, I64, U8, U32, Bools, Grid, Out, aligned_zeros, largest
+from textbits.core.intrinsics import BLOCK, at, choose, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
@@ -32,6 +33,7 @@ from textbits.models.detector.confidence import (
     temperature,
 )
 from textbits.models.detector.glimpse import LONG, glimpses, stands
+from textbits.models.detector.masks import PADDING, padded
 from textbits.models.detector.model import (
     BIT,
     EXCLUDED,
@@ -40,21 +42,16 @@ from textbits.models.detector.model import (
     LAST_RESORT,
     NO_LANGUAGE,
     OBSCURITY,
-    PADDING,
     PRIOR,
     STANDING,
     USUAL_END,
     WIDEST_GROUP,
     Model,
     Tables,
-    find_common,
     layout_of,
-    word_hash,
 )
 from textbits.models.detector.prepare import (
-    ASCII_LETTER,
     CODE_MARK,
-    GREEK_OR_CYRILLIC,
     LONGEST_TEXT,
     NOISE,
     Characters,
@@ -62,7 +59,6 @@ from textbits.models.detector.prepare import (
     count_code_marks,
     excerpts,
     has_digit,
-    is_ascii_letter,
     mixes_alphabets,
     needs_normalising,
     prepare,
@@ -88,7 +84,8 @@ from textbits.models.detector.text_score import (
     score_sample,
     take_sample,
 )
-from textbits.models.detector.word_cost import LONGEST_RECORD, prefetch_word
+from textbits.models.detector.twins import twin_of, twin_table
+from textbits.models.detector.word_cost import LONGEST_RECORD, no_spellings, prefetch_word
 from textbits.tokens.scanner import scan_words
 
 _UNPREPARED = -5  # in place of a column: the text must go through `prepare` first
@@ -100,15 +97,12 @@ _LEAST_RESORT_CONFIDENCE = 0.5
 _REMEMBERED_CHOICES = 64
 _MOST_SHARES = 8
 _CODE = 0.1  # a text that is less likely to be prose is not split
-# A batch of so many texts remembers so many short ones, of up to so many bytes: see `_twin_of`.
-_FEWEST_WITH_TWINS, _REMEMBERED_TEXTS, _LONGEST_TWIN = 64, 4096, 160
 
 # The rows of the workspace's arrays. Two texts are in hand at once, so some come in pairs.
-_WORDS, _CLEANED, _REREAD, _TEXT_ROWS = 0, 2, 4, 5
-_OFFSETS, _SCRIPTS, _COMMON_ROWS, _HASHES = 0, 2, 4, 6
-_RECORDS, _VOTES, _BOUNDS, _STARTS, _ENDS, _REREAD_OFFSETS, _DISCOUNTS = range(8, 15)
-_PICKED, _SEEN, _NUMBER_ROWS = 15, 16, 17
-_SCORES, _COSTS, _FREQUENT, _FIRST_SCORES, _COST_ROWS = range(5)
+_WORDS, _REREAD, _TEXT_ROWS = 0, 2, 3
+_OFFSETS, _STARTS, _SCRIPTS, _COMMON_ROWS, _HASHES = 0, 2, 4, 6, 8
+_RECORDS, _VOTES, _BOUNDS, _REREAD_OFFSETS, _DISCOUNTS, _PICKED, _NUMBER_ROWS = range(10, 17)
+_SCORES, _COSTS, _FREQUENT_EXCESS, _FIRST_SCORES, _COST_ROWS = range(5)
 
 
 class Predictions(NamedTuple):
@@ -144,6 +138,7 @@ class _Workspace(NamedTuple):
     numbers: Out[Grid[I64]]
     costs: Out[Grid[I32]]
     fit: Out[F64]
+    spellings: Out[Grid[I64]]
 
 
 class _ThreadMemory(threading.local):
@@ -152,17 +147,19 @@ class _ThreadMemory(threading.local):
     def __init__(self, model: Model) -> None:
         numbers = 3 * LONGEST_TEXT // 2 + LONGEST_RECORD * len(model.groups)
         self.workspace = _Workspace(
-            np.zeros((_TEXT_ROWS, 3 * LONGEST_TEXT + PADDING), np.uint8),
+            aligned_zeros((_TEXT_ROWS, 3 * LONGEST_TEXT + PADDING), np.uint8),
             np.zeros((_NUMBER_ROWS, numbers), np.int64),
-            np.zeros((_COST_ROWS, len(model.varieties) + WIDEST_GROUP), np.int32),
+            aligned_zeros((_COST_ROWS, len(model.varieties) + WIDEST_GROUP), np.int32),
             np.zeros(len(Fit._fields)),
+            no_spellings(),
         )
         self.characters = Characters(rules().table, rules().pairs, rules().elisions)
-        data, offsets = np.zeros(LONGEST_TEXT, np.uint8), np.zeros(2, np.int64)
+        data, offsets = np.zeros(LONGEST_TEXT + PADDING, np.uint8), np.zeros(2, np.int64)
         found = Predictions.empty(1)
         # For one text: memoryviews, which Python reads and writes faster, and the arguments.
         views = data.data, offsets.data, *(column.data for column in found)
-        arguments = data, offsets, found, self.workspace, self.characters
+        batch = _Batch(data, offsets, np.zeros(1, np.int64), twin_table(1))
+        arguments = batch, found, self.workspace, self.characters
         self.single: tuple[Any, ...] = *views, arguments
 
 
@@ -310,24 +307,33 @@ class Predictor:
     def _run(self, texts: Strings, mode: int) -> tuple[Predictions, int]:
         texts = excerpts(texts) if mode & _PREPARED else texts  # preparing can lengthen a text
         found, memory = Predictions.empty(len(texts)), self._memory
+        notes, twins = np.empty(len(texts), np.int64), twin_table(len(texts))
+        batch = _Batch(padded(texts.data), texts.offsets, notes, twins)
         arguments = found, memory.workspace, memory.characters, self.tables, mode
-        return found, self._kernel(texts.data, texts.offsets, *arguments)
+        return found, self._kernel(batch, *arguments)
+
+
+class _Batch(NamedTuple):
+    """Padded texts that the kernel may write over, a note for each, and a `twin_table`."""
+
+    data: Out[U8]
+    offsets: I64
+    notes: Out[I64]  # a text's `survey`, or the index of its twin
+    twins: Out[I64]
 
 
 class _Document(NamedTuple):
     """What `_read` found. If the `column` is UNDECIDED, the words wait in the workspace."""
 
     column: int
-    words: int  # or the index of its twin
-    signs: int  # with NOISE, so does the cleaned text
+    words: int
     choice: ScriptChoice
     sample: Sample  # with a step of 0 if none was taken
 
 
 @kernel
 def _predict(
-    data: U8,
-    offsets: I64,
+    batch: _Batch,
     found: Predictions,
     workspace: _Workspace,
     characters: Characters,
@@ -337,65 +343,86 @@ def _predict(
     """Predict each text, and return the number of words in the last, negated unless reread.
 
     Reading runs one text ahead of deciding, which gives the rows that it prefetches time to arrive.
-    Even texts use the first of each pair of the workspace's rows, and odd texts the second.
+    The two take turns at the pairs of the workspace's rows.
     """
-    texts, words = len(offsets) - 1, 0
+    texts, spare = len(batch.notes), workspace.text[_REREAD]
+    for i in range(texts):
+        found.columns[i], batch.notes[i] = _screen(batch, i, characters.table, tables, mode, spare)
+        found.confidence[i], found.share[i] = HIGHEST_CONFIDENCE, 1.0
     current = following = _settled(UNDETERMINED)
-    seen = workspace.numbers[_SEEN, : 2 * _REMEMBERED_TEXTS * (texts >= _FEWEST_WITH_TWINS)]
-    for i in range(len(seen)):
-        seen[at(i)] = 0
-    for i in range(-1, texts):
-        if i + 1 < texts:
-            text = data[offsets[i + 1] : offsets[i + 2]]
-            following = _read(text, i + 1, seen, workspace, characters, tables, mode)
-        if current.column == _TWIN:
-            twin = current.words
-            found.columns[i], found.share[i] = found.columns[twin], found.share[twin]
-            found.confidence[i] = found.confidence[twin]
-        elif i >= 0:
-            column, confidence, share = current.column, HIGHEST_CONFIDENCE, 1.0
-            if column == UNDECIDED:
-                text = data[offsets[i] : offsets[i + 1]]
-                if current.signs & NOISE:
-                    text = workspace.text[_CLEANED + (i & 1), : len(text)]
-                column, confidence, share, words = _decide(
-                    text, current, i & 1, workspace, characters, tables, mode
-                )
-            found.columns[i] = column
-            found.confidence[i], found.share[i] = confidence * (column >= 0), share * (column >= 0)
-        current = following
+    waiting, turn, words = -1, 0, 0
+    for i in range(texts + 1):
+        if i < texts:
+            if found.columns[i] != UNDECIDED:
+                continue
+            text, length = _text(batch, i)
+            following = _read(text, length, turn, workspace, characters, tables, mode)
+            found.columns[i] = following.column
+        turn ^= 1
+        if current.column == UNDECIDED:
+            text, length = _text(batch, waiting)
+            column, confidence, share, words = _decide(
+                text,
+                length,
+                batch.notes[waiting],
+                current,
+                turn,
+                workspace,
+                characters,
+                tables,
+                mode,
+            )
+            found.columns[waiting] = column
+            found.confidence[waiting], found.share[waiting] = confidence, share
+        current, waiting = following, i
+    for i in range(texts):
+        source = at(choose(found.columns[i] == _TWIN, batch.notes[i], i))
+        found.columns[i] = column = found.columns[source]
+        found.confidence[i] = found.confidence[source] * (column >= 0)
+        found.share[i] = found.share[source] * (column >= 0)
     return words
+
+
+@inline
+def _text(batch: _Batch, i: int) -> tuple[U8, int]:
+    """A padded text and its size."""
+    return batch.data[batch.offsets[at(i)] :], batch.offsets[at(i + 1)] - batch.offsets[at(i)]
+
+
+@inline
+def _screen(
+    batch: _Batch, i: int, table: U32, tables: Tables, mode: int, spare: U8
+) -> tuple[int, int]:
+    """Clean a text. Return its column, if that can be told without scanning, and its note."""
+    (text, length), signs = _text(batch, i), CODE_MARK
+    if not mode & _PREPARED:
+        signs = survey(text, length)
+        if signs & NOISE:
+            clean(text, length, signs, table)
+        if mixes_alphabets(text, length):
+            return _UNPREPARED, signs
+    column = UNDECIDED if mode & _THOROUGH else column_by_script(text[:length], table, tables)
+    if column != UNDECIDED:
+        return column, signs
+    twin = twin_of(text, length, i, signs & CODE_MARK, batch.twins, spare)
+    return choose(twin == i, UNDECIDED, _TWIN), choose(twin == i, signs, twin)
 
 
 @inline
 def _read(
     text: U8,
-    index: int,
-    seen: I64,
+    length: int,
+    turn: int,
     workspace: _Workspace,
     characters: Characters,
     tables: Tables,
     mode: int,
 ) -> _Document:
     """Cut a text into words, choose its script, and take the first sample of the words."""
-    signs, turn = 0 if mode & _PREPARED else survey(text), index & 1
-    if signs & NOISE:
-        cleaned = workspace.text[_CLEANED + turn, : len(text)]
-        clean(text, signs, characters.table, cleaned)
-        text = cleaned
-    if signs & GREEK_OR_CYRILLIC and signs & ASCII_LETTER and mixes_alphabets(text):
-        return _settled(_UNPREPARED)
-    if not mode & _THOROUGH:
-        column = column_by_script(text, characters.table, tables)
-        if column != UNDECIDED:
-            return _settled(column)
-    if len(seen) and 0 < len(text) <= _LONGEST_TWIN:
-        twin = _twin_of(text, index, signs & CODE_MARK, seen, workspace.text[_REREAD])
-        if twin != index:
-            return _settled(_TWIN, twin)
-
-    size, unstable = _scan(text, turn, workspace, characters, 0)
-    if unstable and not mode & _PREPARED and needs_normalising(text, characters.table):
+    prefetch(text, length + BLOCK)  # the next text
+    prefetch(text, length + 2 * BLOCK)
+    size, unstable = _scan(text[:length], turn, workspace, characters)
+    if unstable and not mode & _PREPARED and needs_normalising(text[:length], characters.table):
         return _settled(_UNPREPARED)
     words = _words(workspace, turn, size)
     choice, sample = choose_script(words, tables, workspace.numbers[_VOTES]), Sample(0, 0, 0, 0)
@@ -407,41 +434,22 @@ def _read(
     if (
         sampled
         and not mode & _THOROUGH
-        and (group.literal or len(text) >= _SHORT_MESSAGE or not may_differ(text))
+        and (group.literal or length >= _SHORT_MESSAGE or not may_differ(text, length))
     ):
         sample = take_sample(words, False, tables, group, _buffers(workspace, turn))
     elif size < FEWEST_SAMPLED:
         for i in range(size):
             start, end = words.offsets[i], words.offsets[i + 1]
-            is_scored = words.scripts[i] == choice.script and not has_digit(words.text, start, end)
-            if is_scored and find_common(tables.keys, group, word_hash(words.text, start, end)) < 0:
-                prefetch_word(words.text, start, end, tables, group)
-    return _Document(UNDECIDED, size, signs, choice, sample)
-
-
-@inline
-def _twin_of(text: U8, index: int, salt: int, seen: I64, spare: U8) -> int:
-    """The index of an earlier text that differs only in its numbers, or else the text's own.
-
-    Logs and columns of words are full of such twins. A digit before a letter may stand for one, so
-    it is no number. `seen` holds pairs of a hash and an index.
-    """
-    last = len(text) - 1
-    for i in range(last):
-        byte = text[at(i)]
-        is_number = (np.uint8(byte - ord("0")) < 10) & (not is_ascii_letter(text[at(i + 1)]))
-        spare[at(i)] = np.uint8(ord("0")) if is_number else byte
-    spare[last] = ord("0") if np.uint8(text[last] - ord("0")) < 10 else text[last]
-    hashed = np.int64(word_hash(spare, 0, len(text))) ^ salt | 1
-    slot = 2 * (hashed >> 32 & _REMEMBERED_TEXTS - 1)
-    if seen[at(slot)] != hashed:
-        seen[at(slot)], seen[at(slot + 1)] = hashed, index
-    return int(seen[at(slot + 1)])
+            if words.scripts[i] == choice.script and not has_digit(words.text, start, end):
+                prefetch_word(words.text, start, end, tables, group, workspace.spellings)
+    return _Document(UNDECIDED, size, choice, sample)
 
 
 @inline
 def _decide(
     text: U8,
+    length: int,
+    signs: int,
     document: _Document,
     turn: int,
     workspace: _Workspace,
@@ -457,8 +465,8 @@ def _decide(
     choice, sample, answer = document.choice, document.sample, Answer(UNDECIDED, 0.0, False)
     group = layout_of(tables, tables.scripts[choice.script, FIRST_GROUP])
     prose = 1.0
-    if document.signs & CODE_MARK or mode & _PREPARED:
-        prose = prose_probability(count_code_marks(text), document.words)
+    if signs & CODE_MARK:
+        prose = prose_probability(count_code_marks(text, length), document.words)
     is_code = prose < _CODE and not group.literal
     while sample.step:
         answer = score_sample(sample, is_code, tables, group, buffers)
@@ -468,16 +476,20 @@ def _decide(
 
     share, sampled, thorough = 1.0, answer.column >= 0, mode & _THOROUGH != 0
     if not sampled:
-        if not group.literal and (thorough or may_differ(text)):
-            words = _reread(text, turn, workspace, characters, tables)
+        if not group.literal and (thorough or may_differ(text, length)):
+            words = _reread(text[:length], document.words, turn, workspace, characters, tables)
             choice = choose_script(words, tables, workspace.numbers[_VOTES])
         if choice.script == NO_SCRIPT:
             return UNDETERMINED, 0.0, 0.0, 0
         rare = thorough or answer.column == RARE
         answer = score_in_full(words, choice.script, tables, buffers, rare, thorough)
     if (answer.mixed or choice.mixed) and answer.column >= 0 and not (is_code or mode & _NO_SHARES):
-        if not len(words.discounts) and len(text) < _LONGEST_REREAD_FOR_SHARES and may_differ(text):
-            words = _reread(text, turn, workspace, characters, tables)
+        if (
+            not len(words.discounts)
+            and length < _LONGEST_REREAD_FOR_SHARES
+            and may_differ(text, length)
+        ):
+            words = _reread(text[:length], document.words, turn, workspace, characters, tables)
             choose_script(words, tables, workspace.numbers[_VOTES])
         answer, share = share_out(
             words, choice.script, answer, sampled or group.literal != 0, tables, buffers
@@ -492,15 +504,13 @@ def _decide(
 
 
 @inline
-def _scan(
-    text: U8, turn: int, workspace: _Workspace, characters: Characters, spans: int
-) -> tuple[int, bool]:
-    """The number of tokens, and whether a character was unstable. `spans` is the room for those."""
+def _scan(text: U8, turn: int, workspace: _Workspace, characters: Characters) -> tuple[int, bool]:
+    """The number of tokens, and whether a character was unstable."""
     numbers, (table, pairs, elisions) = workspace.numbers, characters
     byte_bounds, word_bounds = numbers[_BOUNDS][:2], numbers[_BOUNDS][2:4]  # of a batch of one
     byte_bounds[1] = len(text)
     folded, offsets = workspace.text[_WORDS + turn], numbers[_OFFSETS + turn]
-    starts, ends = numbers[_STARTS, :spans], numbers[_ENDS, :spans]
+    starts, ends = numbers[_STARTS + turn], numbers[_BOUNDS][:0]
     unstable = scan_words(
         text, byte_bounds, table, pairs, elisions, folded, offsets, word_bounds, starts, ends
     )
@@ -509,21 +519,20 @@ def _scan(
 
 @inline
 def _reread(
-    text: U8, turn: int, workspace: _Workspace, characters: Characters, tables: Tables
+    text: U8, size: int, turn: int, workspace: _Workspace, characters: Characters, tables: Tables
 ) -> Words:
     numbers = workspace.numbers
-    size = _scan(text, turn, workspace, characters, len(text) + 1)[0]
     scanned = _words(workspace, turn, size)
-    tokens = Tokens(scanned.text, scanned.offsets, numbers[_STARTS, :size])
+    tokens = Tokens(scanned.text, scanned.offsets, numbers[_STARTS + turn, :size])
     folded, offsets = workspace.text[_REREAD], numbers[_REREAD_OFFSETS]
-    words = Reread(folded, offsets, numbers[_DISCOUNTS], numbers[_ENDS])
+    words = Reread(folded, offsets, numbers[_DISCOUNTS], numbers[_PICKED])
     size = reread(text, tokens, characters.table, tables, words)
     return Words(folded, offsets, scanned.scripts, words.discounts, size)
 
 
 @inline
-def _settled(column: int, twin: int = 0) -> _Document:
-    return _Document(column, twin, 0, ScriptChoice(NO_SCRIPT, 0.0, False), Sample(0, 0, 0, 0))
+def _settled(column: int) -> _Document:
+    return _Document(column, 0, ScriptChoice(NO_SCRIPT, 0.0, False), Sample(0, 0, 0, 0))
 
 
 @inline
@@ -537,7 +546,13 @@ def _words(workspace: _Workspace, turn: int, size: int) -> Words:
 def _buffers(workspace: _Workspace, turn: int) -> Buffers:
     numbers, costs = workspace.numbers, workspace.costs
     common_rows, hashes = numbers[_COMMON_ROWS + turn], numbers[_HASHES + turn]
-    by_column = costs[_COSTS], costs[_SCORES], costs[_FREQUENT], costs[_FIRST_SCORES]
+    by_column = costs[_COSTS], costs[_SCORES], costs[_FREQUENT_EXCESS], costs[_FIRST_SCORES]
     return Buffers(
-        common_rows, hashes, numbers[_PICKED], numbers[_RECORDS], *by_column, workspace.fit
+        common_rows,
+        hashes,
+        numbers[_PICKED],
+        numbers[_RECORDS],
+        *by_column,
+        workspace.fit,
+        workspace.spellings,
     )

@@ -13,10 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U32, Out
-from textbits.core.intrinsics import at, load16, load64
+from textbits.core.intrinsics import BLOCK, at, between, copy, first_bit, load16
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, encode
+from textbits.models.detector.masks import (
+    PADDING,
+    ascii_letters,
+    digits,
+    equal,
+    first_bytes,
+    padded,
+)
 from textbits.models.detector.scripts import script_at
 from textbits.tokens import unicode
 from textbits.tokens.disguises import unmask
@@ -72,15 +80,14 @@ def prepare(texts: Strings, spans: bool = False) -> Prepared:
 
 def cleaned(texts: Strings) -> Strings:
     """The texts after `clean`."""
-    data = np.empty_like(texts.data)
-    _clean_each(texts.data, texts.offsets, rules().table, data)
-    return Strings(data, texts.offsets)
+    data = padded(texts.data)
+    _clean_each(data, texts.offsets, rules().table)
+    return Strings(data[:-PADDING], texts.offsets)
 
 
 # The character table: that of the `words` tokenizer, less what writers of one language vary.
 
 _DIGIT = ord("0")  # what every digit becomes
-_EACH_BYTE = np.uint64(0x0101010101010101)
 _WORD_JOINER = 0x2060
 FILLERS = chr(_WORD_JOINER).encode(), chr(SOFT_HYPHEN).encode()  # see `_resolve_reference`
 
@@ -174,13 +181,11 @@ def is_letter_entry(entry: int) -> bool:
 
 @inline
 def has_digit(text: U8, start: int, end: int) -> bool:
-    """Is the folded word a code, a hash or a number? It reads up to 7 bytes past `end`."""
-    found = np.uint64(0)
-    for i in range(start, end, 8):
-        others = load64(text, i) ^ _EACH_BYTE * np.uint64(_DIGIT)
-        zeros = (others - _EACH_BYTE) & ~others & _EACH_BYTE << np.uint64(7)
-        found |= zeros << np.uint64(64 - 8 * min(end - i, 8))
-    return bool(found)
+    """Is a padded text's folded word a code, a hash or a number?"""
+    found = 0
+    for i in range(start, end, BLOCK):
+        found |= equal(text, i, _DIGIT) & first_bytes(end - i)
+    return found != 0
 
 
 # Cleaning. *Noise* is what is in no language: markup, addresses, mentions, terminal colours,
@@ -190,14 +195,13 @@ _LONGEST_TAG = 1 << 13
 _SPACE, _ESCAPE = 0x20, 0x1B
 _LESS, _GREATER, _AT, _SLASH, _AMPERSAND, _DOT, _COLON, _SEMICOLON, _HASH = b"<>@/&.:;#"
 _BRACKET, _BACKSLASH, _BANG, _QUESTION = b"[\\!?"
-_UNDERSCORE, _CARET, _PARENTHESIS = b"_^("
+_UNDERSCORE, _CARET, _PARENTHESIS, _CLOSING_BRACE = b"_^(}"
 _EARS = "ʕ".encode()[0]
 _LONGEST_CODE, _LONGEST_FACE = 40, 64  # bytes in an emoji code, and in a face
 _SIGNS_PER_PAIR = 3  # a face has so many more signs for each two letters of one script in a row
 
 # The *signs* that two bytes in a row can give, as bits.
-NOISE, GREEK_OR_CYRILLIC, ASCII_LETTER, CODE_MARK = 1, 2, 4, 8
-_REFERENCE, _HASHTAG, _OPENS_NOISE = 16, 32, 64
+NOISE, CODE_MARK, _REFERENCE, _HASHTAG, _OPENS_NOISE = 1, 2, 4, 8, 16
 
 
 def _packed(*names: str) -> I64:
@@ -248,8 +252,6 @@ def _signs_of_pairs() -> U8:
     anything, letters = bytes(range(256)), _LETTERS.encode()
     signs = np.zeros((256, 256), np.uint8)
     for firsts, seconds, bits in (
-        (letters, anything, ASCII_LETTER),
-        (anything[0xCE:0xD2], anything, GREEK_OR_CYRILLIC),
         (b"&", anything, _REFERENCE),
         (b"#", anything, NOISE | _HASHTAG),
         (b"<@&\x1b^_", anything, NOISE | _OPENS_NOISE),
@@ -274,38 +276,52 @@ _SIGNS = _signs_of_pairs()
 
 
 @inline
-def _signs_at(text: U8, i: int) -> np.uint8:
-    """The signs of bytes `i` and `i + 1`. One look-up is quicker than comparing them in vectors."""
-    return np.uint8(_SIGNS[at(load16(text, i))])
+def _signs_at(text: U8, i: int) -> int:
+    """The signs of bytes `i` and `i + 1`."""
+    return int(_SIGNS[at(load16(text, i))]) + 0
 
 
 @inline
-def survey(text: U8) -> int:
-    """One quick pass over a text, for all the signs that it gives."""
-    found = np.uint8(0)
-    for i in range(len(text) - 1):
-        found |= _signs_at(text, i)
-    return int(found) + 0
+def _may_give_signs(text: U8, i: int, size: int) -> int:
+    """A mask of the places in a padded text at which `_signs_at` is worth asking."""
+    marks = between(text, i, ord("#"), ord("{")) & ~(ascii_letters(text, i) | digits(text, i))
+    marks |= equal(text, i, _ESCAPE) | equal(text, i, _EARS) | equal(text, i + 1, _CLOSING_BRACE)
+    marks |= equal(text, i + 1, _PARENTHESIS) | equal(text, i + 1, _BRACKET)
+    return int(marks & first_bytes(size - 1 - i))
 
 
 @inline
-def mixes_alphabets(text: U8) -> bool:
-    """Does an ASCII letter touch a Greek or a Cyrillic one?"""
-    found: bool | np.bool = False
-    for i in range(len(text) - 2):
-        first, second, third = text[at(i)], text[at(i + 1)], text[at(i + 2)]
-        found |= is_ascii_letter(first) & (np.uint8(second - 0xCE) < 4)
-        found |= (np.uint8(first - 0xCE) < 4) & is_ascii_letter(third)
-    return bool(found)
+def survey(text: U8, size: int) -> int:
+    """One quick pass over a padded text, for all the signs that it gives."""
+    found = 0
+    for i in range(0, size, BLOCK):
+        places = _may_give_signs(text, i, size)
+        while places:
+            found, places = found | _signs_at(text, i + first_bit(places)), places & (places - 1)
+    return found
 
 
 @inline
-def count_code_marks(text: U8) -> int:
-    """The number of marks that are common in programs."""
-    marks = 0
-    for i in range(len(text) - 1):
-        marks += _signs_at(text, i) & CODE_MARK != 0
-    return marks + (len(text) > 0 and text[len(text) - 1] == _SEMICOLON)
+def mixes_alphabets(text: U8, size: int) -> bool:
+    """Does an ASCII letter touch a Greek or a Cyrillic one, in a padded text?"""
+    found = 0
+    for i in range(0, size, BLOCK):
+        touching = ascii_letters(text, i) & between(text, i + 1, 0xCE, 0xD1)
+        touching |= between(text, i, 0xCE, 0xD1) & ascii_letters(text, i + 2)
+        found |= touching & first_bytes(size - 2 - i)
+    return found != 0
+
+
+@inline
+def count_code_marks(text: U8, size: int) -> int:
+    """The number of a padded text's marks that are common in programs."""
+    marks = int(size > 0 and text[size - 1] == _SEMICOLON) + 0
+    for i in range(0, size, BLOCK):
+        places = _may_give_signs(text, i, size)
+        while places:
+            marks += _signs_at(text, i + first_bit(places)) & CODE_MARK != 0
+            places &= places - 1
+    return marks
 
 
 @inline
@@ -395,24 +411,26 @@ def _face_around(text: U8, i: int, table: U32) -> tuple[int, int]:
 
 
 @inline
-def _drop_hashtags(text: U8) -> None:
+def _drop_hashtags(data: U8, size: int) -> None:
     """Blank the hashtags, if the text has other letters."""
-    for blanking in (False, True):
-        i = letters = 0
-        while i < len(text) and (blanking or letters < 2):
-            byte = text[at(i)]
-            if byte == _HASH and (i == 0 or not _IN_HASHTAG[text[at(i - 1)]]):
-                end = _after(text, i + 1, _IN_HASHTAG)
-                for j in range(i, end * blanking):
-                    text[at(j)] = _SPACE
-                i = end
-            elif blanking:
-                i += 1
-            else:
-                letters += is_ascii_letter(byte) or (0xC3 <= byte < 0xEE and byte != 0xE2)
-                i += 1
-        if letters < 2:
-            break
+    text, i, letters = data[:size], 0, 0
+    while i < size and letters < 2:
+        byte, end = text[at(i)], _hashtag_end(text, i)
+        letters += is_ascii_letter(byte) or (0xC3 <= byte < 0xEE and byte != 0xE2)
+        i = max(end, i + 1)
+    for block in range(0, size * (letters == 2), BLOCK):
+        places = equal(data, block, _HASH) & first_bytes(size - block)
+        while places:
+            i, places = block + first_bit(places), places & (places - 1)
+            for j in range(i, _hashtag_end(text, i)):
+                text[at(j)] = _SPACE
+
+
+@inline
+def _hashtag_end(text: U8, i: int) -> int:
+    """Where the hashtag at `i` ends, or `i`."""
+    opens = text[at(i)] == _HASH and (i == 0 or not _IN_HASHTAG[text[at(i - 1)]])
+    return _after(text, i + 1, _IN_HASHTAG) if opens else i
 
 
 @inline
@@ -490,35 +508,34 @@ def _resolve_reference(text: U8, i: int, table: U32) -> None:
 
 
 @kernel
-def clean(source: U8, signs: int, table: U32, text: Out[U8]) -> None:
-    """Copy a text to `text`, with letters for references such as `&eacute;`, and spaces for noise.
+def clean(data: Out[U8], size: int, signs: int, table: U32) -> None:
+    """Write letters over a padded text's references, such as `&eacute;`, and spaces over its noise.
 
     Every word stays at the same byte. `signs` is the text's `survey`.
     """
-    for i in range(len(source)):
-        text[at(i)] = source[at(i)]
-    if signs & _REFERENCE:
-        for i in range(len(source) - 1):
-            if source[at(i)] == _AMPERSAND:
-                _resolve_reference(text, i, table)
-    if signs & _OPENS_NOISE:
-        i = 0
-        while i < len(source) - 1:
+    text = data[:size]
+    for block in range(0, size * (signs & _REFERENCE != 0), BLOCK):
+        places = equal(data, block, _AMPERSAND) & first_bytes(size - 1 - block)
+        while places:
+            _resolve_reference(text, block + first_bit(places), table)
+            places &= places - 1
+    for block in range(0, size * (signs & _OPENS_NOISE != 0), BLOCK):
+        places = _may_give_signs(data, block, size)
+        while places:
+            i, places = block + first_bit(places), places & (places - 1)
             if _signs_at(text, i) & _OPENS_NOISE:
                 start, end = _noise_around(text, i, table)
                 for j in range(start, end):
                     text[at(j)] = _SPACE
-                i = max(i, end - 1)
-            i += 1
     if signs & _HASHTAG:
-        _drop_hashtags(text)
+        _drop_hashtags(data, size)
 
 
 @kernel
-def _clean_each(data: U8, offsets: I64, table: U32, out: Out[U8]) -> None:
+def _clean_each(data: Out[U8], offsets: I64, table: U32) -> None:
     for i in range(len(offsets) - 1):
-        text = data[offsets[i] : offsets[i + 1]]
-        clean(text, survey(text), table, out[offsets[i] : offsets[i + 1]])
+        text, size = data[offsets[i] :], offsets[i + 1] - offsets[i]
+        clean(text, size, survey(text, size), table)
 
 
 # Excerpts: a long text is predicted from passages that are spread evenly over its letters.
@@ -532,7 +549,7 @@ def excerpts(texts: Strings) -> Strings:
     if len(texts.data) <= LONGEST_TEXT or (longest := texts.lengths.max()) <= LONGEST_TEXT:
         return texts
     data, offsets = np.empty_like(texts.data), np.zeros_like(texts.offsets)
-    spare = np.empty(longest, np.uint8)
+    spare = np.empty(longest + PADDING, np.uint8)
     _excerpt_each(texts.data, texts.offsets, rules().table, spare, data, offsets)
     return Strings(data[: offsets[-1]], offsets)
 
@@ -591,12 +608,9 @@ def _excerpt_each(
         text, done = data[offsets[d] : offsets[d + 1]], ends[d]
         size = len(text)
         if size <= LONGEST_TEXT:
-            for i in range(size):
-                out[at(done + i)] = text[at(i)]
+            copy(text, out[done:])
         else:
-            signs = survey(text)
-            if signs & NOISE:
-                clean(text, signs, table, spare[:size])
-                text = spare[:size]
-            size = _write_excerpt(text, out[done:])
+            copy(text, spare)
+            clean(spare, size, survey(spare, size), table)
+            size = _write_excerpt(spare[:size], out[done:])
         ends[d + 1] = done + size

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U32, Out
-from textbits.core.intrinsics import at
+from textbits.core.intrinsics import BLOCK, at, between, copy_block, recurs
 from textbits.core.jit import inline, kernel
 from textbits.core.utf8 import decode, encode
+from textbits.models.detector.masks import ascii_letters, digits, equal, first_bytes
 from textbits.models.detector.model import (
     FIRST_GROUP,
     Tables,
@@ -59,31 +60,28 @@ class Reread(NamedTuple):
 
 
 @inline
-def may_differ(text: U8) -> bool:
-    """Could `reread` change anything? It looks for capitals, digits, runs and other scripts."""
-    found = len(text) > 0 and text[0] >= 0xE3
-    for i in range(1, len(text)):
-        before, byte = text[at(i - 1)], text[at(i)]
-        found |= (np.uint8(byte - 0x41) < 26) | (np.uint8(byte - 0xCE) < 2)
-        found |= (np.uint8(byte - 0xD2) < 3) | ((before == 0xD0) & (byte < 0xB0) & (i > 1))
-        found |= (np.uint8(byte - 0xE3) < 7) | ((before == 0xC3) & (byte < 0x9F) & (i > 1))
-        found |= (np.uint8(before - 0x30) < 10) & is_ascii_letter(byte)
-    for i in range(2, len(text)):
-        byte = text[at(i)]
-        found |= (byte == text[at(i - 1)]) & (byte == text[at(i - 2)]) & is_ascii_letter(byte)
-    for i in range(4, len(text)):  # a run of a Cyrillic letter
-        byte = text[at(i)]
-        found |= (
-            (byte == text[at(i - 2)]) & (byte == text[at(i - 4)]) & (text[at(i - 1)] | 1 == 0xD1)
-        )
-    return bool(found)
+def may_differ(text: U8, size: int) -> bool:
+    """Could `reread` change a padded text? It looks for capitals, digits, runs and Han."""
+    found = int(size > 0 and text[0] >= 0xE3) + 0
+    for i in range(0, size, BLOCK):
+        # The first character has a capital in any case, and may take two bytes.
+        capitals = equal(text, i, 0xC3) & between(text, i + 1, 0, 0x9E)
+        capitals |= equal(text, i, 0xD0) & between(text, i + 1, 0, 0xAF)
+        pairs = capitals & ~first_bytes(1 - i) | between(text, i + 1, ord("A"), ord("Z"))
+        pairs |= between(text, i + 1, 0xCE, 0xCF) | between(text, i + 1, 0xD2, 0xD4)
+        pairs |= between(text, i + 1, 0xE3, 0xE9) | digits(text, i) & ascii_letters(text, i + 1)
+        runs = recurs(text, i, 1) & recurs(text, i, 2) & ascii_letters(text, i)
+        cyrillic_runs = recurs(text, i, 2) & recurs(text, i, 4) & between(text, i + 3, 0xD0, 0xD1)
+        found |= pairs & first_bytes(size - 1 - i) | runs & first_bytes(size - 2 - i)
+        found |= cyrillic_runs & first_bytes(size - 4 - i)
+    return found != 0
 
 
 @kernel
 def reread(source: U8, tokens: Tokens, table: U32, tables: Tables, words: Reread) -> int:
     """Write the words of the tokens that were scanned from `source`, and return their number.
 
-    `words.text` needs 1.5 times the tokens' bytes, and PADDING more.
+    `tokens.text` is padded, and `words.text` needs 1.5 times the tokens' bytes and the padding.
     """
     i = n = written = 0
     size = len(tokens.starts)
@@ -100,7 +98,7 @@ def reread(source: U8, tokens: Tokens, table: U32, tables: Tables, words: Reread
             i, end = i + 1, tokens.offsets[at(i + 2)]
         word, out = tokens.text[start:end], words.text[at(written) :]
         length = len(word)
-        is_odd = _copy(word, out)
+        is_odd = _copy(tokens.text, start, end, out)
         is_numbered = is_odd and has_digit(tokens.text, start, end)
         if is_numbered and _has_letter_digits(word, source[tokens.starts[at(i)] :]):
             length, discount = _with_digit_letters(word, out), _WITH_DIGIT
@@ -114,15 +112,16 @@ def reread(source: U8, tokens: Tokens, table: U32, tables: Tables, words: Reread
 
 
 @inline
-def _copy(word: U8, out: U8) -> bool:
+def _copy(text: U8, start: int, end: int, out: U8) -> bool:
     """Copy a word, and return whether it may have a digit, or a letter three times in a row."""
-    recent, is_odd = 0, False  # its last bytes, with the latest lowest
-    for i in range(len(word)):
-        out[at(i)] = byte = word[at(i)]
-        recent = recent << 8 | byte
-        is_odd |= (byte == ord("0")) | ((recent ^ recent >> 8) & 0xFFFF == 0)
-        is_odd |= (recent ^ recent >> 16) & 0xFFFFFFFF == 0
-    return is_odd
+    odd = 0
+    for i in range(start, end, BLOCK):
+        copy_block(text, i, out, i - start)
+        odd |= equal(text, i, ord("0")) & first_bytes(end - i)
+        odd |= recurs(text, i, 1) & recurs(text, i, 2) & first_bytes(end - 2 - i)
+        wide = recurs(text, i, 2) & recurs(text, i, 4) & recurs(text, i + 1, 2)
+        odd |= wide & recurs(text, i + 1, 4) & first_bytes(end - 5 - i)
+    return odd != 0
 
 
 @inline

@@ -9,6 +9,7 @@ import numpy as np
 
 from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import inline
+from textbits.models.detector.masks import characters_in
 from textbits.models.detector.model import (
     BIT,
     CAP,
@@ -37,7 +38,7 @@ SET_ASIDE = 64  # a bit in a word's script
 PER_FOREIGN_VOTE = 2 * BIT  # a word's excess in a language of another script
 
 _FOREIGN_RATE, _SWITCH = 4 * BIT, 12 * BIT
-_UNKNOWN_EXCESS, _FREQUENT = 3 * BIT, 11 * BIT
+_UNKNOWN_EXCESS, _TELLING_COST = 3 * BIT, 11 * BIT
 _ENTERED_OWN, _ENTERED_FOREIGN = 1, 2  # the bits of a word's step on the way back
 # The split stands if the own words, or the others, are plainly in a language.
 _PLAIN_OWN, _PLAIN_REST = 0.9, 0.5
@@ -139,16 +140,14 @@ def _excess(hashed: np.uint64, group: Layout, column: int, tables: Tables) -> in
             break
         group = layout_of(tables, g)
     if own == EXCLUDED:  # it is foreign only if another group has it as a frequent word
-        return int(tables.columns[CAP, column]) if least < _FREQUENT else _UNKNOWN_EXCESS
+        return int(tables.columns[CAP, column]) if least < _TELLING_COST else _UNKNOWN_EXCESS
     return int(min(own - least, tables.columns[CAP, column]))
 
 
 @inline
 def _size(words: Words, i: int) -> int:
     """A word's characters, with its space. A Han character counts as two."""
-    characters = 0
-    for j in range(words.offsets[at(i)], words.offsets[at(i + 1)]):
-        characters += words.text[at(j)] & 0xC0 != 0x80
+    characters = characters_in(words.text, words.offsets[at(i)], words.offsets[at(i + 1)])
     return 2 * characters if words.scripts[at(i)] == HAN else characters + (characters > 1)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from textbits.core import simd
 from textbits.core.arrays import F64, I32, I64, U8, U32, Grid, Out
-from textbits.core.intrinsics import at, first_bit, prefetch
+from textbits.core.intrinsics import BLOCK, at, first_bit, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.core.simd import BUCKET, LANES, filled, lesser, load, plus, store, times
 from textbits.core.utf8 import decode, step_back
@@ -35,6 +35,7 @@ from textbits.models.detector.confidence import (
     second_lowest,
     temperature,
 )
+from textbits.models.detector.masks import characters_in
 from textbits.models.detector.model import (
     BIT,
     CAP,
@@ -73,7 +74,7 @@ from textbits.models.detector.scripts import (
     script_at,
     vote,
 )
-from textbits.models.detector.word_cost import held_costs, locate_word, prefetch_word, write_costs
+from textbits.models.detector.word_cost import held_costs, locate_word, prefetch_common, write_costs
 
 # In place of a column: the text has no language; a short cut could not tell; it saw a rare one;
 # or its winner fits so badly that a larger sample would not help.
@@ -181,6 +182,7 @@ class Buffers(NamedTuple):
     frequent: I32  # the excess of its frequent words alone
     starts: I32
     fit: F64  # the `Fit` of the text that was last scored in full
+    spellings: Grid[I64]  # see `no_spellings`
 
 
 @inline
@@ -370,20 +372,32 @@ def _score_groups(
         store(scores, column, filled(0))
         store(buffers.frequent, column, filled(0))
     size = unknown = lone = cost = excess = scored = 0
+    for place, i in enumerate(picked):
+        start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
+        buffers.hashes[at(place)] = hashed = word_hash(words.text, start, end)
+        for g in range(groups[0], groups[1]):
+            prefetch(tables.keys, listed_bucket(layout_of(tables, g), hashed))
+        size += end - start
+        lone += end - start == 1 + (words.text[at(start)] >= 0x80)
     while scored < len(picked):
         written = read = 0
         while scored < len(picked) and written < RECORDS_AHEAD:
-            if scored + 1 < len(picked) and words.size >= FEWEST_SAMPLED:
-                _prefetch_unless_held(words, picked[at(scored + 1)], groups, tables)
-            i = picked[at(scored)]
-            start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
-            buffers.hashes[at(scored)] = word_hash(words.text, start, end)
-            scored, size = scored + 1, size + end - start
-            lone += end - start == 1 + (words.text[at(start)] >= 0x80)
+            i, hashed = picked[at(scored)], np.uint64(buffers.hashes[at(scored)])
+            start, end, scored = words.offsets[at(i)], words.offsets[at(i + 1)], scored + 1
             buffers.records[at(written)], written = discount_of(words, i), written + 1
             for g in range(groups[0], groups[1]):
                 group, record = layout_of(tables, g), buffers.records[at(written) :]
-                written += locate_word(words.text, start, end, tables, group, record, long_lead)
+                written += locate_word(
+                    words.text,
+                    start,
+                    end,
+                    hashed,
+                    tables,
+                    group,
+                    buffers.spellings,
+                    record,
+                    long_lead,
+                )
         while read < written:
             discount, read, known = buffers.records[at(read)], read + 1, False
             for g in range(groups[0], groups[1]):
@@ -417,11 +431,8 @@ def _add_starts(
     """Work out the starts, and add them and the frequent words' excess to the scores."""
     text, columns = words.text[: words.offsets[words.size]], tables.columns
     script, first = group.script, group.first_column
-    brief = (
-        script != HAN
-        and not group.literal
-        and _letters_in(text, _BRIEF_LETTERS + 1) <= _BRIEF_LETTERS
-    )
+    letters = characters_in(words.text, 0, min(len(text), BLOCK))
+    brief = script != HAN and not group.literal and letters <= _BRIEF_LETTERS
     kanji = script == HAN and not group.literal and has_japanese_kanji(text)
     for i in range(0, len(scores), LANES):
         start = _credited(tables, first + i, scored)
@@ -442,33 +453,9 @@ def _credited(tables: Tables, column: int, words: int) -> simd.Vector:
 
 
 @inline
-def _letters_in(text: U8, most: int) -> int:
-    """The number of characters, if there can be fewer than `most`."""
-    if len(text) >= 4 * most:
-        return most
-    letters = 0
-    for byte in text:
-        letters += byte & 0xC0 != 0x80
-    return letters
-
-
-@inline
 def _margin(scores: I32, winner: int) -> int:
     """How far the runner-up is behind the winner."""
     return int(second_lowest(scores, winner) - scores[winner])
-
-
-@inline
-def _prefetch_unless_held(words: Words, i: int, groups: tuple[int, int], tables: Tables) -> None:
-    """A sample has mostly fetched the first group's listed keys already, so they can be asked."""
-    start, end = words.offsets[at(i)], words.offsets[at(i + 1)]
-    hashed = word_hash(words.text, start, end)
-    for g in range(groups[0], groups[1]):
-        group = layout_of(tables, g)
-        if find_common(tables.keys, group, hashed) < 0 and (
-            g > groups[0] or not find_listed(tables.keys, group, hashed)[1]
-        ):
-            prefetch_word(words.text, start, end, tables, group)
 
 
 @inline
@@ -555,8 +542,7 @@ def take_sample(
     for i in range(others):
         prefetch(tables.keys, listed_bucket(group, np.uint64(buffers.hashes[at(i)])))
     for i in range(common):
-        for offset in (0, group.width // 2, group.width - 1):
-            prefetch(tables.rows, buffers.common_rows[at(i)] + offset)
+        prefetch_common(tables, group, buffers.common_rows[at(i)])
     return Sample(step, common, others, short)
 
 

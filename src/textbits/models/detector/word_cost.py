@@ -17,6 +17,7 @@ from textbits.core.jit import inline, kernel
 from textbits.core.simd import LANES, filled, load, load_nibbles, plus, store, times
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode
+from textbits.models.detector.masks import padded
 from textbits.models.detector.model import (
     BIT,
     BOUNDARY,
@@ -25,7 +26,6 @@ from textbits.models.detector.model import (
     FLOOR_MASK,
     NGRAM_STEP,
     ORDER,
-    PADDING,
     PRIOR,
     UNLISTED,
     WIDEST_GROUP,
@@ -37,7 +37,6 @@ from textbits.models.detector.model import (
     find_ngram,
     layout_of,
     listed_bucket,
-    ngram_bucket,
     unpack_listed,
     word_hash,
 )
@@ -50,15 +49,20 @@ _HASH, _FLOOR, _COUNT, _ROWS = range(4)
 _COMMON = -1
 _LONGEST_WORD = 40  # characters; the rest of a longer one is not read
 LONGEST_RECORD = _ROWS + _LONGEST_WORD + 1
+_REMEMBERED_WORDS = 512
 
-_TRIGRAM = np.uint64((1 << 3 * CHARACTER_BITS) - 1)
 _UNSEEN_CHARACTER = 20 * BIT
+
+
+def no_spellings() -> Grid[I64]:
+    """Room for the records of the words that one model has lately spelled out."""
+    return np.zeros((_REMEMBERED_WORDS, LONGEST_RECORD), np.int64)
 
 
 def hashes_and_scripts(words: Strings) -> tuple[U64, U8]:
     """Each word's hash and script. A word with a digit in it has no script."""
     hashes, scripts = np.empty(len(words), np.uint64), np.empty(len(words), np.uint8)
-    _hash_each(np.pad(words.data, (0, PADDING)), words.offsets, hashes, scripts)
+    _hash_each(padded(words.data), words.offsets, hashes, scripts)
     return hashes, scripts
 
 
@@ -67,24 +71,32 @@ def word_costs(model: Model, script: str, words: Strings) -> Grid[I32]:
     columns = model.script_columns[script]
     width = columns.stop - columns.start
     costs = np.empty(len(words) * width + WIDEST_GROUP, np.int32)
-    text, record = np.pad(words.data, (0, PADDING)), np.empty(LONGEST_RECORD, np.int64)
-    _cost_each(text, words.offsets, model.tables, SCRIPTS.index(script), record, costs)
+    text, record = padded(words.data), np.empty(LONGEST_RECORD, np.int64)
+    _cost_each(
+        text, words.offsets, model.tables, SCRIPTS.index(script), no_spellings(), record, costs
+    )
     return costs[:-WIDEST_GROUP].reshape(len(words), width)
 
 
 @inline
-def prefetch_word(text: U8, start: int, end: int, tables: Tables, group: Layout) -> None:
-    """Start fetching the keys that `locate_word` is likeliest to wait for."""
-    hashed, history = word_hash(text, start, end), np.uint64(BOUNDARY)
-    prefetch(tables.keys, listed_bucket(group, hashed))
-    for _ in range(_LONGEST_WORD):
-        point, size = decode(text, start, end) if start < end else (BOUNDARY, 1)
-        history = (history << np.uint64(CHARACTER_BITS)) | np.uint64(point & 0xFFFF)
-        prefetch(tables.keys, ngram_bucket(group, history))
-        prefetch(tables.keys, ngram_bucket(group, history & _TRIGRAM))
-        start += size
-        if start > end:
-            break
+def prefetch_word(
+    text: U8, start: int, end: int, tables: Tables, group: Layout, spellings: Grid[I64]
+) -> None:
+    """Start fetching all that a word's costs in a group will wait for."""
+    hashed = word_hash(text, start, end)
+    index = find_common(tables.keys, group, hashed)
+    if index >= 0:
+        prefetch_common(tables, group, group.common_rows + index * group.width)
+    else:
+        prefetch(tables.keys, listed_bucket(group, hashed))
+        _spell(text, start, end, hashed, tables, group, spellings)
+
+
+@inline
+def prefetch_common(tables: Tables, group: Layout, row: int) -> None:
+    """Start fetching a common word's row."""
+    for offset in (0, group.width // 2, group.width - 1):
+        prefetch(tables.rows, row + offset)
 
 
 @inline
@@ -108,18 +120,27 @@ def held_costs(tables: Tables, group: Layout, hashed: np.uint64, column: int) ->
 
 @inline
 def locate_word(
-    text: U8, start: int, end: int, tables: Tables, group: Layout, record: I64, long_lead: int
+    text: U8,
+    start: int,
+    end: int,
+    hashed: np.uint64,
+    tables: Tables,
+    group: Layout,
+    spellings: Grid[I64],
+    record: I64,
+    long_lead: int,
 ) -> int:
     """Write the record of the word `text[start:end]`, and return the record's length.
 
     A word that a candidate lists with a `long_lead` is not spelled out: every
     language that does not list it is taken to be behind by just that lead.
     """
-    keys, hashed = tables.keys, word_hash(text, start, end)
+    keys = tables.keys
     index = find_common(keys, group, hashed)
     if index >= 0:
         record[_FLOOR], record[_COUNT] = keys[at(group.common_keys + index)] & FLOOR_MASK, _COMMON
-        record[_ROWS] = group.common_rows + index * group.width
+        record[_ROWS] = row = group.common_rows + index * group.width
+        prefetch_common(tables, group, row)
         return _ROWS + 1
     record[_HASH] = hashed
     bucket, found = find_listed(keys, group, hashed)
@@ -129,6 +150,31 @@ def locate_word(
         if lead >= long_lead and prior < EXCLUDED:
             record[_FLOOR], record[_COUNT] = cost + lead, 0
             return _ROWS
+    spelling = spellings[at(_spell(text, start, end, hashed, tables, group, spellings))]
+    for i in range(_FLOOR, _ROWS + spelling[_COUNT]):
+        record[at(i)] = spelling[at(i)]
+    return int(_ROWS + spelling[_COUNT])
+
+
+@inline
+def _spell(
+    text: U8,
+    start: int,
+    end: int,
+    hashed: np.uint64,
+    tables: Tables,
+    group: Layout,
+    spellings: Grid[I64],
+) -> int:
+    """Return the row of `spellings` that has the word's record, which is made unless it is there.
+
+    Texts repeat their words, and one that is scored again would otherwise be spelled out again.
+    """
+    key = np.int64(hashed) + group.first_column
+    slot = int(key & _REMEMBERED_WORDS - 1)
+    record = spellings[at(slot)]
+    if record[_HASH] == key:
+        return slot
     history, count, floor, row_size = np.uint64(BOUNDARY), 0, 0, group.width // 2
     for _ in range(_LONGEST_WORD + 1):
         point, size = decode(text, start, end) if start < end else (BOUNDARY, 1)
@@ -137,7 +183,7 @@ def locate_word(
         if index < 0:
             floor += _UNSEEN_CHARACTER
         else:
-            floor += keys[at(group.ngram_keys + index)] & FLOOR_MASK
+            floor += tables.keys[at(group.ngram_keys + index)] & FLOOR_MASK
             record[at(_ROWS + count)] = row = group.ngram_rows + index * row_size
             prefetch(tables.rows, row)
             prefetch(tables.rows, row + row_size - 1)
@@ -145,21 +191,18 @@ def locate_word(
         start += size
         if start > end:
             break
-    record[_FLOOR], record[_COUNT] = floor, count
-    return _ROWS + count
+    record[_HASH], record[_FLOOR], record[_COUNT] = key, floor, count
+    return slot
 
 
 @inline
 def _longest_ngram(tables: Tables, group: Layout, history: np.uint64) -> int:
-    """Orders are tried two at a time, since a branch on each would often be mispredicted."""
+    """All orders but the first are tried at once, since branches would often be mispredicted."""
     index = -1
-    for order in range(ORDER, 0, -2):
-        longer = find_ngram(tables.keys, group, history, order)
-        shorter = find_ngram(tables.keys, group, history, order - 1)
-        index = choose(longer >= 0, longer, shorter)
-        if index >= 0:
-            break
-    return index
+    for order in range(2, ORDER + 1):
+        found = find_ngram(tables.keys, group, history, order)
+        index = choose(found >= 0, found, index)
+    return index if index >= 0 else find_ngram(tables.keys, group, history, 1)
 
 
 @inline
@@ -198,13 +241,21 @@ def _hash_each(text: U8, offsets: I64, hashes: Out[U64], scripts: Out[U8]) -> No
 
 @kernel
 def _cost_each(
-    text: U8, offsets: I64, tables: Tables, script: int, record: Out[I64], costs: Out[I32]
+    text: U8,
+    offsets: I64,
+    tables: Tables,
+    script: int,
+    spellings: Out[Grid[I64]],
+    record: Out[I64],
+    costs: Out[I32],
 ) -> None:
     written = 0
     for i in range(len(offsets) - 1):
+        start, end = offsets[i], offsets[i + 1]
+        hashed = word_hash(text, start, end)
         for g in range(len(tables.layouts)):
             group = layout_of(tables, g)
             if group.script == script:
-                locate_word(text, offsets[i], offsets[i + 1], tables, group, record, EXCLUDED)
+                locate_word(text, start, end, hashed, tables, group, spellings, record, EXCLUDED)
                 write_costs(record, tables, group, costs[written:])
                 written += group.width
