@@ -125,10 +125,14 @@ def test_a_loaded_model_does_not_change_with_its_file(put):
     tb.LanguageModel.train(TEXT).save("a.tb")
     model = tb.load("a.tb")
     before = model.score(TEXT)
-    assert tb.load("a.tb", mmap=True).score(TEXT) == before
-    with Path("a.tb").open("r+b") as stream:
-        stream.write(bytes(Path("a.tb").stat().st_size))
-    assert model.score(TEXT) == before
+    tb.LanguageModel.train("le mur dort sur le chat").save("b.tb")
+    shutil.copyfile("b.tb", "a.tb")
+    assert model.score(TEXT) == before != tb.load("a.tb").score(TEXT)
+
+
+def test_a_mapped_model_scores_as_one_that_was_read(put):
+    tb.LanguageModel.train(TEXT).save("a.tb")
+    assert tb.load("a.tb", mmap=True).score(TEXT) == tb.load("a.tb").score(TEXT)
 
 
 @pytest.mark.parametrize("file", sorted(DATA.glob("*.tb")), ids=lambda file: file.name)

@@ -83,11 +83,16 @@ def test_ids_and_formats_ignore_the_secrets(server, withheld):
     assert not leaked(corpus, corpus.sources, corpus.locations)
 
 
-@pytest.mark.parametrize("command", ["index -o out", "analyze --html out", "detect"])
-def test_no_output_holds_a_secret(server, cli, put, command):
-    result = cli(*command.split(), server.url("/a.csv.gz"))
+@pytest.mark.parametrize("file", ["/a.txt", "/a.csv.gz"])
+@pytest.mark.parametrize(
+    "command", ["index -o out", "analyze --html out", "detect", "filter --min-length 1 -o out"]
+)
+def test_no_output_holds_a_secret(server, cli, put, command, file):
+    server.files["/a.txt"] = b"le chat dort"
+    result = cli(*command.split(), server.url(file))
     assert result.returncode == 0
-    assert not leaked(result.stdout, result.stderr, [p.read_bytes() for p in Path().iterdir()])
+    written = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert not leaked(result.stdout, result.stderr, written)
 
 
 @pytest.mark.parametrize("fault", ["missing", "gone", "midway", "model", "output", "scheduler"])

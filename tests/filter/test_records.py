@@ -166,6 +166,13 @@ def test_scores_open_in_polars_when_the_first_documents_are_all_kept(out):
     assert table["reason"].to_list() == [""] * 200 + ["length"]
 
 
+def test_records_within_an_object_are_kept_as_one_json_document(tmp_path, out):
+    whole = {"licence": "CC", "train": [{"text": "le chat"}, {"text": "le loup"}]}
+    (path := tmp_path / "in.json").write_text(json.dumps(whole))
+    tb.filter(path, out, min_length=1)
+    assert records(out / "kept/in.json") == whole
+
+
 def test_tiny_files_and_large_ones_are_judged_alike(tmp_path, out, texts, scores):
     (raw := tmp_path / "raw").mkdir()
     texts = [text for text in texts if text]

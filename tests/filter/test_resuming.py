@@ -259,6 +259,7 @@ def test_files_are_synced_before_they_are_renamed(source, out, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
     monkeypatch.setattr(os, "replace", checked)
     tb.filter(source, out, **RULES)
+    assert {file.stat().st_ino for file in out.glob("kept/*")} <= synced
     assert set(renamed) == {True}
 
 
@@ -268,7 +269,8 @@ def test_a_url_is_redone_unless_known_to_be_unchanged(server, out, results, with
     for text in (b"le chat", b"le loup"):
         server.files["/a.txt"] = text
         tb.filter(tb.read(server.url("/a.txt")), out, min_length=1)
-        assert results(out / "kept") == {"a.txt": text}
+        assert list(results(out / "kept").values()) == [text]
+    assert results(out / "kept").keys() == {"a.txt"}
     signed_again = tb.read(server.url("/a.txt", "&Expires=9"))
     assert tb.filter(signed_again, out, min_length=1).resumed == (not withheld)
     stored = repr([(path, path.is_file() and path.read_bytes()) for path in out.rglob("*")])
