@@ -12,11 +12,12 @@ from textbits.core.intrinsics import BLOCK, between, set_bits
 from textbits.core.jit import inline
 
 PADDING = 2 * BLOCK
+_ZEROS = np.zeros(PADDING, np.uint8)
 
 
 def padded(data: U8) -> U8:
     """A copy of some bytes, with the padding."""
-    return np.concatenate((data, np.zeros(PADDING, np.uint8)))
+    return np.concatenate((data, _ZEROS))
 
 
 @inline

@@ -299,7 +299,7 @@ class Predictor:
         """`predict`, with no glimpses."""
         texts = excerpts(texts)
         found = self._run(texts, 0)[0]
-        again = np.flatnonzero(found.columns == _UNPREPARED)
+        (again,) = (found.columns == _UNPREPARED).nonzero()
         if len(again):
             found.put(again, self._run(prepare(take(texts, again)).texts, _PREPARED)[0])
         return found
