@@ -157,6 +157,8 @@ def mixture() -> list[str]:
 def cases_by_size(folder: Path) -> dict[str, Case]:
     texts = mixture()
     others = first(texts, 5 * MB)
+    if LARGEST < 20 * MB:
+        raise SystemExit("LARGEST_MB must be 20 or more, so that a tenth of it is over 1 MB.")
     sizes = {f"{size // MB} MB": size for size in (MB, LARGEST // 10, LARGEST)}
     inputs = {name: first(texts[len(others) :], size) for name, size in sizes.items()}
     cases = {"one sentence": Case([SENTENCE], first(others, 20_000), made(folder, "sentence"))}
