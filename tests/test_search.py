@@ -136,14 +136,6 @@ def test_one_query_is_answered_as_among_many_whatever_its_size(tokens):
         assert [index.search(query, k)] == index.search_many([query], k)
 
 
-def test_bigrams_are_the_same_once_many_queries_have_had_the_rows_read_back():
-    texts, queries = (zipf_texts(n, 9, n, "{:c}") for n in (900, 200))
-    index = tb.Index.build(texts, language=None)
-    expected = list(map(index.search, queries))
-    assert index.search_many(queries) == list(map(index.search, queries)) == expected
-    assert "forward" in vars(index._searcher.segments.each[0])
-
-
 def test_threads_and_batches_change_nothing(tmp_path, monkeypatch, small_batches):
     texts, queries = zipf_texts(500, 40), zipf_texts(99, 5, seed=1)
     index = tb.Index.build(texts, language="en", threads=1)

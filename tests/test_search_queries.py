@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,7 @@ def random_clause(rng, fields):
 @pytest.mark.parametrize("literal", [False, True])
 @pytest.mark.parametrize("weights", [{"title": 2.5, "body": 1}, {"body": 1}])
 def test_random_queries_match_and_score_by_the_definitions(literal, weights, monkeypatch):
-    monkeypatch.setattr("textbits.search.searcher._PHRASES_BEFORE_ROWS", 0)
+    monkeypatch.setattr("textbits.search.searcher._SEARCHES_BEFORE_TABLE", 0)
     rng, answered = random.Random(0), 0
     rows = [
         {name: [random_word(rng, "abc") for _ in range(rng.randrange(n))] for name, n in sizes}
@@ -145,6 +146,42 @@ def test_operators_beside_words_are_answered_as_by_scoring_every_match(ranking, 
     assert answered > 250
 
 
+@pytest.mark.parametrize("k", [1, 10, 300])
+def test_a_large_index_skips_common_words_and_loses_no_hit(k):
+    rng, words = random.Random(k), [f"w{i}" for i in range(3000)]
+    words[3:40:4] = ["walk", "walks", "the", "walked", "图", "圖", "书", "run", "runs", "of"]
+    drawn = iter(rng.choices(words, [1 / rank for rank in range(1, 3001)], k=900_000))
+    texts = [" ".join(islice(drawn, rng.randint(1, 12))) for _ in range(120_000)]
+    index = tb.Index.build(texts, language="en")
+    slow, some = unpruned(index), range(0, len(texts), 7)
+    for n in range(120):
+        query = rng.choice(["", "", "", "+", "-"]) + " ".join(islice(drawn, rng.randint(1, 7)))
+        within = None if n % 10 else some
+        hits, everything = (own.search(query, k, within=within) for own in (index, slow))
+        assert hits.scores == pytest.approx(everything.scores), query
+        last = min(hits.scores, default=0) * (1 + 1e-9)
+        assert {h.id for h in hits if h.score > last} <= set(everything.ids), query
+
+
+def test_bigrams_are_the_same_from_the_postings_and_from_the_sorted_characters(monkeypatch):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("图圖书書ねネこ。a ", k=rng.randrange(30))) for _ in range(500)]
+    queries, answers = [text[:6] for text in texts[:200]], []
+    for searches in (0, 10**6):
+        monkeypatch.setattr("textbits.search.searcher._SEARCHES_BEFORE_TABLE", searches)
+        index = tb.Index.build(texts, language=None)
+        answers.append([index.search(query) for query in queries])
+        assert index.search_many(queries) == answers[-1]
+        assert bool(len(index._searcher._successors.keys)) == (searches == 0)
+    assert answers[0] == answers[1]
+
+
+def test_documents_that_tie_go_by_their_order_whatever_their_pairs_could_add():
+    texts = ["red green blue", "blue green red"] * 700
+    hits = tb.Index.build(texts, language="en").search("red green blue", 5)
+    assert hits.ids == [0, 2, 4, 6, 8]
+
+
 def test_the_quick_look_for_operators_misses_none():
     rng, found = random.Random(0), 0
     for _ in range(20_000):
@@ -159,7 +196,7 @@ def test_the_quick_look_for_operators_misses_none():
 @pytest.mark.parametrize("ranking", RANKINGS)
 @pytest.mark.parametrize("literal", [False, True])
 def test_a_lone_phrase_is_answered_as_by_scoring_every_match(ranking, literal, monkeypatch):
-    monkeypatch.setattr("textbits.search.searcher._PHRASES_BEFORE_ROWS", 20)
+    monkeypatch.setattr("textbits.search.searcher._SEARCHES_BEFORE_TABLE", 20)
     rng, answered = random.Random(3), 0
     texts = [random_text(rng, 12) for _ in range(2000)] + ["le " * 600, ""]
     index = tb.Index.build(texts, None, "fr", None, ranking, literal=literal)

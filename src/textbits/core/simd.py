@@ -75,7 +75,7 @@ def filled(code: Builder, value: int) -> Vector:
 
 @intrinsic
 def load(code: Builder, array: Array, index: int) -> Vector:
-    """32 elements of an int32 or uint8 array."""
+    """32 elements of an array of int32, or of narrower unsigned numbers."""
     values = code.read(array, index, code.vector(array.data.type.pointee.width, LANES))
     return code.zext(values, code.vector(32, LANES))
 
@@ -92,8 +92,21 @@ def load_nibbles(code: Builder, array: Array, index: int) -> Vector:
 
 @intrinsic
 def store(code: Builder, array: Array, index: int, values: Vector) -> None:
-    """Write 32 elements of an int32 array."""
-    code.write(array, index, values)
+    """Write 32 elements of an array of int32, or of narrower numbers."""
+    code.write(array, index, code.trunc(values, code.vector(array.data.type.pointee.width, LANES)))
+
+
+@intrinsic
+def add_shares(code: Builder, sums: Array, shares: Array, index: int, weight: int) -> None:
+    """To 32 uint16, add `weight * share // 256 + 1` for each uint8 that is not 0. None wraps."""
+    narrow, wide = code.vector(16, LANES), code.vector(32, LANES)
+    own = code.zext(code.read(shares, index, code.vector(8, LANES)), narrow)
+    high = code.zext(code.shl(own, code.repeated(code.integer(64)(8), narrow)), wide)
+    product = code.mul(high, code.zext(code.repeated(weight, narrow), wide))
+    gains = code.trunc(code.lshr(product, code.repeated(code.integer(64)(16), wide)), narrow)
+    gains = code.add(gains, code.zext(code.icmp_unsigned("!=", own, narrow(None)), narrow))
+    held = code.read(sums, index, narrow)
+    code.write(sums, index, code.call_named(f"llvm.uadd.sat.v{LANES}i16", narrow, held, gains))
 
 
 @intrinsic
@@ -114,6 +127,13 @@ def total(code: Builder, values: Vector) -> int:
 def below(code: Builder, values: Vector, limit: int) -> int:
     """A bit for each lane that is less than `limit`."""
     return code.mask(code.icmp_signed("<", values, code.repeated(limit, values.type)))
+
+
+@intrinsic
+def reaching(code: Builder, array: Array, index: int, limit: int) -> int:
+    """A bit for each of the 64 uint16 from `array[index]` on that is at least `limit`."""
+    values = code.read(array, index, code.vector(16, 2 * LANES))
+    return code.mask(code.icmp_unsigned(">=", values, code.repeated(limit, values.type)))
 
 
 @intrinsic

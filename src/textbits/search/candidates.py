@@ -11,8 +11,6 @@ from textbits.core.jit import inline, kernel
 
 # Documents are chosen a BLOCK at a time, as the bits of a word. A branch for each would be
 # mispredicted, and a store whose address hangs on each choice would hold up the loads behind it.
-_FEW_HITS = 24
-_ABOVE = 1 + 1e-15  # ties cannot raise a threshold
 
 
 class Candidates(NamedTuple):
@@ -20,14 +18,13 @@ class Candidates(NamedTuple):
 
     documents: Out[I32]
     scores: Out[F64]
-    term_bits: Out[U32]  # which terms the candidate may hold
     members: Out[U32]  # a bit per document of the index, so few that they stay in the cache
-    slots: Out[U32]  # by document that is a member: its index in the first three arrays
+    slots: Out[U32]  # by document that is a member: its index in the first two arrays
 
     @classmethod
     def empty(cls, size: int) -> "Candidates":
         """For an index of `size` documents. Only the parts that are written take up memory."""
-        lists = np.empty(size, np.int32), np.empty(size), np.empty(size, np.uint32)
+        lists = np.empty(size, np.int32), np.empty(size)
         return cls(*lists, np.zeros(size // 32 + 1, np.uint32), np.empty(size, np.uint32))
 
 
@@ -50,79 +47,65 @@ def is_member(candidates: Candidates, document: int) -> int:
 
 
 @inline
-def admit(candidates: Candidates, n: int, document: int, score: float, term_bits: int) -> None:
+def admit(candidates: Candidates, n: int, document: int, score: float) -> None:
     """Make a document candidate number `n`."""
     candidates.members[at(document >> 5)] |= 1 << (document & 31)
     candidates.documents[at(n)], candidates.slots[at(document)] = document, n
-    candidates.scores[at(n)], candidates.term_bits[at(n)] = score, term_bits
+    candidates.scores[at(n)] = score
+
+
+@inline
+def dismiss(candidates: Candidates, n: int) -> None:
+    """Drop them all."""
+    for i in range(n):
+        candidates.members[at(candidates.documents[i] >> 5)] = 0
 
 
 @kernel
 def prune(candidates: Candidates, n: int, least: float) -> int:
     """Drop the candidates that score less than `least`. Returns the new `n`."""
-    documents, scores, term_bits, members, _ = candidates
-    for i in range(n):
-        members[at(documents[i] >> 5)] = 0
+    documents, scores = candidates[:2]
+    dismiss(candidates, n)
     kept = 0
     for first in range(0, n, BLOCK):
         staying = _reaching(scores, first, n, least)
         while staying:
             i, staying = at(first + first_bit(staying)), staying & (staying - 1)
-            admit(candidates, kept, documents[i], scores[i], term_bits[i])
+            admit(candidates, kept, documents[i], scores[i])
             kept += 1
     return kept
 
 
 @kernel
-def take_best(candidates: Candidates, n: int, threshold: float, best: Best) -> None:
-    """Write the best candidates, ties by number, and drop them all."""
-    threshold = raise_threshold(candidates, n, threshold, best)
-    _select(candidates.documents[:n], candidates.scores[:n], threshold, best)
-    _sort_heap(best)
-    prune(candidates, n, math.inf)
-
-
-@kernel
-def best_of(documents: I32, scores: F64, best: Best) -> None:
-    """Write the best of some documents whose scores are known, ties by number."""
-    if len(best.scores):
-        _select(documents, scores, -math.inf, best)
-        _sort_heap(best)
-
-
-@kernel
-def _select(documents: I32, scores: F64, threshold: float, best: Best) -> float:
-    """Put the best candidates in the heap. Returns the highest threshold."""
-    n, k = len(documents), len(best.scores)
-    for i in range(k):
-        best.scores[i], best.documents[i] = -math.inf, -1
-    for first in range(0, n, BLOCK):
-        reaching = _reaching(scores, first, n, threshold)
+def best_of(documents: I32, scores: F64, best: Best) -> int:
+    """Write the best of some documents, ties by number. Returns how many there are."""
+    empty_heap(best)
+    for first in range(0, len(documents) if len(best.scores) else 0, BLOCK):
+        reaching = _reaching(scores, first, len(documents), best.scores[0])
         while reaching:
             i, reaching = at(first + first_bit(reaching)), reaching & (reaching - 1)
-            if _worse(best.scores[0], best.documents[0], scores[i], documents[i]):
-                _replace_root(best, k, scores[i], documents[i])
-        threshold = max(threshold, best.scores[0])
-    return threshold
+            offer(best, scores[i], documents[i])
+    return sort_heap(best)
 
 
-@kernel
-def raise_threshold(candidates: Candidates, n: int, threshold: float, best: Best) -> float:
-    """The `k`th best score so far. For a few hits, an insertion sort with no branch finds it."""
-    scores, top = candidates.scores, best.scores
-    if len(top) > _FEW_HITS:
-        return _select(candidates.documents[:n], candidates.scores[:n], threshold, best)
-    for j in range(len(top)):
-        top[j] = threshold
-    for first in range(0, n, BLOCK):
-        reaching = _reaching(scores, first, n, threshold * _ABOVE)
-        while reaching:
-            score, reaching = scores[at(first + first_bit(reaching))], reaching & (reaching - 1)
-            for j in range(len(top)):
-                held = top[j]
-                top[j], score = (score if score > held else held), (score if score < held else held)
-        threshold = top[len(top) - 1]
-    return threshold
+@inline
+def empty_heap(best: Best) -> None:
+    """Fill it with what any document beats."""
+    for i in range(len(best.scores)):
+        best.scores[i], best.documents[i] = -math.inf, -1
+
+
+@inline
+def enters(best: Best, score: float, document: int) -> bool:
+    """Is it better than the worst in the heap?"""
+    return _worse(best.scores[0], best.documents[0], score, document)
+
+
+@inline
+def offer(best: Best, score: float, document: int) -> None:
+    """Put a document in the heap if it belongs there."""
+    if enters(best, score, document):
+        _replace_root(best, len(best.scores), score, document)
 
 
 @inline
@@ -135,13 +118,17 @@ def _reaching(scores: F64, first: int, n: int, least: float) -> int:
 
 
 @inline
-def _sort_heap(best: Best) -> None:
-    """Turn the heap into a list, best first."""
+def sort_heap(best: Best) -> int:
+    """Turn the heap into a list, best first. Returns how many documents it holds."""
     documents, scores = best
     for size in range(len(scores) - 1, 0, -1):
         score, document = scores[size], documents[size]
         scores[size], documents[size] = scores[0], documents[0]
         _replace_root(best, size, score, document)
+    n = 0
+    for document in documents:
+        n += document >= 0
+    return n
 
 
 @inline

@@ -1,35 +1,52 @@
-"""The best documents for a query, exactly, a term at a time: Turtle and Flood's MaxScore.
+"""The best documents for a query, exactly, after Turtle and Flood's MaxScore.
 
-Each document that has matched so far is a candidate, with an accumulator for its score. The rarest
-terms come first, and soon set a threshold: a score that `k` documents are known to reach. If the
-ranking saturates, each posting's gain has a known bound. So a document that could not reach the
-threshold with all the terms that are left is dropped, or never taken up. While the candidates are
-few, a term's postings are only searched for them, instead of being read through.
+The terms are added up roughly, from the rarest on, into an upper bound on each document's score.
+The few documents with the highest bounds are scored exactly, which sets a threshold: a score that
+`k` documents are known to reach. Then only those whose bounds reach it need be scored. And once the
+terms that are left could not lift a document to it alone, their postings are not added up, but only
+searched for the documents that are still in the running. A ranking that does not saturate has no
+such bounds, and every match is scored.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Bools, Grid, Out
-from textbits.core.intrinsics import BLOCK, at, at_least, first_bit
+from textbits.core.arrays import F64, I32, I64, U8, Bools, Grid, Out
+from textbits.core.intrinsics import BLOCK, at, first_bit
 from textbits.core.jit import inline, kernel
+from textbits.search.bigrams import Bigrams, Successors, bigram_postings
+from textbits.search.bounds import (
+    FULL_SCALE,
+    ROUNDING,
+    STEPS,
+    Bounds,
+    Ceiling,
+    Shortfalls,
+    clear_all,
+    clear_some,
+    kth_bound,
+    most_gain,
+    raise_bound,
+    raise_bounds,
+    take_reaching,
+    write_shortfalls,
+)
 from textbits.search.candidates import (
     Best,
     Candidates,
-    admit,
+    dismiss,
+    empty_heap,
+    enters,
     is_member,
+    offer,
     prune,
-    raise_threshold,
-    take_best,
+    sort_heap,
 )
 from textbits.search.postings import (
     SHARED_VARIANT,
-    Bigram,
-    Forward,
     Postings,
-    bigram_postings,
+    count_before,
     count_pairs,
     frequencies,
     holds_variant,
@@ -38,10 +55,9 @@ from textbits.search.postings import (
     seek_all,
     variant_bit,
 )
-from textbits.search.queries import BIGRAM, NEAR, TERM, Queries, term_feature, unpack
+from textbits.search.queries import BIGRAM, NEAR, Queries, term_feature, unpack
 from textbits.search.ranking import (
     NEAR_REACH,
-    NEAR_WEIGHT,
     PROXIMITY,
     Scorer,
     Scorers,
@@ -53,71 +69,72 @@ from textbits.search.ranking import (
     stop_pair_weight,
     term_weight,
 )
+from textbits.tokens.vocabulary import ABSENT
 
-_ROUNDING = 1 + 1e-9  # bounds are loosened by more than sums can be off
-_SEEK_COST = 16  # searching for one document takes as long as reading so many postings
-_USUAL_SHARE = 0.7  # a threshold is seldom above this share of the weights added so far
-_PAIRS_LOOKED_AT = 16  # for a closer bound on what they add
-_STEPS = 256  # in which a shortfall is measured
+_SEEK_COST = 12  # searching for one document takes as long as reading so many postings
+_FEW_POSTINGS = 4096  # which are added up sooner than a threshold is found
+_USUAL_SHARE = 0.5  # a threshold is seldom above this share of the most that a score can be
+_AT_ONCE = 256  # candidates, whose pairs are looked at together
+_CLEARED_AT_ONCE = 64  # documents, in the time that one takes alone
+_CELLS = 1 << 13
 
 
-class Shortfalls(NamedTuple):
-    """By how many `_STEPS` of its term's weight each posting's gain falls short of it, at least.
+class _Features(NamedTuple):
+    """What is worked out for each of a query's features."""
 
-    A term's are worked out when it is first searched for. Threads share them without a lock, since
-    the 0 that one may still see is a bound too.
-    """
-
-    of_posting: Out[U8]
-    of_term: Out[U8]  # the least of those, plus 1
+    weights: Out[F64]
+    ceilings: Out[F64]  # a term's weight, times its repeats, with its part of its pairs' weights
+    most: Out[F64]  # the largest share of that which a document gains
+    spans: Out[Grid[I64]]  # a term's or a bigram's postings; the features of a pair's two terms
+    postings: Out[I64]  # a row per term, and a column for each of some candidates
+    counts: Out[F64]  # likewise
 
     @classmethod
-    def empty(cls, postings: Postings) -> "Shortfalls":
-        """None is known. Only the parts that are written take up memory."""
-        sizes = len(postings.documents) + BLOCK, len(postings.offsets)
-        return cls(*(np.zeros(size, np.uint8) for size in sizes))
+    def empty(cls, size: int) -> "_Features":
+        cells = np.empty(size + _CELLS, np.int64), np.empty(size + _CELLS)
+        weights, ceilings, most = np.empty((3, size))
+        return cls(weights, ceilings, most, np.empty((size, 2), np.int64), *cells)
 
 
 class Workspace(NamedTuple):
     """The arrays that one search works in."""
 
+    bounds: Bounds
     candidates: Candidates
     shortfalls: Shortfalls
-    forward: Forward
-    found: Out[I64]  # up to two postings per document
-    bigram: Bigram  # its arrays also serve a term and a near pair
+    successors: Successors
+    bigrams: Bigrams  # the postings of all the query's, one after another
+    features: _Features
+    by_candidate: Out[Grid[F64]]  # its norm, and the most that its pairs can make of its score
+    found: Out[Grid[I64]]  # some candidates, up to two postings of each, and some more candidates
+    wanted: Out[I32]
 
     @classmethod
-    def empty(cls, size: int, shortfalls: Shortfalls, forward: Forward) -> "Workspace":
-        """For an index of `size` documents. Only the parts that are written take up memory."""
-        found = np.empty(2 * size, np.int64)
-        return cls(Candidates.empty(size), shortfalls, forward, found, Bigram.empty(size))
+    def empty(
+        cls, postings: Postings, features: int, shortfalls: Shortfalls, successors: Successors
+    ) -> "Workspace":
+        """For queries of so many `features`. Only the parts that are written take up memory."""
+        size, bigrams = postings.size, Bigrams.empty(postings)
+        lists = np.empty((2, size)), np.empty((4, size + 1), np.int64), np.empty(size + 1, np.int32)
+        own = Bounds.empty(postings), Candidates.empty(size), shortfalls, successors, bigrams
+        return cls(*own, _Features.empty(features), *lists)
 
-
-class _Term(NamedTuple):
-    """A term or a bigram of the query, with its own postings."""
-
-    documents: I32
-    counts: U8
-    width: int
-    variant_bits: U8
-    exact_bit: int  # in those, for the form that was typed
-    discount: float  # for a document that lacks that form
-    weight: float
-    repeats: int
-    bit: int
+    def with_room(self, features: int) -> "Workspace":
+        """The same, for a query that may have more features."""
+        if features <= len(self.features.weights):
+            return self
+        return self._replace(features=_Features.empty(features))
 
 
 class _Query(NamedTuple):
     """One query's features: its bigrams and terms, then the near pairs that count."""
 
-    features: I64
-    repeats: I64
-    variants: Grid[I64]
+    features: Out[I64]
+    repeats: Out[I64]
+    variants: Out[Grid[I64]]
     terms: int  # how many come before the pairs
     emphasis: float
-    lone_slack: float  # by which stop words beside its terms may yet multiply a score
-    pair_slack: float  # what one pair of words may add to that; all of them add twice as much
+    head_start: Best
 
 
 @kernel
@@ -134,298 +151,302 @@ def top_documents(
 ) -> None:
     """Write each query's `k` best documents, ties by number. An empty `allowed` allows all.
 
-    The documents of `head_start` begin as candidates with those scores, allowed or not.
+    The documents of `head_start`, which are in order and allowed, begin with those scores.
     """
-    candidates = work.candidates
     hit_offsets[0] = 0
     for q in range(len(queries.only_stop_words)):
         scorer = scorers.for_stop_words if queries.only_stop_words[q] else scorers.usual
-        query, out = _query(queries, q, postings, scorer), hit_offsets[q]
+        query, out = _query(queries, q, scorer, head_start), hit_offsets[q]
         best = Best(hits.documents[out : out + k], hits.scores[out : out + k])
-        n = len(head_start.documents)
-        for i in range(n):
-            admit(candidates, i, head_start.documents[i], head_start.scores[i], 0)
-        n, threshold, mass = _add_terms(query, n, allowed, postings, scorer, work, best)
-        # Stop words have long postings and add little, so they are looked at for the fewest.
-        for with_stop_words in range(2 * (query.terms < len(query.features))):
-            threshold = raise_threshold(candidates, n, threshold, best)
-            pairs = 2 * (not with_stop_words)
-            n = prune(candidates, n, threshold / (query.lone_slack + pairs * query.pair_slack))
-            if not with_stop_words:
-                n = _prune_by_pairs(query, threshold, postings, work, n)
-            _add_near_pairs(query, with_stop_words > 0, postings, scorer, work, n)
-        for i in range(0 if saturates(scorer.ranking) else n):
-            norm = scorer.norms[at(candidates.documents[i])]
-            candidates.scores[i] = finish(scorer.ranking, candidates.scores[i], norm, mass, 1.0)
-        take_best(candidates, n, threshold, best)
-        hit_offsets[q + 1] = out + min(n, k)
+        _weigh_terms(query, postings, scorer, work)
+        _weigh_pairs(query, postings, scorer, work.features)
+        empty_heap(best)
+        _search(query, allowed, postings, scorer, work, best)
+        hit_offsets[q + 1] = out + sort_heap(best)
 
 
 @inline
-def _query(queries: Queries, q: int, postings: Postings, scorer: Scorer) -> _Query:
+def _query(queries: Queries, q: int, scorer: Scorer, head_start: Best) -> _Query:
     start = middle = queries.offsets[q]
     while middle < queries.offsets[q + 1] and unpack(queries.features[middle])[0] != NEAR:
         middle += 1
     stop = queries.offsets[q + 1] if scorer.ranking == PROXIMITY else middle
-    stressed = queries.emphasis[q] * (scorer.ranking == PROXIMITY)
-    lifts = highest = near = 0.0
-    for f in range(middle, stop):
-        if _is_stop_pair(postings, queries.features[f]):
-            word, stop_word = _weights_of_pair(postings, scorer, queries.features[f])
-            lift = stop_pair_weight(stressed, word, stop_word) / word
-            lifts, highest = lifts + queries.repeats[f] * lift, max(highest, lift)
-        else:
-            near = _ROUNDING * NEAR_WEIGHT / 2 / (1 - stressed)
-    lone = _ROUNDING * (1 + min(lifts, 2 * highest) / (1 - stressed))  # a word touches two at most
     own = queries.features[start:stop], queries.repeats[start:stop], queries.variants[start:stop]
-    return _Query(*own, middle - start, stressed, lone, near)
+    stressed = queries.emphasis[q] * (scorer.ranking == PROXIMITY)
+    return _Query(*own, middle - start, stressed, head_start)
 
 
 @inline
-def _slack_from(query: _Query, f: int, postings: Postings) -> float:
-    """By which pairs may multiply the score of a document that has no term before feature `f`."""
-    pairs = 0
-    for p in range(query.terms, min(len(query.features), query.terms + _PAIRS_LOOKED_AT)):
-        _, left, right = unpack(query.features[p])
-        rarer = min(term_feature(postings.offsets, left), term_feature(postings.offsets, right))
-        if rarer >= query.features[f] and not _is_stop_pair(postings, query.features[p]):
-            pairs += query.repeats[p]
-    is_sure = len(query.features) <= query.terms + _PAIRS_LOOKED_AT
-    return query.lone_slack + query.pair_slack * (min(pairs, 2) if is_sure else 2)
+def _weigh_terms(query: _Query, postings: Postings, scorer: Scorer, work: Workspace) -> None:
+    """Fill in the `_Features` of bigrams and terms."""
+    weights, ceilings, most, spans = work.features[:4]
+    bigrams, shortfalls, used, width = work.bigrams, work.shortfalls, 0, postings.width
+    for f in range(query.terms):
+        kind, left, right = unpack(query.features[f])
+        first, least = postings.offsets[right], shortfalls.of_term[right] - 1
+        size, occurrences = frequencies(postings, right)
+        if kind == BIGRAM:
+            typed, first, least = query.variants[f], used, -1
+            size, occurrences = bigram_postings(
+                postings, work.successors, left, right, typed, bigrams, first
+            )
+            used += size
+        spans[f, 0], spans[f, 1] = first, first + size
+        if least < 0 and saturates(scorer.ranking):
+            documents, counts, _, own = _postings_of(query, f, postings, work)
+            least = write_shortfalls(documents, counts, width, scorer.norms, own)
+            if kind != BIGRAM:
+                shortfalls.of_term[right] = least + 1
+        weights[f] = term_weight(scorer, size, occurrences) if size else 0.0
+        ceilings[f], most[f] = query.repeats[f] * weights[f], 1 - least / STEPS
 
 
 @inline
-def _add_terms(
-    query: _Query,
-    n: int,
-    allowed: Bools,
-    postings: Postings,
-    scorer: Scorer,
-    work: Workspace,
-    best: Best,
-) -> tuple[int, float, float]:
-    """Score bigrams and terms. Returns `n`, the threshold, and the query's mass for `finish`."""
-    candidates, k = work.candidates, len(best.scores)
-    features, repeats = query.features[: query.terms], query.repeats
-    slack = query.lone_slack + 2 * query.pair_slack
-    added = left_over = 0.0  # the most that the terms before, and from here on, can add
-    for f in range(len(features)):
-        kind, _, number = unpack(features[f])
-        if kind == TERM:
-            most = repeats[f] * term_weight(scorer, *frequencies(postings, number))
-            left_over += _ROUNDING * most * _best_share(postings, scorer, number, work.shortfalls)
+def _weigh_pairs(query: _Query, postings: Postings, scorer: Scorer, features: _Features) -> None:
+    """A pair is no more frequent than either of its terms, so their ceilings can share its weight.
 
-    threshold, mass = -math.inf, 0.0
-    for f in range(len(features)):
-        kind, _, number = unpack(features[f])
-        term = _term(query, f, postings, scorer, work)
-        size, most, least_share = len(term.documents), term.repeats * term.weight, 0.0
-        if kind == TERM and saturates(scorer.ranking):
-            most *= _best_share(postings, scorer, number, work.shortfalls)
-            later = left_over - most
-            own_slack = _slack_from(query, f, postings)
-            # Finding the threshold takes a pass over the candidates, so it must promise a saving.
-            if k <= n < 8 * size and later * own_slack < added * _USUAL_SHARE and size > 16 * k:
-                threshold = raise_threshold(candidates, n, threshold, best)
-                if left_over * slack < threshold:
-                    n = prune(candidates, n, threshold / slack - left_over)
-            least_share = (threshold / own_slack - later) / (term.repeats * term.weight)
-            left_over = later
-        if n * _SEEK_COST < size:
-            _seek_candidates(term, scorer, work, n)
-        elif n:
-            _meet_candidates(term, scorer, candidates)
-        if least_share <= 1:
-            shortfalls = work.shortfalls.of_posting[postings.offsets[number] :]
-            n = _add_candidates(term, shortfalls, least_share, scorer, allowed, candidates, n)
-        added += most
-        mass += query_mass(scorer.ranking, term.weight, term.repeats) if size else 0.0
-    return n, threshold, mass
+    A stop word beside a word is no feature, and leaves it all to that word.
+    """
+    weights, ceilings, _, spans = features[:4]
+    terms = query.features[: query.terms]
+    for f in range(query.terms, len(query.features)):
+        _, left, right = unpack(query.features[f])
+        a, one = _find_term(terms, left, postings, scorer, weights)
+        b, other = _find_term(terms, right, postings, scorer, weights)
+        weight = near_weight(one, other)
+        if postings.is_stop_word[left] != postings.is_stop_word[right]:
+            weight = stop_pair_weight(query.emphasis, one, other)
+        weights[f], spans[f, 0], spans[f, 1] = query.repeats[f] * weight, a, b
+        share = one / (one + other)
+        ceilings[b if a == ABSENT else a] += weights[f] * share
+        ceilings[a if b == ABSENT else b] += weights[f] * (1 - share)
 
 
 @inline
-def _term(query: _Query, f: int, postings: Postings, scorer: Scorer, work: Workspace) -> _Term:
-    """A bigram's postings are written in the workspace."""
-    kind, left, right = unpack(query.features[f])
-    variant, first, bit, exact_bit = query.variants[f, 1], postings.offsets[right], 0, 1
-    if kind == BIGRAM:
-        found, typed = work.bigram, query.variants[f]
-        size, occurrences = bigram_postings(postings, work.forward, left, right, typed, found)
-        documents, counts, bits = found.documents[:size], found.counts[:], found.exact[:]
+def _find_term(
+    terms: I64, term: int, postings: Postings, scorer: Scorer, weights: F64
+) -> tuple[int, float]:
+    """A term's place among some features, and its weight."""
+    feature = term_feature(postings.offsets, term)
+    f = count_before(terms, feature)
+    if f < len(terms) and terms[f] == feature:
+        return f, weights[f]
+    return ABSENT, term_weight(scorer, *frequencies(postings, term))
+
+
+@inline
+def _postings_of(
+    query: _Query, f: int, postings: Postings, work: Workspace
+) -> tuple[I32, U8, U8, U8]:
+    """The documents of a term or a bigram, and their counts, variant bits and shortfalls."""
+    first, end = work.features.spans[f, 0], work.features.spans[f, 1]
+    documents, counts, bits = postings.documents, postings.counts, postings.variant_bits
+    shortfalls = work.shortfalls.of_posting
+    if unpack(query.features[f])[0] == BIGRAM:
+        documents, counts, bits, shortfalls = work.bigrams
+    return documents[first:end], counts[first * postings.width :], bits[first:], shortfalls[first:]
+
+
+@inline
+def _exact_bit(query: _Query, f: int) -> int:
+    return 1 if unpack(query.features[f])[0] == BIGRAM else variant_bit(query.variants[f, 1])
+
+
+@inline
+def _ceiling(query: _Query, f: int, scale: float, postings: Postings, work: Workspace) -> Ceiling:
+    documents, _, bits, shortfalls = _postings_of(query, f, postings, work)
+    weight = int(scale * work.features.ceilings[f]) + 1
+    discount = int(scale * query.emphasis * query.repeats[f] * work.features.weights[f])
+    kind, _, term = unpack(query.features[f])
+    term = ABSENT if kind == BIGRAM else term
+    return Ceiling(term, documents, shortfalls, bits, _exact_bit(query, f), weight, discount)
+
+
+@inline
+def _search(
+    query: _Query, allowed: Bools, postings: Postings, scorer: Scorer, work: Workspace, best: Best
+) -> None:
+    """Put the best documents in the heap."""
+    bounds, candidates, head_start = work.bounds, work.candidates, query.head_start
+    _, ceilings, most, spans = work.features[:4]
+    k, prunes = len(best.scores), saturates(scorer.ranking)
+    lead = left_over = largest = 0.0
+    for f in range(query.terms):
+        left_over += ceilings[f] * most[f]  # the most that the terms which are left can add
+        largest = max(largest, ceilings[f])
+    for score in head_start.scores:
+        lead = max(lead, score)
+    total = lead + left_over
+    scale = FULL_SCALE / max(total, largest) if prunes and total > 0 else 0.0
+    for i in range(len(head_start.scores)):
+        raise_bound(bounds, head_start.documents[i], int(scale * head_start.scores[i]) + 1)
+
+    f, added, threshold = 0, len(head_start.scores), 0.0
+    while True:
+        size = spans[f, 1] - spans[f, 0] if f < query.terms else 0
+        is_last = f == query.terms
+        cost = min(size, len(bounds.of_document) // 16)
+        is_long = cost > _FEW_POSTINGS and left_over < _USUAL_SHARE * total
+        if prunes and (added > 4 * k if is_last else is_long and added >= k):
+            n = take_reaching(bounds, kth_bound(bounds, k), 2 * k, candidates)
+            _score(query, n, postings, scorer, work, best)
+            threshold = max(best.scores[0], 0.0) / ROUNDING
+        if is_last or (is_long and left_over < threshold * (1 if 8 * added < size else 0.7)):
+            break
+        raise_bounds(bounds, _ceiling(query, f, scale, postings, work), allowed)
+        f, added, left_over = f + 1, added + size, left_over - ceilings[f] * most[f]
+
+    n = take_reaching(bounds, int(scale * (threshold - left_over)), -1, candidates)
+    if added * _CLEARED_AT_ONCE > postings.lengths.shape[1]:
+        clear_all(bounds)
     else:
-        (size, occurrences), bit = frequencies(postings, right), _bit_of(right)
-        documents = postings.documents[first : first + size]
-        counts, bits = postings.counts[first * postings.width :], work.bigram.exact[:]
-        if query.emphasis and variant >= SHARED_VARIANT:
-            for i in range(size):
-                work.bigram.exact[i] = holds_variant(postings, first + i, variant)
-        else:
-            bits, exact_bit = postings.variant_bits[first:], variant_bit(variant)
-    weight = term_weight(scorer, size, occurrences) if size else 0.0
-    own = query.emphasis, weight, query.repeats[f], bit
-    return _Term(documents, counts, postings.width, bits, exact_bit, *own)
+        clear_some(bounds, head_start.documents)
+        for earlier in range(f):
+            clear_some(bounds, _postings_of(query, earlier, postings, work)[0])
+    for later in range(f, query.terms):
+        ceiling = _ceiling(query, later, scale, postings, work)
+        for j in range(_find(ceiling.documents, 0, n, n, candidates, work.found)):
+            candidates.scores[at(work.found[0, j])] += most_gain(ceiling, work.found[1, j])
+        left_over -= ceilings[later] * most[later]
+        n = prune(candidates, n, scale * (threshold - left_over))
+    _score(query, n, postings, scorer, work, best)
 
 
 @kernel
-def _best_share(postings: Postings, scorer: Scorer, term: int, shortfalls: Shortfalls) -> float:
-    """The largest share of its weight that a term adds to a document, if the ranking saturates."""
-    if not saturates(scorer.ranking):
-        return 1.0
-    least = shortfalls.of_term[term] - 1
-    if least < 0:
-        least = _STEPS - 2
-        for posting in range(postings.offsets[term], postings.offsets[term + 1]):
-            count = number_at(postings.counts, posting, postings.width)
-            norm = scorer.norms[at(postings.documents[at(posting)])]
-            own = int(_STEPS / _ROUNDING * norm / (count + norm))
-            shortfalls.of_posting[at(posting)], least = own, min(least, own)
-        shortfalls.of_term[term] = least + 1
-    return float(1 - least / _STEPS)
+def _find(
+    documents: I32, start: int, stop: int, n: int, candidates: Candidates, found: Out[Grid[I64]]
+) -> int:
+    """Which of the candidates from `start` to `stop`, of `n` in order, are among some documents.
 
-
-@inline
-def _bit_of(term: int) -> int:
-    """Terms share 32 bits, so a set bit says only that a candidate may hold the term."""
-    return 1 << (term & 31)
-
-
-@inline
-def _is_stop_pair(postings: Postings, pair: int) -> bool:
-    _, left, right = unpack(pair)
-    return bool(postings.is_stop_word[left] != postings.is_stop_word[right])
-
-
-@inline
-def _weights_of_pair(postings: Postings, scorer: Scorer, pair: int) -> tuple[float, float]:
-    """Those of its two terms, with a stop word's last."""
-    _, left, right = unpack(pair)
-    first = term_weight(scorer, *frequencies(postings, left))
-    second = term_weight(scorer, *frequencies(postings, right))
-    return (second, first) if postings.is_stop_word[left] else (first, second)
-
-
-@inline
-def _bits_of_pair(postings: Postings, pair: int) -> int:
-    """The bits of a candidate that may hold the pair. A stop word beside a word sets none."""
-    _, left, right = unpack(pair)
-    if _is_stop_pair(postings, pair):
-        return _bit_of(right if postings.is_stop_word[left] else left)
-    return _bit_of(left) | _bit_of(right)
-
-
-@inline
-def _gain(term: _Term, posting: int, scorer: Scorer) -> float:
-    count, share = number_at(term.counts, posting, term.width), float(term.repeats)
-    if term.discount:
-        share *= 1 - term.discount * (term.variant_bits[at(posting)] & term.exact_bit == 0)
-    norm = scorer.norms[at(term.documents[at(posting)])]
-    return share * gain(scorer.ranking, term.weight, count, norm)
-
-
-@kernel
-def _meet_candidates(term: _Term, scorer: Scorer, candidates: Candidates) -> None:
-    """Read through a term's postings, and add its gains to the candidates among them."""
-    for first in range(0, len(term.documents), BLOCK):
+    Writes them and their postings in two rows, and returns their number.
+    """
+    wanted, low, high, m = candidates.documents[start:stop], 0, len(documents), 0
+    if len(wanted) < n:
+        low, high = count_before(documents, wanted[0]), count_before(documents, wanted[-1] + 1)
+    if len(wanted) * _SEEK_COST < high - low:
+        seek_all(documents, low, high, wanted, found[2])
+        for i in range(len(wanted)):
+            found[0, at(m)], found[1, at(m)] = start + i, found[2, i]
+            m += documents[at(found[2, i])] == wanted[i]
+        return m
+    for first in range(low, high, BLOCK):
         met = 0
-        for i in range(min(BLOCK, len(term.documents) - first)):
-            met |= is_member(candidates, term.documents[at(first + i)]) << i
+        for i in range(min(BLOCK, high - first)):
+            met |= is_member(candidates, documents[at(first + i)]) << i
         while met:
             posting, met = first + first_bit(met), met & (met - 1)
-            candidate = candidates.slots[at(term.documents[at(posting)])]
-            candidates.scores[candidate] += _gain(term, posting, scorer)
-            candidates.term_bits[candidate] |= term.bit
-
-
-@inline
-def _seek_candidates(term: _Term, scorer: Scorer, work: Workspace, n: int) -> None:
-    """Search a term's postings for each candidate, and add its gains to those that it finds."""
-    wanted, scores, term_bits = work.candidates[:3]
-    seek_all(term.documents, 0, len(term.documents), wanted[:n], work.found)
-    for i in range(n):
-        if term.documents[at(work.found[i])] == wanted[i]:
-            scores[i] += _gain(term, work.found[i], scorer)
-            term_bits[i] |= term.bit
+            found[0, at(m)], found[1, at(m)] = candidates.slots[at(documents[at(posting)])], posting
+            m += 1
+    return m
 
 
 @kernel
-def _add_candidates(
-    term: _Term,
-    shortfalls: U8,
-    least_share: float,
-    scorer: Scorer,
-    allowed: Bools,
-    candidates: Candidates,
-    n: int,
-) -> int:
-    """Take up the documents that may gain this share of the term's weight. Returns the new `n`."""
-    too_short = int(_STEPS * (1 - max(least_share, 0.0))) + 1
-    for first in range(0, len(term.documents), BLOCK):
-        size = len(term.documents) - first
-        joining = -1 if size >= BLOCK else (1 << size) - 1
-        if too_short < _STEPS:
-            joining &= ~int(np.int64(at_least(shortfalls, first, np.uint8(too_short))))
-        while joining:
-            posting, joining = first + first_bit(joining), joining & (joining - 1)
-            document = term.documents[at(posting)]
-            if not is_member(candidates, document) and (not len(allowed) or allowed[at(document)]):
-                admit(candidates, n, document, _gain(term, posting, scorer), term.bit)
-                n += 1
-    return n
+def _score(
+    query: _Query, n: int, postings: Postings, scorer: Scorer, work: Workspace, best: Best
+) -> None:
+    """Score the candidates exactly, offer them to the heap, and dismiss them."""
+    candidates, found, norms = work.candidates, work.found, work.by_candidate[0]
+    documents, scores, ranking = candidates.documents, candidates.scores, scorer.ranking
+    for i in range(n):
+        scores[i], norms[i] = 0.0, scorer.norms[at(documents[i])]
+    for j in range(_find(query.head_start.documents, 0, n, n, candidates, found)):
+        scores[found[0, j]] = query.head_start.scores[found[1, j]]
+    has_pairs, mass = query.terms < len(query.features), 0.0
+    for f in range(0 if saturates(ranking) else query.terms):
+        if work.features.spans[f, 0] < work.features.spans[f, 1]:
+            mass += query_mass(ranking, work.features.weights[f], query.repeats[f])
+    step = min(_AT_ONCE, len(work.features.counts) // query.terms) if has_pairs else max(n, 1)
+    for start in range(0, n, step):
+        stop = min(start + step, n)
+        for cell in range(query.terms * (stop - start) * has_pairs):
+            work.features.counts[cell] = 0
+        for f in range(query.terms):
+            _add_term(query, f, start, stop, n, postings, scorer, work)
+        if has_pairs:
+            _add_pairs(query, start, stop, postings, work, best)
+        for i in range(start, stop):
+            offer(best, finish(ranking, scores[at(i)], norms[at(i)], mass, 1.0), documents[at(i)])
+    dismiss(candidates, n)
 
 
 @inline
-def _prune_by_pairs(
-    query: _Query, threshold: float, postings: Postings, work: Workspace, n: int
-) -> int:
-    """Drop the candidates that their near pairs cannot lift to the threshold."""
-    pairs, repeats = query.features[query.terms :], query.repeats[query.terms :]
-    scores, term_bits, held = work.candidates.scores, work.candidates.term_bits, work.found
-    for i in range(n):
-        held[i] = 0
-    for f in range(len(pairs)):
-        both = _bits_of_pair(postings, pairs[f])
-        for i in range(0 if _is_stop_pair(postings, pairs[f]) else n):
-            held[i] += repeats[f] * ((term_bits[i] & both) == both)
-    for i in range(n):
-        scores[i] *= (
-            scores[i] * (query.lone_slack + query.pair_slack * min(held[i], 2)) >= threshold
-        )
-    return prune(work.candidates, n, threshold / 4)  # the hopeless ones now score 0
-
-
-@inline
-def _add_near_pairs(
+def _add_term(
     query: _Query,
-    with_stop_words: bool,
+    f: int,
+    start: int,
+    stop: int,
+    n: int,
     postings: Postings,
     scorer: Scorer,
     work: Workspace,
-    n: int,
 ) -> None:
-    """Add the gains of the pairs that have a stop word, or else of the others."""
-    pairs, repeats = query.features[query.terms :], query.repeats[query.terms :]
-    offsets, documents, found = postings.offsets, postings.documents, work.found
-    candidates, scores, term_bits, _, slots = work.candidates
-    for f in range(len(pairs)):
-        if _is_stop_pair(postings, pairs[f]) != with_stop_words:
-            continue
-        _, left, right = unpack(pairs[f])
-        one, other = _weights_of_pair(postings, scorer, pairs[f])
-        weight = repeats[f] * near_weight(one, other)
-        if with_stop_words:
-            weight = repeats[f] * stop_pair_weight(query.emphasis, one, other)
-        both, size = _bits_of_pair(postings, pairs[f]), 0
-        for i in range(n):
-            work.bigram.documents[at(size)] = candidates[i]
-            size += (term_bits[i] & both) == both
-        wanted = work.bigram.documents[:size]
-        seek_all(documents, offsets[left], offsets[left + 1], wanted, found)
-        seek_all(documents, offsets[right], offsets[right + 1], wanted, found[size:])
-        prefetch_positions(postings, found[: 2 * size])
+    """Add its gains to some of the candidates. For the pairs, note their postings and counts."""
+    documents, counts, bits, _ = _postings_of(query, f, postings, work)
+    features, found, exact_bit = work.features, work.found, _exact_bit(query, f)
+    first, row, weight = features.spans[f, 0], f * (stop - start) - start, features.weights[f]
+    for j in range(_find(documents, start, stop, n, work.candidates, found)):
+        i, posting, share = found[0, j], found[1, j], float(query.repeats[f])
+        count, norm = number_at(counts, posting, postings.width), work.by_candidate[0, at(i)]
+        if query.emphasis:
+            is_exact = bits[at(posting)] & exact_bit != 0
+            if exact_bit >> SHARED_VARIANT:
+                is_exact = holds_variant(postings, first + posting, query.variants[f, 1])
+            share *= 1 - query.emphasis * (not is_exact)
+        work.candidates.scores[at(i)] += share * gain(scorer.ranking, weight, count, norm)
+        if query.terms < len(query.features):
+            features.postings[at(row + i)], features.counts[at(row + i)] = first + posting, count
+
+
+@inline
+def _add_pairs(
+    query: _Query, start: int, stop: int, postings: Postings, work: Workspace, best: Best
+) -> None:
+    """Add their gains to those of some candidates that they could lift into the heap.
+
+    That bound is summed just as the score is, so it also rules out a document that would only tie.
+    """
+    features, size, offsets = work.features, stop - start, postings.offsets
+    documents, scores = work.candidates.documents[start:], work.candidates.scores[start:]
+    norms, highest = work.by_candidate[0][start:], work.by_candidate[1]
+    holding, firsts, seconds, hopeful = work.found[0], work.found[1], work.found[2], work.found[3]
+    for i in range(size):
+        highest[i] = scores[i]
+    for f in range(query.terms, len(query.features)):
+        (one, other), weight = _rows(features, f, size), features.weights[f]
         for i in range(size):
-            document, first, second = wanted[i], found[i], found[at(size + i)]
-            if documents[at(first)] == document and documents[at(second)] == document:
-                count = count_pairs(postings, first, second, NEAR_REACH)
-                if count:
-                    candidate = slots[at(document)]
-                    scores[candidate] += gain(PROXIMITY, weight, count, scorer.norms[at(document)])
+            count = min(features.counts[at(one + i)], features.counts[at(other + i)])
+            highest[i] += gain(PROXIMITY, weight, count, norms[i] + (count == 0))
+    n = 0
+    for i in range(size):
+        hopeful[at(n)] = i
+        n += enters(best, highest[i], documents[i]) & (highest[i] > scores[i])
+
+    for row in range(0, query.terms * size, size):
+        for i in hopeful[:n]:
+            prefetch_positions(
+                postings, features.postings[at(row + i)] * (features.counts[at(row + i)] > 0)
+            )
+    for f in range(query.terms, len(query.features) if n else 0):
+        (one, other), (_, left, right), m = _rows(features, f, size), unpack(query.features[f]), 0
+        for i in hopeful[:n]:
+            holding[at(m)], work.wanted[at(m)] = i, documents[at(i)]
+            firsts[at(m)] = features.postings[at(one + i)]
+            seconds[at(m)] = features.postings[at(other + i)]
+            m += min(features.counts[at(one + i)], features.counts[at(other + i)]) > 0
+        wanted = work.wanted[:m]
+        if min(features.spans[f, 0], features.spans[f, 1]) == ABSENT:
+            term, own = (left, firsts) if features.spans[f, 0] == ABSENT else (right, seconds)
+            seek_all(postings.documents, offsets[term], offsets[term + 1], wanted, own)
+            for posting in own[:m]:
+                prefetch_positions(postings, posting)
+        for j in range(m):
+            if postings.documents[at(firsts[j])] == postings.documents[at(seconds[j])]:
+                i, count = at(holding[j]), count_pairs(postings, firsts[j], seconds[j], NEAR_REACH)
+                scores[i] += gain(PROXIMITY, features.weights[f], count, norms[i] + (count == 0))
+
+
+@inline
+def _rows(features: _Features, pair: int, size: int) -> tuple[int, int]:
+    """Where those of a pair's terms start. A stop word, which has none, gets the other's."""
+    a, b = features.spans[pair, 0], features.spans[pair, 1]
+    return (b if a == ABSENT else a) * size, (a if b == ABSENT else b) * size

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U32, Bools, Out
+from textbits.core.arrays import F64, I32, I64, U32, Bools, Out
 from textbits.core.intrinsics import BLOCK, at, first_bit, prefetch, scratch
 from textbits.core.jit import inline, kernel
 from textbits.core.rows import Rows
-from textbits.search.candidates import Best, Candidates, admit, is_member, prune, take_best
+from textbits.search.candidates import Best, Candidates, admit, best_of, dismiss, is_member
 from textbits.search.occurrences import ANY_VARIANT, Slots
-from textbits.search.postings import Forward, Postings, frequencies, number_at
+from textbits.search.postings import Postings, frequencies, number_at
 from textbits.search.ranking import (
     PROXIMITY,
     Scorer,
@@ -41,15 +41,17 @@ class PhraseRoom(NamedTuple):
 
     forms: I32  # of each term, as rows
     form_offsets: I64
-    forward: Forward  # one slot needs no tokens
+    tokens: I32  # the forms of each document, as rows; one slot needs none
+    token_offsets: I64
     marks: Out[U32]  # by form; all 0 between two searches
     candidates: Candidates
+    exact: Out[Bools]  # by candidate
 
     @classmethod
-    def of(cls, forms: Rows, forward: Forward, candidates: Candidates) -> "PhraseRoom":
+    def of(cls, forms: Rows, forward: Rows, candidates: Candidates) -> "PhraseRoom":
         """For one thread."""
-        marks = np.zeros(len(forms.ids), np.uint32)
-        return cls(forms.ids, forms.offsets, forward, marks, candidates)
+        marks, exact = np.zeros(len(forms.ids), np.uint32), np.empty(len(candidates.scores), bool)
+        return cls(forms.ids, forms.offsets, forward.ids, forward.offsets, marks, candidates, exact)
 
 
 def packed(slots: Slots) -> I64:
@@ -100,9 +102,10 @@ def top_matches(
             n = _count(anchors[c], shape, postings, room, n)
     _unmark(phrase, room)
 
-    n = _score(room.candidates, n, allowed, postings, scorer)
-    take_best(room.candidates, n, -math.inf, Best(hits.documents[:k], hits.scores[:k]))
-    return min(n, k)
+    documents, scores = room.candidates.documents[:n], room.candidates.scores[:n]
+    _score(documents, scores, room.exact, allowed, postings, scorer)
+    dismiss(room.candidates, n)
+    return best_of(documents, scores, Best(hits.documents[:k], hits.scores[:k]))
 
 
 @inline
@@ -153,8 +156,8 @@ def _count(term: int, shape: _Shape, postings: Postings, room: PhraseRoom, n: in
             continue
         for i in range(size):
             start = number_at(postings.positions, first + i, width) - shape.rarest
-            starts[i] = start = start + room.forward.offsets[at(documents[i])]
-            prefetch(room.forward.tokens, start + shape.second)
+            starts[i] = start = start + room.token_offsets[at(documents[i])]
+            prefetch(room.tokens, start + shape.second)
         n = _count_phrases(documents[:size], starts, shape, room, n)
     return n
 
@@ -168,14 +171,14 @@ def _count_forms(
         variant = number_at(postings.variants, first + i, postings.variant_width)
         mark = room.marks[at(forms[at(min(variant, len(forms) - 1))])]
         if mark & _FITS:
-            n = _tally(room.candidates, n, documents[i], mark)
+            n = _tally(room, n, documents[i], mark)
     return n
 
 
 @inline
 def _count_phrases(documents: I64, starts: I64, shape: _Shape, room: PhraseRoom, n: int) -> int:
     """The second rarest slot rules out most starts, with no branch."""
-    tokens, edges, marks = room.forward.tokens, room.forward.offsets, room.marks
+    tokens, edges, marks = room.tokens, room.token_offsets, room.marks
     for first in range(0, len(documents), BLOCK):
         likely = 0
         for i in range(min(BLOCK, len(documents) - first)):
@@ -189,27 +192,28 @@ def _count_phrases(documents: I64, starts: I64, shape: _Shape, room: PhraseRoom,
                     place, places = first_bit(places), places & (places - 1)
                     mark &= marks[at(tokens[at(start + place)])] >> place
                 if mark & _FITS:
-                    n = _tally(room.candidates, n, document, mark)
+                    n = _tally(room, n, document, mark)
     return n
 
 
 @inline
-def _tally(candidates: Candidates, n: int, document: int, mark: int) -> int:
-    if not is_member(candidates, document):
-        admit(candidates, n, document, 1.0, mark & _EXACT)
+def _tally(room: PhraseRoom, n: int, document: int, mark: int) -> int:
+    if not is_member(room.candidates, document):
+        admit(room.candidates, n, document, 1.0)
+        room.exact[at(n)] = mark & _EXACT != 0
         return n + 1
-    candidate = candidates.slots[at(document)]
-    candidates.scores[candidate] += 1
-    candidates.term_bits[candidate] |= mark & _EXACT
+    candidate = room.candidates.slots[at(document)]
+    room.candidates.scores[candidate] += 1
+    room.exact[candidate] |= mark & _EXACT != 0
     return n
 
 
 @inline
 def _score(
-    candidates: Candidates, n: int, allowed: Bools, postings: Postings, scorer: Scorer
-) -> int:
-    """Turn counts into scores, and drop the documents that are not allowed. Returns the new `n`."""
-    documents, scores, exact = candidates[:3]
+    documents: I32, scores: F64, exact: Bools, allowed: Bools, postings: Postings, scorer: Scorer
+) -> None:
+    """Turn counts into scores. A document that is not allowed gets NaN, which beats nothing."""
+    n = len(documents)
     occurrences, ranking = 0, scorer.ranking
     for i in range(n):
         occurrences += int(scores[i])
@@ -218,10 +222,7 @@ def _score(
     discount = emphasis(1, 1) * (ranking == PROXIMITY and postings.variant_width > 0)
     for i in range(n):
         norm = scorer.norms[at(documents[i])]
-        gains = (1 - discount * (exact[i] == 0)) * gain(ranking, weight, scores[i], norm)
+        gains = (1 - discount * (not exact[i])) * gain(ranking, weight, scores[i], norm)
         scores[i] = finish(ranking, gains, norm, mass, 1.0)
-    if not len(allowed):
-        return n
-    for i in range(n):
+    for i in range(n if len(allowed) else 0):
         scores[i] = scores[i] if allowed[at(documents[i])] else math.nan
-    return prune(candidates, n, -math.inf)

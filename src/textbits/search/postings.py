@@ -119,32 +119,6 @@ class Postings(NamedTuple):
         return Rows(tokens, offsets)
 
 
-class Forward(NamedTuple):
-    """The documents as rows of forms, which show at once what stands beside a position.
-
-    There are no `tokens` until enough searches have asked for them.
-    """
-
-    tokens: I32
-    offsets: I64
-    term_of_form: I32
-    variant_of_form: I32
-
-
-class Bigram(NamedTuple):
-    """The postings of two terms that stand side by side."""
-
-    documents: Out[I32]
-    counts: Out[U8]  # packed
-    exact: Out[U8]  # whether the document holds both in the forms that were typed
-
-    @classmethod
-    def empty(cls, size: int) -> "Bigram":
-        """Room in an index of `size` documents."""
-        counts = np.empty(4 * (size + 1) + PADDING, np.uint8)
-        return cls(np.empty(size + 1, np.int32), counts, np.empty(size, np.uint8))
-
-
 class _Outputs(NamedTuple):
     """What `invert` writes: see `Postings`."""
 
@@ -228,7 +202,7 @@ def number_at(packed: U8, i: int, width: int) -> int:
 
 
 @inline
-def _set_number(packed: U8, i: int, width: int, value: int) -> None:
+def set_number(packed: U8, i: int, width: int, value: int) -> None:
     """Write number `i`, and no byte beside it: another thread may own that."""
     packed[at(i * width)] = value
     if width > 1:
@@ -246,7 +220,7 @@ def frequencies(postings: Postings, term: int) -> tuple[int, int]:
 
 
 @inline
-def _seek(documents: I32, low: int, high: int, document: int) -> int:
+def _seek(documents: Array, low: int, high: int, document: int) -> int:
     """The last posting from `low` up to `high` that is not past a document, else `low`."""
     size = high - low
     while size > 1:
@@ -254,6 +228,13 @@ def _seek(documents: I32, low: int, high: int, document: int) -> int:
         low += half * (documents[at(low + half)] <= document)
         size -= half
     return low
+
+
+@inline
+def count_before(values: Array, value: int) -> int:
+    """How many of some sorted values are less than this one."""
+    last = _seek(values, 0, len(values), value - 1)
+    return last + (last < len(values) and values[at(last)] < value)
 
 
 @inline
@@ -282,8 +263,9 @@ def seek_all(documents: I32, start: int, stop: int, wanted: I32, found: Out[I64]
 def first_position(postings: Postings, posting: int) -> int:
     """Where a posting's positions start."""
     first = int(postings.skips[at(posting // _SKIP)])
-    for earlier in range(posting - posting % _SKIP, posting):
-        first += number_at(postings.counts, earlier, postings.width)
+    for j in range(_SKIP - 1):  # always as many, since the end of a loop would be mispredicted
+        earlier = min(posting - posting % _SKIP + j, posting)
+        first += number_at(postings.counts, earlier, postings.width) * (earlier < posting)
     return first
 
 
@@ -308,12 +290,11 @@ def holds_variant(postings: Postings, posting: int, variant: int) -> bool:
 
 
 @inline
-def prefetch_positions(postings: Postings, wanted: I64) -> None:
-    """Start fetching the counts of these postings, and about where their positions are."""
-    for posting in wanted:
-        prefetch(postings.counts, posting * postings.width)
-        near = postings.skips[at(posting // _SKIP)] + posting % _SKIP * 2
-        prefetch(postings.positions, near * postings.width)
+def prefetch_positions(postings: Postings, posting: int) -> None:
+    """Start fetching a posting's count, and about where its positions are."""
+    prefetch(postings.counts, posting * postings.width)
+    near = postings.skips[at(posting // _SKIP)] + posting % _SKIP * 2
+    prefetch(postings.positions, near * postings.width)
 
 
 @inline
@@ -331,48 +312,6 @@ def count_pairs(postings: Postings, first: int, second: int, reach: int) -> int:
         found += (distance > 0) & (distance <= reach)
         i, j = i + (distance > 0), j + (distance <= reach)
     return found
-
-
-@kernel
-def bigram_postings(
-    postings: Postings, forward: Forward, left: int, right: int, variants: I64, out: Bigram
-) -> tuple[int, int]:
-    """Write a bigram's postings, and return its `frequencies`. The `variants` were typed.
-
-    The rarer term's postings are read. The other term is looked for in the `forward` rows, and by
-    galloping through its own postings where those leave a doubt.
-    """
-    offsets, documents, width = postings.offsets, postings.documents, postings.width
-    swapped = offsets[left + 1] - offsets[left] > offsets[right + 1] - offsets[right]
-    rare, common = (right, left) if swapped else (left, right)
-    rare_variant, common_variant = variants[int(swapped)], variants[1 - swapped]
-    other, end = offsets[common], offsets[common + 1]
-    n, total, position = 0, 0, postings.position_offsets[rare]
-    for posting in range(offsets[rare], offsets[rare + 1]):
-        document, count, is_typed = documents[at(posting)], 0, False
-        if len(forward.tokens):
-            start, stop = forward.offsets[at(document)], forward.offsets[at(document + 1)]
-            first, position = position, position + number_at(postings.counts, posting, width)
-            for i in range(first, position):
-                place = start + number_at(postings.positions, i, width) + 1 - 2 * swapped
-                form = at(forward.tokens[min(at(place), at(len(forward.tokens) - 1))])
-                fits = (forward.term_of_form[form] == common) & (start <= place) & (place < stop)
-                count += fits
-                is_typed |= fits & (forward.variant_of_form[form] == common_variant)
-            if not count:
-                continue
-        if not is_typed:
-            other = gallop(documents, other, end, document)
-            if documents[at(other)] != document:
-                continue
-            one, two = (other, posting) if swapped else (posting, other)
-            count = count or count_pairs(postings, one, two, 1)
-            is_typed = holds_variant(postings, other, common_variant)
-        out.documents[at(n)] = document
-        _set_number(out.counts, n, width, count)
-        out.exact[at(n)] = is_typed and holds_variant(postings, posting, rare_variant)
-        n, total = n + (count > 0), total + count
-    return n, total
 
 
 @kernel
@@ -402,10 +341,10 @@ def _scatter(
             cursor[_POSTING], cursor[_POSITION] = posting + 1, position + 1
             if width:
                 documents[at(posting)] = document
-                _set_number(counts, posting, width, count)
-                _set_number(positions, position, width, i - offsets[row])
+                set_number(counts, posting, width, count)
+                set_number(positions, position, width, i - offsets[row])
                 if variant:  # the first variant is the zero that is there already
-                    _set_number(variants, position, variant_width, variant)
+                    set_number(variants, position, variant_width, variant)
                 if variant_width:
                     variant_bits[at(posting)] |= variant_bit(variant)
 

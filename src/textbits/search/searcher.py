@@ -13,19 +13,22 @@ from textbits.core.arrays import F64, I32, I64, U32, Bools, Out
 from textbits.core.errors import TextbitsError, UsageError, check_whole
 from textbits.core.executor import imap
 from textbits.core.jit import kernel
+from textbits.core.rows import Rows
 from textbits.core.strings import Strings
 from textbits.core.table import Table
 from textbits.corpus.texts import Texts, batches
-from textbits.query.syntax import MUST_NOT, OPERATORS, Clause
+from textbits.query.syntax import MUST, OPERATORS, Clause, may_have_operators
+from textbits.search.bigrams import NO_SUCCESSORS, Successors
+from textbits.search.bounds import Shortfalls
 from textbits.search.candidates import Best, best_of
 from textbits.search.compounds import SIGNS
 from textbits.search.exhaustive import Evaluation
 from textbits.search.fields import Schema
 from textbits.search.hits import HitColumns, Hits, Options, Query
-from textbits.search.maxscore import Shortfalls, Workspace, top_documents
+from textbits.search.maxscore import Workspace, top_documents
 from textbits.search.phrases import LONGEST_PHRASE, PhraseRoom, packed, top_matches
 from textbits.search.plan import Plan, clauses_of
-from textbits.search.postings import Forward, Postings
+from textbits.search.postings import Postings
 from textbits.search.queries import (
     AMBIGUOUS,
     MISTYPED,
@@ -51,9 +54,10 @@ _HITS_AT_ONCE = 1 << 14
 _MAY_START_OPERATORS = np.isin(np.arange(256), [sign.encode()[0] for sign in OPERATORS])
 _is_unusual = re.compile(f"[{re.escape(OPERATORS)}{SIGNS}]").search
 _plain_phrase = re.compile(f'"(?=\\S)([^{re.escape(OPERATORS)}”{SIGNS}]+)"').fullmatch
-# Reading back the documents' rows takes about as long as they save so many phrases or bigrams.
-_PHRASES_BEFORE_ROWS = 100
-_NO_ROWS = Forward(np.zeros(0, np.int32), np.zeros(0, np.int64), *np.zeros((2, 0), np.int32))
+# Lining up all the words, or sorting all the characters, takes about as long as it saves so many
+# searches for a phrase, or for bigrams.
+_SEARCHES_BEFORE_TABLE = 100
+_NO_ROWS = Rows(np.zeros(0, np.int32), np.zeros(1, np.int64))
 _NO_HEAD_START = Best.empty(0)
 _SHORT = 128  # the most tokens, and the most hits, of a short query
 
@@ -77,7 +81,7 @@ class _Scratch:
         self.short = _ShortQuery(codes, offsets, parsed, self.hits, work)
         self.codes, self.documents = codes.data.cast("B"), self.hits.documents.data
         self.scores: Any = self.hits.scores.data
-        self.forward = work.forward
+        self.features = parsed.features.data
         self.room: PhraseRoom | None = None
 
 
@@ -91,7 +95,8 @@ class Searcher:
     segments: Segments
     _scorers: dict[str, Scorers] = field(default_factory=dict)
     _spare: list[_Scratch] = field(default_factory=list)  # those that no thread is using
-    _phrases: int = 0  # and queries with bigrams, that were searched for
+    _phrases: int = 0  # that were searched for
+    _with_bigrams: int = 0  # queries
     _latest: dict[type, tuple[Query, Options, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -99,7 +104,7 @@ class Searcher:
         self._rules, weights = self.analyzer.rules, list(self.schema.weights.values())
         self._weights: F64 = np.array([] if weights == [1] else weights, float)
         self._prunes = self.segments.is_whole and not len(self._weights)
-        self._segment, self._forward = self.segments.each[0], _NO_ROWS
+        self._segment, self._successors = self.segments.each[0], NO_SUCCESSORS
         self._postings, self._ids = self._segment.postings, self._segment.details.ids
 
     def search(self, query: Query, k: int, options: Options) -> Hits:
@@ -217,16 +222,22 @@ class Searcher:
 
     def _scratch(self) -> _Scratch:
         try:
-            if (scratch := self._spare.pop()).forward is self._forward:
+            if (scratch := self._spare.pop()).work.successors is self._successors:
                 return scratch
         except IndexError:
             pass
-        return _Scratch(Workspace.empty(self._postings.size, self._shortfalls, self._forward))
+        return _Scratch(
+            Workspace.empty(self._postings, 3 * _SHORT, self._shortfalls, self._successors)
+        )
 
-    def _count_phrases(self, more: int) -> None:
-        self._phrases += more
-        if self._phrases > _PHRASES_BEFORE_ROWS:
-            self._forward = self._segment.forward
+    def _count_bigrams(self, queries: int) -> None:
+        self._with_bigrams += queries
+        if self._with_bigrams > _SEARCHES_BEFORE_TABLE and self._successors is NO_SUCCESSORS:
+            self._successors = self._sorted_characters
+
+    @cached_property
+    def _sorted_characters(self) -> Successors:
+        return Successors.of(self._postings, self._segment.lexicon.spellings, self._rules.table)
 
     @cached_property
     def _shortfalls(self) -> Shortfalls:
@@ -262,6 +273,8 @@ class Searcher:
         if n == MISTYPED:
             scratch.codes[: 8 * size] = self._words.packed(tokens, CORRECTED)
             n = _search_short(scratch.short, size, False, k, allowed, self._postings, scorers)
+        if n > 0 and scratch.features[0] < 0:
+            self._count_bigrams(1)
         return self._hits_in(scratch, n, query, options)
 
     def _tokens_of_phrase(self, query: str, options: Options) -> list[str] | None:
@@ -273,13 +286,14 @@ class Searcher:
         self, phrase: I64, length: int, query: str, k: int, options: Options
     ) -> Hits | None:
         """One pattern or phrase, packed."""
-        self._count_phrases(length > 1)
-        if k > _SHORT or length > (1 if self._forward is _NO_ROWS else LONGEST_PHRASE):
+        self._phrases += length > 1
+        forward = self._segment.forward if self._phrases > _SEARCHES_BEFORE_TABLE else _NO_ROWS
+        if k > _SHORT or length > (1 if forward is _NO_ROWS else LONGEST_PHRASE):
             return None
         scratch, scorer = self._scratch(), self._scorers_of(options.ranking).usual
-        if scratch.room is None:
+        if scratch.room is None or scratch.room.tokens is not forward.ids:
             forms = self._segment.lexicon.forms_of_term
-            scratch.room = PhraseRoom.of(forms, scratch.forward, scratch.work.candidates)
+            scratch.room = PhraseRoom.of(forms, forward, scratch.work.candidates)
         room, allowed = scratch.room, options.allowed
         n = top_matches(phrase, k, allowed, self._postings, scorer, room, scratch.hits)
         return self._hits_in(scratch, n, query, options)
@@ -290,11 +304,14 @@ class Searcher:
             return self._exhaust(query, plan, k, options)
         evaluation = self._evaluation(plan, options, head_start=True)
         head_start, allowed = Best(*_allowed(*evaluation.scores, options)), options.allowed
-        if evaluation.filters:
-            # Whatever holds all that it must has a head start, so no other document may join.
-            is_open = all(sign == MUST_NOT for sign, _ in evaluation.filters)
-            allowed = allowed & is_open if len(allowed) else np.full(len(self.segments), is_open)
-            for _, documents in evaluation.filters if is_open else ():
+        if any(sign == MUST for sign, _ in evaluation.filters):
+            if not len(head_start.documents):
+                return Hits(HitColumns([], [], [], self, options), query, 0, 0)
+            allowed = np.zeros(len(self.segments), np.bool_)
+            allowed[head_start.documents] = True  # whatever holds all that it must
+        elif evaluation.filters:
+            allowed = allowed.copy() if len(allowed) else np.ones(len(self.segments), np.bool_)
+            for _, documents in evaluation.filters:
                 allowed[documents] = False
         codes = np.array([code(*word.sole_term, word.role) for word in plan.words], np.int64)
         parsed = self._parse(codes)
@@ -336,10 +353,11 @@ class Searcher:
         apart = np.empty(len(queries), np.bool_)
         find_unready(codes, rows.offsets, options.typos and not self.analyzer.literal, apart)
         if options.syntax and _MAY_START_OPERATORS.take(queries.data).any():
-            apart |= [self._clauses(query, options) is not None for query in texts]
+            is_apart = _is_unusual if self._fields else may_have_operators
+            apart |= np.fromiter(map(is_apart, texts), np.bool_, len(texts))
         codes[apart.repeat(rows.lengths)] = code(ABSENT, ABSENT, PUNCTUATION)
         parsed = self._parse(codes, rows.offsets)
-        self._count_phrases(parsed.with_bigrams())
+        self._count_bigrams(parsed.with_bigrams())
         return parsed, apart
 
     def _prune(
@@ -357,8 +375,9 @@ class Searcher:
         hits = Best.empty(k * len(asked))
         if k:
             scratch, scorers = self._scratch(), self._scorers_of(options.ranking)
+            work = scratch.work.with_room(parsed.offsets.item(-1) - parsed.offsets.item(0))
             top_documents(
-                parsed, k, head_start, allowed, self._postings, scorers, scratch.work, hits, offsets
+                parsed, k, head_start, allowed, self._postings, scorers, work, hits, offsets
             )
             self._spare.append(scratch)
         edges = offsets.tolist()

@@ -17,11 +17,12 @@ from textbits.core.arrays import I32, I64, U32, Array, Bools, Grid, offsets_of
 from textbits.core.conditions import Condition
 from textbits.core.container import Saved
 from textbits.core.errors import TextbitsError
+from textbits.core.rows import Rows
 from textbits.search.documents import Details, Documents
 from textbits.search.fields import Column, Schema
 from textbits.search.ids import Id, Ids
 from textbits.search.lexicon import Lexicon
-from textbits.search.postings import Forward, Postings, invert
+from textbits.search.postings import Postings, invert
 from textbits.search.ranking import Totals
 from textbits.search.store import Store
 
@@ -88,12 +89,9 @@ class Segment:
         return tokens
 
     @cached_property
-    def forward(self) -> Forward:
+    def forward(self) -> Rows:
         """Each document's forms, which then stay in memory: four bytes per token."""
-        rows = self.postings.to_rows(self.lexicon)
-        return Forward(
-            rows.ids, rows.offsets, self.lexicon.term_of_form, self.lexicon.variant_of_form
-        )
+        return self.postings.to_rows(self.lexicon)
 
     @cached_property
     def field_edges(self) -> I64:
