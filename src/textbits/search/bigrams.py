@@ -22,6 +22,7 @@ from textbits.search.postings import (
     holds_variant,
     number_at,
     set_number,
+    span_of,
 )
 from textbits.tokens.rules import KIND, SINGLE
 
@@ -95,7 +96,8 @@ def bigram_postings(
                 posting if rare == right else gallop(documents, other, offsets[right + 1], document)
             )
             if documents[at(one)] == documents[at(other)]:
-                count = count_pairs(postings, one, other, 1)
+                (i, i_end), (j, j_end) = span_of(postings, one), span_of(postings, other)
+                count = count_pairs(postings, i, i_end, j, j_end, 1)
                 out.documents[at(n)], out.exact[at(n)] = (
                     document,
                     _is_exact(postings, one, other, typed),

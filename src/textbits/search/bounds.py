@@ -115,7 +115,7 @@ def _peak_of(document: int) -> int:
 def raise_bounds(bounds: Bounds, ceiling: Ceiling, allowed: Bools) -> None:
     """Add a term to the bounds of its documents. An empty `allowed` allows all."""
     is_common = ceiling.term >= 0 and len(ceiling.documents) * _COMMON > len(bounds.of_document)
-    if is_common and ceiling.discount * 64 <= ceiling.weight:  # `shares` know nothing of forms
+    if is_common and not ceiling.discount:  # `shares` know nothing of forms
         _raise_all(bounds, ceiling, allowed)
         return
     gains = scratch(np.int32)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import F64, I32, I64, U8, Bools, Grid, Out
-from textbits.core.intrinsics import BLOCK, at, first_bit
+from textbits.core.intrinsics import BLOCK, at, first_bit, prefetch
 from textbits.core.jit import inline, kernel
 from textbits.search.bigrams import Bigrams, Successors, bigram_postings
 from textbits.search.bounds import (
@@ -48,11 +48,13 @@ from textbits.search.postings import (
     Postings,
     count_before,
     count_pairs,
+    first_position,
     frequencies,
     holds_variant,
     number_at,
-    prefetch_positions,
+    prefetch_posting,
     seek_all,
+    span_of,
     variant_bit,
 )
 from textbits.search.queries import BIGRAM, NEAR, Queries, term_feature, unpack
@@ -76,6 +78,7 @@ _FEW_POSTINGS = 4096  # which are added up sooner than a threshold is found
 _USUAL_SHARE = 0.5  # a threshold is seldom above this share of the most that a score can be
 _AT_ONCE = 256  # candidates, whose pairs are looked at together
 _CLEARED_AT_ONCE = 64  # documents, in the time that one takes alone
+_FETCHED_AHEAD = 512  # postings of each term
 _CELLS = 1 << 13
 
 
@@ -86,14 +89,22 @@ class _Features(NamedTuple):
     ceilings: Out[F64]  # a term's weight, times its repeats, with its part of its pairs' weights
     most: Out[F64]  # the largest share of that which a document gains
     spans: Out[Grid[I64]]  # a term's or a bigram's postings; the features of a pair's two terms
-    postings: Out[I64]  # a row per term, and a column for each of some candidates
+    edges: Out[I64]  # of a term's part of what is `found`
+    postings: Out[I64]  # a row per term and a column per candidate; in the end, first positions
     counts: Out[F64]  # likewise
 
     @classmethod
     def empty(cls, size: int) -> "_Features":
         cells = np.empty(size + _CELLS, np.int64), np.empty(size + _CELLS)
         weights, ceilings, most = np.empty((3, size))
-        return cls(weights, ceilings, most, np.empty((size, 2), np.int64), *cells)
+        return cls(
+            weights,
+            ceilings,
+            most,
+            np.empty((size, 2), np.int64),
+            np.empty(size + 1, np.int64),
+            *cells,
+        )
 
 
 class Workspace(NamedTuple):
@@ -115,7 +126,11 @@ class Workspace(NamedTuple):
     ) -> "Workspace":
         """For queries of so many `features`. Only the parts that are written take up memory."""
         size, bigrams = postings.size, Bigrams.empty(postings)
-        lists = np.empty((2, size)), np.empty((4, size + 1), np.int64), np.empty(size + 1, np.int32)
+        lists = (
+            np.empty((2, size)),
+            np.empty((4, size + _AT_ONCE + 1), np.int64),
+            np.empty(size + 1, np.int32),
+        )
         own = Bounds.empty(postings), Candidates.empty(size), shortfalls, successors, bigrams
         return cls(*own, _Features.empty(features), *lists)
 
@@ -191,6 +206,10 @@ def _weigh_terms(query: _Query, postings: Postings, scorer: Scorer, work: Worksp
                 postings, work.successors, left, right, typed, bigrams, first
             )
             used += size
+        else:
+            for posting in range(first, first + min(size, _FETCHED_AHEAD), 16):
+                prefetch(postings.documents, posting)
+                prefetch(shortfalls.of_posting, posting)
         spans[f, 0], spans[f, 1] = first, first + size
         if least < 0 and saturates(scorer.ranking):
             documents, counts, _, own = _postings_of(query, f, postings, work)
@@ -257,6 +276,7 @@ def _ceiling(query: _Query, f: int, scale: float, postings: Postings, work: Work
     documents, _, bits, shortfalls = _postings_of(query, f, postings, work)
     weight = int(scale * work.features.ceilings[f]) + 1
     discount = int(scale * query.emphasis * query.repeats[f] * work.features.weights[f])
+    discount *= discount * 64 > weight  # a small one is not worth a look at the forms
     kind, _, term = unpack(query.features[f])
     term = ABSENT if kind == BIGRAM else term
     return Ceiling(term, documents, shortfalls, bits, _exact_bit(query, f), weight, discount)
@@ -305,7 +325,7 @@ def _search(
             clear_some(bounds, _postings_of(query, earlier, postings, work)[0])
     for later in range(f, query.terms):
         ceiling = _ceiling(query, later, scale, postings, work)
-        for j in range(_find(ceiling.documents, 0, n, n, candidates, work.found)):
+        for j in range(_find(ceiling.documents, 0, n, n, candidates, work.found, 0)):
             candidates.scores[at(work.found[0, j])] += most_gain(ceiling, work.found[1, j])
         left_over -= ceilings[later] * most[later]
         n = prune(candidates, n, scale * (threshold - left_over))
@@ -314,13 +334,19 @@ def _search(
 
 @kernel
 def _find(
-    documents: I32, start: int, stop: int, n: int, candidates: Candidates, found: Out[Grid[I64]]
+    documents: I32,
+    start: int,
+    stop: int,
+    n: int,
+    candidates: Candidates,
+    found: Out[Grid[I64]],
+    m: int,
 ) -> int:
     """Which of the candidates from `start` to `stop`, of `n` in order, are among some documents.
 
-    Writes them and their postings in two rows, and returns their number.
+    Writes them and their postings in two rows, from `m` on, and returns the new `m`.
     """
-    wanted, low, high, m = candidates.documents[start:stop], 0, len(documents), 0
+    wanted, low, high = candidates.documents[start:stop], 0, len(documents)
     if len(wanted) < n:
         low, high = count_before(documents, wanted[0]), count_before(documents, wanted[-1] + 1)
     if len(wanted) * _SEEK_COST < high - low:
@@ -349,19 +375,28 @@ def _score(
     documents, scores, ranking = candidates.documents, candidates.scores, scorer.ranking
     for i in range(n):
         scores[i], norms[i] = 0.0, scorer.norms[at(documents[i])]
-    for j in range(_find(query.head_start.documents, 0, n, n, candidates, found)):
+    for j in range(_find(query.head_start.documents, 0, n, n, candidates, found, 0)):
         scores[found[0, j]] = query.head_start.scores[found[1, j]]
-    has_pairs, mass = query.terms < len(query.features), 0.0
+    features, has_pairs, mass = work.features, query.terms < len(query.features), 0.0
     for f in range(0 if saturates(ranking) else query.terms):
-        if work.features.spans[f, 0] < work.features.spans[f, 1]:
-            mass += query_mass(ranking, work.features.weights[f], query.repeats[f])
-    step = min(_AT_ONCE, len(work.features.counts) // query.terms) if has_pairs else max(n, 1)
+        if features.spans[f, 0] < features.spans[f, 1]:
+            mass += query_mass(ranking, features.weights[f], query.repeats[f])
+    step = min(_AT_ONCE, len(features.counts) // query.terms) if has_pairs else max(n, 1)
     for start in range(0, n, step):
         stop = min(start + step, n)
         for cell in range(query.terms * (stop - start) * has_pairs):
-            work.features.counts[cell] = 0
-        for f in range(query.terms):
-            _add_term(query, f, start, stop, n, postings, scorer, work)
+            features.counts[cell] = 0
+        m = done = 0
+        for f in range(query.terms):  # many terms' postings are fetched before any is needed
+            own, first = _postings_of(query, f, postings, work)[0], features.spans[f, 0]
+            features.edges[f], m = m, _find(own, start, stop, n, candidates, found, m)
+            features.edges[f + 1] = m
+            for j in range(features.edges[f], m):
+                prefetch_posting(postings, first + found[1, at(j)])
+            if m > _AT_ONCE or f == query.terms - 1:
+                for earlier in range(done, f + 1):
+                    _add_term(query, earlier, start, stop, postings, scorer, work)
+                m, done = 0, f + 1
         if has_pairs:
             _add_pairs(query, start, stop, postings, work, best)
         for i in range(start, stop):
@@ -375,17 +410,16 @@ def _add_term(
     f: int,
     start: int,
     stop: int,
-    n: int,
     postings: Postings,
     scorer: Scorer,
     work: Workspace,
 ) -> None:
     """Add its gains to some of the candidates. For the pairs, note their postings and counts."""
-    documents, counts, bits, _ = _postings_of(query, f, postings, work)
+    _, counts, bits, _ = _postings_of(query, f, postings, work)
     features, found, exact_bit = work.features, work.found, _exact_bit(query, f)
     first, row, weight = features.spans[f, 0], f * (stop - start) - start, features.weights[f]
-    for j in range(_find(documents, start, stop, n, work.candidates, found)):
-        i, posting, share = found[0, j], found[1, j], float(query.repeats[f])
+    for j in range(features.edges[f], features.edges[f + 1]):
+        i, posting, share = found[0, at(j)], found[1, at(j)], float(query.repeats[f])
         count, norm = number_at(counts, posting, postings.width), work.by_candidate[0, at(i)]
         if query.emphasis:
             is_exact = bits[at(posting)] & exact_bit != 0
@@ -405,10 +439,10 @@ def _add_pairs(
 
     That bound is summed just as the score is, so it also rules out a document that would only tie.
     """
-    features, size, offsets = work.features, stop - start, postings.offsets
+    features, size = work.features, stop - start
     documents, scores = work.candidates.documents[start:], work.candidates.scores[start:]
     norms, highest = work.by_candidate[0][start:], work.by_candidate[1]
-    holding, firsts, seconds, hopeful = work.found[0], work.found[1], work.found[2], work.found[3]
+    holding, hopeful = work.found[0], work.found[3]
     for i in range(size):
         highest[i] = scores[i]
     for f in range(query.terms, len(query.features)):
@@ -421,28 +455,50 @@ def _add_pairs(
         hopeful[at(n)] = i
         n += enters(best, highest[i], documents[i]) & (highest[i] > scores[i])
 
+    if not n:
+        return
+
+    firsts, counts = features.postings, features.counts
     for row in range(0, query.terms * size, size):
         for i in hopeful[:n]:
-            prefetch_positions(
-                postings, features.postings[at(row + i)] * (features.counts[at(row + i)] > 0)
-            )
-    for f in range(query.terms, len(query.features) if n else 0):
-        (one, other), (_, left, right), m = _rows(features, f, size), unpack(query.features[f]), 0
+            if counts[at(row + i)]:
+                firsts[at(row + i)] = first = first_position(postings, firsts[at(row + i)])
+                prefetch(postings.positions, first * postings.width)
+    for f in range(query.terms, len(query.features)):
+        (one, other), m = _rows(features, f, size), 0
         for i in hopeful[:n]:
             holding[at(m)], work.wanted[at(m)] = i, documents[at(i)]
-            firsts[at(m)] = features.postings[at(one + i)]
-            seconds[at(m)] = features.postings[at(other + i)]
-            m += min(features.counts[at(one + i)], features.counts[at(other + i)]) > 0
-        wanted = work.wanted[:m]
-        if min(features.spans[f, 0], features.spans[f, 1]) == ABSENT:
-            term, own = (left, firsts) if features.spans[f, 0] == ABSENT else (right, seconds)
-            seek_all(postings.documents, offsets[term], offsets[term + 1], wanted, own)
-            for posting in own[:m]:
-                prefetch_positions(postings, posting)
+            m += min(counts[at(one + i)], counts[at(other + i)]) > 0
+        if one == other:
+            _find_stop_word(query, f, m, postings, work)
         for j in range(m):
-            if postings.documents[at(firsts[j])] == postings.documents[at(seconds[j])]:
-                i, count = at(holding[j]), count_pairs(postings, firsts[j], seconds[j], NEAR_REACH)
-                scores[i] += gain(PROXIMITY, features.weights[f], count, norms[i] + (count == 0))
+            i = holding[j]
+            a, b = firsts[at(one + i)], firsts[at(other + i)]
+            a_end, b_end = a + int(counts[at(one + i)]), b + int(counts[at(other + i)])
+            if features.spans[f, 0] == ABSENT:
+                a, a_end = work.found[1, j], work.found[2, j]
+            elif features.spans[f, 1] == ABSENT:
+                b, b_end = work.found[1, j], work.found[2, j]
+            count = count_pairs(postings, a, a_end, b, b_end, NEAR_REACH)
+            scores[at(i)] += gain(
+                PROXIMITY, features.weights[f], count, norms[at(i)] + (count == 0)
+            )
+
+
+@inline
+def _find_stop_word(query: _Query, pair: int, n: int, postings: Postings, work: Workspace) -> None:
+    """Write where its positions start and end in each of the `wanted` documents."""
+    _, left, right = unpack(query.features[pair])
+    term, found = left if work.features.spans[pair, 0] == ABSENT else right, work.found
+    start, stop = postings.offsets[term], postings.offsets[term + 1]
+    seek_all(postings.documents, start, stop, work.wanted[:n], found[1])
+    for i in range(n):
+        prefetch_posting(postings, found[1, i])
+    for i in range(n):
+        is_held = postings.documents[at(found[1, i])] == work.wanted[i]
+        first, end = span_of(postings, found[1, i])
+        prefetch(postings.positions, first * postings.width)
+        found[1, i], found[2, i] = first, end if is_held else first
 
 
 @inline

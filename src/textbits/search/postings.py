@@ -282,30 +282,35 @@ def holds_variant(postings: Postings, posting: int, variant: int) -> bool:
         return False
     if variant < SHARED_VARIANT:
         return True
-    first = first_position(postings, posting)
-    for i in range(first, first + number_at(postings.counts, posting, postings.width)):
+    first, end = span_of(postings, posting)
+    for i in range(first, end):
         if number_at(postings.variants, i, postings.variant_width) == variant:
             return True
     return False
 
 
 @inline
-def prefetch_positions(postings: Postings, posting: int) -> None:
-    """Start fetching a posting's count, and about where its positions are."""
+def prefetch_posting(postings: Postings, posting: int) -> None:
+    """Start fetching a posting's count and variants, and what `first_position` needs."""
     prefetch(postings.counts, posting * postings.width)
-    near = postings.skips[at(posting // _SKIP)] + posting % _SKIP * 2
-    prefetch(postings.positions, near * postings.width)
+    prefetch(postings.variant_bits, posting)
+    prefetch(postings.skips, posting // _SKIP)
 
 
 @inline
-def count_pairs(postings: Postings, first: int, second: int, reach: int) -> int:
-    """How often a position of the `second` posting comes 1 to `reach` after one of the `first`.
+def span_of(postings: Postings, posting: int) -> tuple[int, int]:
+    """Where a posting's positions start and end."""
+    first = first_position(postings, posting)
+    return first, first + number_at(postings.counts, posting, postings.width)
+
+
+@inline
+def count_pairs(postings: Postings, i: int, i_end: int, j: int, j_end: int, reach: int) -> int:
+    """How often a position of the second span comes 1 to `reach` after one of the first.
 
     A position is in one pair at most, so the result exceeds neither count.
     """
-    counts, positions, width = postings.counts, postings.positions, postings.width
-    i, j = first_position(postings, first), first_position(postings, second)
-    i_end, j_end = i + number_at(counts, first, width), j + number_at(counts, second, width)
+    positions, width = postings.positions, postings.width
     found = 0
     while i < i_end and j < j_end:
         distance = number_at(positions, j, width) - number_at(positions, i, width)
