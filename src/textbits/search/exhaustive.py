@@ -6,7 +6,7 @@ Totals and explanations come from here in every case.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ from textbits.search.occurrences import (
     union,
 )
 from textbits.search.plan import Operand, Plan
-from textbits.search.queries import BIGRAM, STOP_WORD, TERM
+from textbits.search.queries import BIGRAM, NEAR, STOP_WORD, TERM
 from textbits.search.ranking import (
     NEAR_REACH,
     PROXIMITY,
@@ -57,7 +57,6 @@ class _Feature(NamedTuple):
     document_frequency: int | None  # None for a pair
     found: DocumentCounts
     gains: F64
-    mass: float
     repeats: int
 
     @property
@@ -65,11 +64,23 @@ class _Feature(NamedTuple):
         return self.document_frequency is None
 
 
-class Evaluation:
-    """A query's features in an index; or, to `explain` one `document`, only there.
+class _Weighed(NamedTuple):
+    """A term, a bigram or a near pair, apart from any document. It has one or two of the words."""
 
-    The words are looked up only in the documents that hold what the query must match. For a
-    `head_start`, the features that `maxscore` can score are left out.
+    name: str
+    kind: int
+    left: int
+    right: int
+    repeats: int
+    weight: float
+    document_frequency: int | None
+
+
+class Evaluation:
+    """A query's features in an index.
+
+    The words are looked up only in the documents that hold what the query must match, or in the one
+    that is explained. For a `head_start`, the features that `maxscore` can score are left out.
     """
 
     def __init__(
@@ -79,7 +90,6 @@ class Evaluation:
         scorers: Scorers,
         norms: Norms,
         weights: F64,
-        document: int | None = None,
         head_start: bool = False,
     ) -> None:
         self._norms = partial(norms, int(plan.only_stop_words))
@@ -87,25 +97,31 @@ class Evaluation:
         self._scorer = scorers.for_stop_words if plan.only_stop_words else scorers.usual
         self._emphasis = plan.emphasis * (self._scorer.ranking == PROXIMITY)
         self.filters: list[tuple[str, I32]] = []
-        operands, required = [], []
+        self._operands, terms, required = [], [], []
         for operand in plan.operands:
             found = self._count(keys := self._keys_of(operand))
             if operand.sign != MUST_NOT and found.occurrences:
-                operands.append(self._feature(operand.text, found, found.frequencies, 1))
+                weight = term_weight(self._scorer, *found.frequencies)
+                own = _Weighed(operand.text, TERM, 0, 0, 1, weight, len(found.documents))
+                terms.append(own)
+                self._operands.append(self._feature(own, found))
             if operand.sign:
                 self.filters.append((operand.sign, found.documents))
             required += [keys] * (operand.sign == MUST)
-        beside = min(required, key=len, default=None)
-        beside = beside if document is None else np.array([document << 32])
+        self._required = min(required, key=len, default=None)
+        self._words = plan.distinct_words if not head_start or plan.has_several_terms else []
         fewest = 2 if head_start else 1  # terms, of a word that is scored here
-        scored = {w for w, word in enumerate(plan.distinct_words) if len(word.terms) >= fewest}
-        self._features = [*(self._features_of_words(scored, beside) if scored else ()), *operands]
+        self._scored = {w for w, word in enumerate(self._words) if len(word.terms) >= fewest}
+        self._keys: dict[int, I64] = {}
+        self._counts: dict[int, DocumentCounts] = {}
+        self._bigrams: dict[tuple[int, int], DocumentCounts] = {}
+        self._weighed = list(self._weigh()) if self._scored else []
+        self._terms = self._weighed + terms
 
-    @cached_property
     def scores(self) -> tuple[I32, F64]:
         """The documents that match, in order, and their scores."""
         documents, scores = _NO_DOCUMENTS, _NO_SCORES
-        for feature in sorted(self._features, key=lambda feature: feature.is_pair):
+        for feature in sorted(self._features(self._required), key=lambda feature: feature.is_pair):
             others, gains = feature.found.documents, feature.gains
             documents, scores = _merged(documents, scores, others, gains, _FIRST | _BOTH | _SECOND)
         for sign, others in self.filters:
@@ -119,16 +135,16 @@ class Evaluation:
     def explain(self, document: int) -> Table:
         """A row per feature, largest part of the score first. `a ~ b` is a near pair."""
         rows = []
-        for name, holding, found, gains, _, repeats in self._features:
-            i = int(found.documents.searchsorted(document))
-            holds = i < len(found.documents) and found.documents[i] == document
-            count, part = (found.counts[i], gains[i]) if holds else (0, 0.0)
+        for name, holding, found, gains, repeats in self._features(np.array([document << 32])):
+            i = int(found.documents.searchsorted(document)) if len(gains) > 1 else 0
+            holds = i < len(gains) and found.documents.item(i) == document
+            count, part = (found.counts.item(i), gains.item(i)) if holds else (0, 0.0)
             if holding is not None and not saturates(self._scorer.ranking):
                 part = self._finished(part, self._norms(np.array([document], np.int32))[0], repeats)
             if holds or holding is not None:
                 rows.append((name, count, holding, part))
         rows.sort(key=lambda row: -row[3])
-        names, counts, documents, parts = ([row[i] for row in rows] for i in range(4))
+        names, counts, documents, parts = map(list, zip(*rows, strict=True) if rows else [()] * 4)
         counted = np.array(counts, float if len(self._weights) else np.int64)
         return Table(
             {
@@ -139,51 +155,86 @@ class Evaluation:
             }
         )
 
-    @property
+    @cached_property
     def _mass(self) -> float:
-        return sum(feature.mass for feature in self._features)
+        terms = (own for own in self._terms if own.document_frequency is not None)
+        return sum(query_mass(self._scorer.ranking, own.weight, own.repeats) for own in terms)
 
     def _finished(self, gains: Any, norms: Any, own_mass: float) -> Any:
         return finish(self._scorer.ranking, gains, norms, self._mass, own_mass / (self._mass or 1))
 
-    def _features_of_words(self, scored: set[int], beside: I64 | None) -> Iterator[_Feature]:
-        """Those in which one of the `scored` words has a part."""
-        words, plan, segments = self._plan.distinct_words, self._plan, self._segments
-        everywhere = cache(lambda w: occurrences(segments, words[w].choices))
-        counted = cache(lambda w: self._count(everywhere(w)))
-        frequencies = [self._sizes(own) or counted(w).frequencies for w, own in enumerate(words)]
-        keys, found = everywhere, counted
-        if beside is not None:
-            keys = cache(lambda w: occurrences(segments, words[w].choices, beside))
-            found = cache(lambda w: self._count(keys(w)))
-        weights = [term_weight(self._scorer, *own) for own in frequencies]
-        stopped = [word.role <= STOP_WORD and not plan.only_stop_words for word in words]
+    def _weigh(self) -> Iterator[_Weighed]:
+        """The features in which one of the scored words has a part."""
+        words, scored = self._words, self._scored
+        sizes = [self._sizes(own) or self._counted(w).frequencies for w, own in enumerate(words)]
+        weights = [term_weight(self._scorer, *own) for own in sizes]
         names = ["|".join(term[1] for term in word.terms) for word in words]
-        parsed = plan.parsed(offsets_of(np.array([own[0] for own in frequencies], np.int64)))
-        for (kind, left, right), repeats in zip(parsed.unpacked(), parsed.repeats, strict=False):
+        parsed = self._plan.parsed(offsets_of(np.array([own[0] for own in sizes], np.int64)))
+        for parts, repeats in zip(parsed.unpacked(), parsed.repeats.tolist(), strict=False):
+            kind, left, right = parts
             if right not in scored and (kind == TERM or left not in scored):
                 continue
             if kind == TERM:
-                yield self._feature(names[right], found(right), frequencies[right], repeats)
+                yield _Weighed(names[right], *parts, repeats, weights[right], sizes[right][0])
             elif kind == BIGRAM:
-                pairs = self._count(followed(everywhere(left), everywhere(right), 1, 1))
-                if pairs.occurrences:
-                    exact = _exact_in(counted(left), pairs) & _exact_in(counted(right), pairs)
-                    name, pairs = names[left] + names[right], pairs._replace(exact=exact)
-                    yield self._feature(name, pairs, pairs.frequencies, repeats)
+                if (pairs := self._bigram(left, right)).occurrences:
+                    name, weight = (
+                        names[left] + names[right],
+                        term_weight(self._scorer, *pairs.frequencies),
+                    )
+                    yield _Weighed(name, *parts, repeats, weight, len(pairs.documents))
             elif self._scorer.ranking == PROXIMITY:
-                sides = [  # postings that no term needs are read only beside the other word
-                    occurrences(segments, words[w].choices, keys(other))
-                    if other in scored and (stopped[w] or w not in scored)
-                    else keys(w)
-                    for w, other in ((left, right), (right, left))
-                ]
                 weight = near_weight(weights[left], weights[right])
-                if stopped[left] or stopped[right]:
+                if self._is_stopped(left) or self._is_stopped(right):
                     weight = stop_pair_weight(self._emphasis, weights[left], weights[right])
-                pairs = count_by_document(followed(sides[0], sides[1], 1, NEAR_REACH))
-                gains = self._gains(pairs, repeats * weight, 1, 0.0)
-                yield _Feature(f"{names[left]} ~ {names[right]}", None, pairs, gains, 0.0, repeats)
+                yield _Weighed(f"{names[left]} ~ {names[right]}", *parts, repeats, weight, None)
+
+    def _features(self, beside: I64 | None) -> list[_Feature]:
+        """All of them; if `beside` some keys, the words are looked up only in those documents."""
+        keys = {
+            own.right: self._keys_beside(own.right, beside)
+            for own in self._weighed
+            if own.kind == TERM
+        }
+        features = []
+        for own in self._weighed:
+            if own.kind == TERM:
+                found = self._counted(own.right) if beside is None else self._count(keys[own.right])
+            elif own.kind == BIGRAM:
+                found = self._bigram(own.left, own.right)
+            else:
+                left, right = (  # postings that no term needs are read only beside the other word
+                    keys[w] if w in keys else self._keys_beside(w, keys.get(other, beside))
+                    for w, other in ((own.left, own.right), (own.right, own.left))
+                )
+                found = count_by_document(followed(left, right, 1, NEAR_REACH))
+            features.append(self._feature(own, found))
+        return features + self._operands
+
+    def _is_stopped(self, word: int) -> bool:
+        return self._words[word].role <= STOP_WORD and not self._plan.only_stop_words
+
+    def _everywhere(self, word: int) -> I64:
+        if word not in self._keys:
+            self._keys[word] = occurrences(self._segments, self._words[word].choices)
+        return self._keys[word]
+
+    def _keys_beside(self, word: int, beside: I64 | None) -> I64:
+        if beside is None:
+            return self._everywhere(word)
+        return occurrences(self._segments, self._words[word].choices, beside)
+
+    def _counted(self, word: int) -> DocumentCounts:
+        if word not in self._counts:
+            self._counts[word] = self._count(self._everywhere(word))
+        return self._counts[word]
+
+    def _bigram(self, left: int, right: int) -> DocumentCounts:
+        if (left, right) not in self._bigrams:
+            pairs = self._count(followed(self._everywhere(left), self._everywhere(right), 1, 1))
+            exact = _exact_in(self._counted(left), pairs) & _exact_in(self._counted(right), pairs)
+            self._bigrams[left, right] = pairs._replace(exact=exact)
+        return self._bigrams[left, right]
 
     def _sizes(self, word: Word) -> tuple[int, int] | None:
         """A word's frequencies, if the sizes of its postings tell them without a reading."""
@@ -193,26 +244,18 @@ class Evaluation:
         sizes = [segment.postings.frequencies(own[0]) for segment, own in each if own]
         return sum(own[0] for own in sizes), sum(own[1] for own in sizes)
 
-    def _feature(
-        self, name: str, found: DocumentCounts, frequencies: tuple[int, int], repeats: int
-    ) -> _Feature:
-        weight = term_weight(self._scorer, *frequencies)
-        gains = self._gains(found, weight, repeats, self._emphasis)
-        mass = query_mass(self._scorer.ranking, weight, repeats)
-        return _Feature(name, frequencies[0], found, gains, mass, repeats)
-
-    def _gains(self, found: DocumentCounts, weight: float, repeats: int, discount: float) -> F64:
-        gains = np.empty(len(found.documents))
-        _write_gains(
-            self._scorer.ranking,
-            self._norms(found.documents),
-            *found[1:3],
-            weight,
-            repeats,
-            discount,
-            gains,
-        )
-        return gains
+    def _feature(self, own: _Weighed, found: DocumentCounts) -> _Feature:
+        gains = _NO_SCORES
+        if found.occurrences:
+            weight, repeats, discount = own.weight, own.repeats, self._emphasis
+            if own.kind == NEAR:
+                weight, repeats, discount = repeats * weight, 1, 0.0
+            gains, ranking = np.empty(len(found.documents)), self._scorer.ranking
+            norms = self._norms(found.documents)
+            _write_gains(
+                ranking, norms, found.counts, found.exact, weight, repeats, discount, gains
+            )
+        return _Feature(own.name, own.document_frequency, found, gains, own.repeats)
 
     def _count(self, keys: I64) -> DocumentCounts:
         """An occurrence counts for the weight of its field."""

@@ -41,6 +41,9 @@ class DocumentCounts(NamedTuple):
         return len(self.documents), self.occurrences
 
 
+_NO_COUNTS = DocumentCounts(np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.bool_), 0)
+
+
 def most_occurrences(segments: Segments, choices: Choices) -> int:
     """A bound on the number of keys."""
     return sum(map(_total, choices, [s.postings.position_offsets for s in segments.each]))
@@ -85,6 +88,8 @@ def union(parts: Sequence[I64]) -> I64:
 
 def followed(keys: I64, others: I64, nearest: int, farthest: int) -> I64:
     """The keys that have one of the others so many positions on. Each is in one pair at most."""
+    if not (len(keys) and len(others)):
+        return NOWHERE
     found = np.empty(min(len(keys), len(others)) + 1, np.int64)
     return found[: _pair(keys, others, nearest, farthest, found)]
 
@@ -98,7 +103,8 @@ def fields_of(segments: Segments, keys: I64) -> I64:
 
 def count_by_document(keys: I64, weights: F64 = _UNWEIGHTED) -> DocumentCounts:
     """Add up keys by document. Each may have a weight."""
-    size = len(keys)
+    if not (size := len(keys)):
+        return _NO_COUNTS
     documents, counts, exact = np.empty(size, np.int32), np.empty(size), np.empty(size, np.bool_)
     n = _count_by_document(keys, weights, documents, counts, exact)
     return DocumentCounts(documents[:n], counts[:n], exact[:n], size)

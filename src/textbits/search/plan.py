@@ -78,13 +78,19 @@ class Plan:
         role = STOP_WORD if parsed.only_stop_words[0] else CONTENT_WORD
         for _, _, number in parsed.unpacked():
             term = segment.lexicon.term(number)
-            words.append(Word(term[1], role, (term,), ([number, ANY_VARIANT, ABSENT],)))
+            triple = [number, ANY_VARIANT, ABSENT]
+            words.append(Word(term[1], role, (term,), (triple,), [np.array(triple, np.int64)]))
         return cls([], words, [], True, parsed._replace(features=np.arange(len(words))))
 
     @cached_property
     def only_stop_words(self) -> bool:
         """Such a query is scored as if there were no stop list."""
         return bool(self.words) and all(word.role <= STOP_WORD for word in self.words)
+
+    @property
+    def has_several_terms(self) -> bool:
+        """Does one of the words stand for more than one?"""
+        return any(len(word.terms) > 1 for word in self.words)
 
     @property
     def lone_phrase(self) -> Slots | None:
@@ -94,7 +100,7 @@ class Plan:
         ((_, sign, field, readings),) = self.operands
         return readings[0] if sign != MUST_NOT and field is None and len(readings) == 1 else None
 
-    @property
+    @cached_property
     def emphasis(self) -> float:
         """How much its wording counts. An operand is one word."""
         operands = sum(operand.sign != MUST_NOT for operand in self.operands)

@@ -159,8 +159,8 @@ class Searcher:
 
     def total(self, query: Query, options: Options) -> int:
         """How many of the allowed documents match."""
-        plan = self._remembered(Plan, query, options)
-        return len(_allowed(*self._evaluation(plan, options).scores, options)[0])
+        evaluation: Evaluation = self._remembered(Evaluation, query, options)
+        return len(_allowed(*evaluation.scores(), options)[0])
 
     def corrections(self, query: Query, options: Options) -> dict[str, str]:
         """The near spelling that stood in for each word that the index lacks."""
@@ -169,8 +169,8 @@ class Searcher:
 
     def explain(self, query: Query, options: Options, document: int) -> Table:
         """A document's score, term by term."""
-        plan = self._remembered(Plan, query, options)
-        return self._evaluation(plan, options, document).explain(document)
+        table: Table = self._remembered(Evaluation, query, options).explain(document)
+        return table
 
     def fields(self, document: int) -> dict[str, Any]:
         """A document's kept fields."""
@@ -194,12 +194,14 @@ class Searcher:
         return snippet
 
     def _remembered(self, kind: type, query: Query, options: Options) -> Any:
-        """A query's `Plan` or `Highlighter`, which each of its hits is likely to ask for."""
+        """A query's `Plan`, `Evaluation` or `Highlighter`: each hit is likely to ask for it."""
         latest = self._latest.get(kind)
         if latest is None or latest[0] != query or latest[1] is not options:
             made: Any = self._plan(query, None, options)
             if kind is Highlighter:
                 made = Highlighter(made, self.analyzer, self._words, self.segments)
+            elif kind is Evaluation:
+                made = self._evaluation(made, options)
             latest = self._latest[kind] = query, options, made
         return latest[2]
 
@@ -252,11 +254,9 @@ class Searcher:
         clauses = clauses or self._clauses(query, options) or [Clause(query)]
         return Plan.of(clauses, self.analyzer, self._words, self._fields, options.typos)
 
-    def _evaluation(
-        self, plan: Plan, options: Options, document: int | None = None, head_start: bool = False
-    ) -> Evaluation:
+    def _evaluation(self, plan: Plan, options: Options, head_start: bool = False) -> Evaluation:
         scorers, norms = self._scorers_of(options.ranking), partial(self._norms, options.ranking)
-        return Evaluation(plan, self.segments, scorers, norms, self._weights, document, head_start)
+        return Evaluation(plan, self.segments, scorers, norms, self._weights, head_start)
 
     def _search_words(self, tokens: list[str], query: str, k: int, options: Options) -> Hits | None:
         """Plain words, by MaxScore."""
@@ -303,7 +303,7 @@ class Searcher:
         if not (plan.words and saturates(self._scorers_of(options.ranking).usual.ranking)):
             return self._exhaust(query, plan, k, options)
         evaluation = self._evaluation(plan, options, head_start=True)
-        head_start, allowed = Best(*_allowed(*evaluation.scores, options)), options.allowed
+        head_start, allowed = Best(*_allowed(*evaluation.scores(), options)), options.allowed
         if any(sign == MUST for sign, _ in evaluation.filters):
             if not len(head_start.documents):
                 return Hits(HitColumns([], [], [], self, options), query, 0, 0)
@@ -329,7 +329,7 @@ class Searcher:
 
     def _exhaust(self, query: Query, plan: Plan | None, k: int, options: Options) -> Hits:
         evaluation = self._evaluation(plan or self._plan(query, None, options), options)
-        documents, scores = _allowed(*evaluation.scores, options)
+        documents, scores = _allowed(*evaluation.scores(), options)
         best = Best.empty(min(k, len(documents)))
         best_of(documents, scores, best)
         top = best.documents.tolist()

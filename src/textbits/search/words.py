@@ -51,12 +51,8 @@ class Word(NamedTuple):
     token: str
     role: int
     terms: tuple[Term, ...]  # those that some document holds
-    triples: tuple[list[int], ...]  # for `Choices`
-
-    @property
-    def choices(self) -> Choices:
-        """Its forms."""
-        return [np.array(own, np.int64) for own in self.triples]
+    triples: tuple[list[int], ...]
+    choices: Choices  # the same, as arrays
 
     @property
     def sole_term(self) -> tuple[int, int]:
@@ -195,7 +191,8 @@ class Words:
             typed = {lexicon.term_of_form.item(f): lexicon.variant_of_form.item(f) for f in forms}
             for number in map(some.__getitem__, held):
                 row += (number, ANY_VARIANT, typed.get(number, ABSENT)) * (number != ABSENT)
-        return Word(token, self._role(own[0], is_stop_word), tuple(sorted(held)), triples)
+        role, choices = self._role(own[0], is_stop_word), [np.array(t, np.int64) for t in triples]
+        return Word(token, role, tuple(sorted(held)), triples, choices)
 
     def _role(self, term: Term, is_stop_word: bool) -> int:
         if is_stop_word:
