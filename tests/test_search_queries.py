@@ -97,6 +97,7 @@ def random_text(rng, longest):
         "ね",
         "ネ",
         "portx",
+        "。",
     ]
     return " ".join(
         rng.choice(others) if rng.random() < 0.4 else rng.choice(stems) + rng.choice(endings)

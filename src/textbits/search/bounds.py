@@ -99,11 +99,12 @@ def most_gain(ceiling: Ceiling, posting: int) -> int:
 
 
 @inline
-def raise_bound(bounds: Bounds, document: int, gain: int) -> None:
+def raise_bound(bounds: Bounds, document: int, gain: int, with_peak: bool) -> None:
     """No score passes HIGHEST, so the bound can stop there."""
-    bound = min(bounds.of_document[at(document)] + gain, HIGHEST)
-    bounds.of_document[at(document)], peak = bound, _peak_of(document)
-    bounds.peaks[at(peak)] = max(bounds.peaks[at(peak)] + 0, bound)
+    bounds.of_document[at(document)] = bound = min(bounds.of_document[at(document)] + gain, HIGHEST)
+    if with_peak:
+        peak = at(_peak_of(document))
+        bounds.peaks[peak] = max(bounds.peaks[peak] + 0, bound)
 
 
 @inline
@@ -112,25 +113,28 @@ def _peak_of(document: int) -> int:
 
 
 @kernel
-def raise_bounds(bounds: Bounds, ceiling: Ceiling, allowed: Bools) -> None:
-    """Add a term to the bounds of its documents. An empty `allowed` allows all."""
+def raise_bounds(bounds: Bounds, ceiling: Ceiling, allowed: Bools, are_many: bool) -> None:
+    """Add a term to the bounds of its documents. An empty `allowed` allows all.
+
+    Once the postings `are_many`, it is quicker to leave the peaks and `allowed` to `settle`.
+    """
     is_common = ceiling.term >= 0 and len(ceiling.documents) * _COMMON > len(bounds.of_document)
-    if is_common and not ceiling.discount:  # `shares` know nothing of forms
-        _raise_all(bounds, ceiling, allowed)
+    if are_many and is_common and not ceiling.discount:  # `shares` know nothing of forms
+        _raise_all(bounds, ceiling)
         return
     gains = scratch(np.int32)
     for first in range(0, len(ceiling.documents), _AT_ONCE):
         documents = ceiling.documents[first : first + _AT_ONCE]
         for i in range(len(documents)):
             gains[i] = most_gain(ceiling, first + i)
-        for i in range(len(documents) if len(allowed) else 0):
+        for i in range(len(documents) if len(allowed) and not are_many else 0):
             gains[i] *= allowed[at(documents[i])]
         for i in range(len(documents)):
-            raise_bound(bounds, documents[i], gains[i])
+            raise_bound(bounds, documents[i], gains[i], not are_many)
 
 
 @inline
-def _raise_all(bounds: Bounds, ceiling: Ceiling, allowed: Bools) -> None:
+def _raise_all(bounds: Bounds, ceiling: Ceiling) -> None:
     row = count_before(bounds.common_terms, ceiling.term)
     shares = bounds.shares[row]
     for i in range(0 if bounds.has_shares[row] else len(ceiling.documents)):
@@ -139,6 +143,11 @@ def _raise_all(bounds: Bounds, ceiling: Ceiling, allowed: Bools) -> None:
     weight = ceiling.weight + ceiling.weight // 255 + 1
     for first in range(0, len(shares), LANES):
         add_shares(bounds.of_document, shares, first, weight)
+
+
+@kernel
+def settle(bounds: Bounds, allowed: Bools) -> None:
+    """Drop the documents that are not allowed, and find the peaks."""
     for document in range(len(allowed)):
         bounds.of_document[document] *= allowed[document]
     for tile in range(0, len(bounds.peaks), LANES):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from textbits.core.arrays import I32, I64, U8, Array, Bools, Out, offsets_of, steps
+from textbits.core.arrays import I32, I64, U8, Array, Bools, Grid, Out, offsets_of, steps
 from textbits.core.container import Saved
 from textbits.core.intrinsics import at
 from textbits.core.jit import inline, kernel
@@ -178,13 +178,15 @@ class Lexicon:
         """The forms whose keys start with each prefix."""
         return [range(0)] * len(prefixes) if self.keys is None else _starting(self.keys, prefixes)
 
-    def forms_like(self, tokens: list[str]) -> list[tuple[range, range]]:
-        """For each token, the forms that fold as it does, and those that are written as it is."""
-        folds = folded(tokens)
-        alike = [f"{fold} " for fold in folds]
-        exact = [f"{a}  " if a == b else f"{a} {b} " for a, b in zip(folds, tokens, strict=True)]
-        found = self.forms_starting(alike + exact)
-        return list(zip(found, found[len(tokens) :], strict=False))
+    def forms_like(self, tokens: list[str]) -> Grid[I64]:
+        """A row per token: where the forms that fold as it does start and end, then likewise those
+        that are written as it is."""
+        if self.keys is None:
+            return np.zeros((len(tokens), 4), np.int64)
+        prefixes = []
+        for fold, token in zip(folded(tokens), tokens, strict=True):
+            prefixes += f"{fold} ", f"{fold}  " if fold == token else f"{fold} {token} "
+        return _edges(self.keys, prefixes).reshape(-1, 4)
 
     @cached_property
     def _variants(self) -> tuple[I32, I64]:
@@ -210,10 +212,14 @@ class Lexicon:
 
 def _starting(keys: Strings, prefixes: list[str]) -> list[range]:
     """Which of some sorted keys start with each prefix."""
+    edges = _edges(keys, prefixes).tolist()
+    return list(map(range, edges[::2], edges[1::2]))
+
+
+def _edges(keys: Strings, prefixes: list[str]) -> I64:
     wanted, edges = Strings.of(prefixes), np.empty(2 * len(prefixes), np.int64)
     _find_prefixes(keys.data, keys.offsets, wanted.data, wanted.offsets, edges)
-    bounds = edges.tolist()
-    return list(map(range, bounds[::2], bounds[1::2]))
+    return edges
 
 
 def _keys(folds: Strings, tokens: Strings, language: str) -> Strings:

@@ -29,6 +29,7 @@ from textbits.search.bounds import (
     most_gain,
     raise_bound,
     raise_bounds,
+    settle,
     take_reaching,
     write_shortfalls,
 )
@@ -77,7 +78,7 @@ _SEEK_COST = 12  # searching for one document takes as long as reading so many p
 _FEW_POSTINGS = 4096  # which are added up sooner than a threshold is found
 _USUAL_SHARE = 0.5  # a threshold is seldom above this share of the most that a score can be
 _AT_ONCE = 256  # candidates, whose pairs are looked at together
-_CLEARED_AT_ONCE = 64  # documents, in the time that one takes alone
+_PASS_OR_VISIT = 48  # a pass over so many bounds takes as long as a visit to one
 _FETCHED_AHEAD = 512  # postings of each term
 _CELLS = 1 << 13
 
@@ -85,7 +86,7 @@ _CELLS = 1 << 13
 class _Features(NamedTuple):
     """What is worked out for each of a query's features."""
 
-    weights: Out[F64]
+    weights: Out[F64]  # a pair's is times its repeats
     ceilings: Out[F64]  # a term's weight, times its repeats, with its part of its pairs' weights
     most: Out[F64]  # the largest share of that which a document gains
     spans: Out[Grid[I64]]  # a term's or a bigram's postings; the features of a pair's two terms
@@ -117,8 +118,8 @@ class Workspace(NamedTuple):
     bigrams: Bigrams  # the postings of all the query's, one after another
     features: _Features
     by_candidate: Out[Grid[F64]]  # its norm, and the most that its pairs can make of its score
-    found: Out[Grid[I64]]  # some candidates, up to two postings of each, and some more candidates
-    wanted: Out[I32]
+    found: Out[Grid[I64]]  # four lists: see `_find` and `_add_pairs`
+    wanted: Out[I32]  # documents
 
     @classmethod
     def empty(
@@ -289,35 +290,32 @@ def _search(
     """Put the best documents in the heap."""
     bounds, candidates, head_start = work.bounds, work.candidates, query.head_start
     _, ceilings, most, spans = work.features[:4]
-    k, prunes = len(best.scores), saturates(scorer.ranking)
-    lead = left_over = largest = 0.0
-    for f in range(query.terms):
-        left_over += ceilings[f] * most[f]  # the most that the terms which are left can add
-        largest = max(largest, ceilings[f])
-    for score in head_start.scores:
-        lead = max(lead, score)
-    total = lead + left_over
-    scale = FULL_SCALE / max(total, largest) if prunes and total > 0 else 0.0
+    k, prunes, size = len(best.scores), saturates(scorer.ranking), len(bounds.of_document)
+    scale, total, left_over = _totals(query, work.features)
+    scale *= prunes
     for i in range(len(head_start.scores)):
-        raise_bound(bounds, head_start.documents[i], int(scale * head_start.scores[i]) + 1)
+        raise_bound(bounds, head_start.documents[i], int(scale * head_start.scores[i]) + 1, True)
 
-    f, added, threshold = 0, len(head_start.scores), 0.0
+    f, added, threshold = 0, len(head_start.scores), 0.0  # `added` counts postings
     while True:
-        size = spans[f, 1] - spans[f, 0] if f < query.terms else 0
-        is_last = f == query.terms
-        cost = min(size, len(bounds.of_document) // 16)
-        is_long = cost > _FEW_POSTINGS and left_over < _USUAL_SHARE * total
-        if prunes and (added > 4 * k if is_last else is_long and added >= k):
+        is_done, are_many = f == query.terms, added * _PASS_OR_VISIT > size
+        more = 0 if is_done else spans[f, 1] - spans[f, 0]
+        may_skip = min(more, size // 16) > _FEW_POSTINGS and left_over < _USUAL_SHARE * total
+        if are_many and (is_done or may_skip):
+            settle(bounds, allowed)
+        if prunes and (is_done or may_skip) and added > (4 * k if is_done else k):
             n = take_reaching(bounds, kth_bound(bounds, k), 2 * k, candidates)
             _score(query, n, postings, scorer, work, best)
             threshold = max(best.scores[0], 0.0) / ROUNDING
-        if is_last or (is_long and left_over < threshold * (1 if 8 * added < size else 0.7)):
+        # With little to spare, nearly all the documents so far would stay in the running.
+        if is_done or (may_skip and left_over < threshold * (1 if 8 * added < more else 0.7)):
             break
-        raise_bounds(bounds, _ceiling(query, f, scale, postings, work), allowed)
-        f, added, left_over = f + 1, added + size, left_over - ceilings[f] * most[f]
+        ceiling, added = _ceiling(query, f, scale, postings, work), added + more
+        raise_bounds(bounds, ceiling, allowed, added * _PASS_OR_VISIT > size)
+        f, left_over = f + 1, left_over - ceilings[f] * most[f]
 
     n = take_reaching(bounds, int(scale * (threshold - left_over)), -1, candidates)
-    if added * _CLEARED_AT_ONCE > postings.lengths.shape[1]:
+    if are_many:
         clear_all(bounds)
     else:
         clear_some(bounds, head_start.documents)
@@ -330,6 +328,19 @@ def _search(
         left_over -= ceilings[later] * most[later]
         n = prune(candidates, n, scale * (threshold - left_over))
     _score(query, n, postings, scorer, work, best)
+
+
+@inline
+def _totals(query: _Query, features: _Features) -> tuple[float, float, float]:
+    """The bounds' units per unit of score, the most that a score can be, and the terms' part."""
+    lead = of_terms = largest = 0.0
+    for f in range(query.terms):
+        of_terms += features.ceilings[f] * features.most[f]
+        largest = max(largest, features.ceilings[f])
+    for score in query.head_start.scores:
+        lead = max(lead, score)
+    total = lead + of_terms
+    return FULL_SCALE / max(total, largest) if total > 0 else 0.0, total, of_terms
 
 
 @kernel

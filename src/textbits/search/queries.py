@@ -35,9 +35,15 @@ _NUMBER = (1 << 31) - 1
 _VARIANT_SHIFT, _TERM_SHIFT = 3, 32
 
 
+@inline
 def code(term: int, variant: int, role: int) -> int:
     """A token as `parse` takes it. The term, and the variant that was typed, may be ABSENT."""
     return term << _TERM_SHIFT | variant + 1 << _VARIANT_SHIFT | role
+
+
+def term_of(token: int) -> int:
+    """The term in a code."""
+    return token >> _TERM_SHIFT
 
 
 class Queries(NamedTuple):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textbits.core.arrays import I64
+from textbits.core.arrays import I32, I64, Bools, Grid, Out
 from textbits.core.errors import UsageError
+from textbits.core.jit import kernel
 from textbits.core.string_ops import take
 from textbits.query.patterns import ANY_CASE, edit_distances, matching, usual_edits
 from textbits.query.syntax import FUZZY, LONGEST_PATTERN, REGEX, WILDCARD, Pattern
@@ -27,9 +28,11 @@ from textbits.search.queries import (
     MOST_WORDS_CORRECTED,
     PHONOGRAM,
     PUNCTUATION,
+    ROLE,
     SEVERAL_TERMS,
     STOP_WORD,
     code,
+    term_of,
 )
 from textbits.search.segments import Segments
 from textbits.search.terms import PUNCTUATION_TERM, Analyzer, Term
@@ -43,6 +46,7 @@ TYPED, CORRECTED, SLOTS = range(3)
 _FIRST_PHONOGRAM, _LAST_PHONOGRAM = "\u0e00", "\u30ff"  # from Thai to katakana
 _SHORTEST_CORRECTED = 4
 _TOKENS_CACHED = 1 << 16
+_pack_code = struct.Struct("q").pack
 
 
 class Word(NamedTuple):
@@ -93,7 +97,7 @@ class Words:
         try:
             return b"".join(map(known.__getitem__, tokens))
         except KeyError:
-            fresh = list({token for token in tokens if token not in known})
+            fresh = sorted({token for token in tokens if token not in known})  # as the keys are
         if kind == SLOTS:
             made = list(map(_slot, self.of(fresh)))
         else:
@@ -105,17 +109,20 @@ class Words:
 
     def _codes(self, tokens: list[str], typos: bool) -> list[bytes]:
         """As a rule, a token is a form that folds like no other, and need not even be stemmed."""
-        lexicon, codes, one_language = self._lexicons[0], {}, not self._analyzer.languages
-        for token, (alike, exact) in zip(tokens, lexicon.forms_like(tokens), strict=True):
-            if len(alike) == len(exact) == 1 and one_language:
-                term = lexicon.term_of_form.item(*exact)
-                role = STOP_WORD if lexicon.is_stop_word.item(term) else CONTENT_WORD
-                if not token.isascii():
-                    role = self._role(lexicon.term(term), role == STOP_WORD)
-                codes[token] = _packed_code(term, lexicon.variant_of_form.item(*exact), role)
-        rest = [token for token in tokens if token not in codes]
-        codes.update(zip(rest, map(_code, self.of(rest, typos)), strict=True))
-        return list(map(codes.__getitem__, tokens))
+        lexicon, codes = self._lexicons[0], np.empty(len(tokens), np.int64)
+        forms = lexicon.term_of_form, lexicon.variant_of_form, lexicon.is_stop_word
+        _code_sole_forms(lexicon.forms_like(tokens), *forms, codes)
+        made, is_unspaced, rest = codes.tolist(), self._analyzer.is_unspaced, []
+        for t, token in enumerate(tokens):
+            if not made[t] or self._analyzer.languages:
+                rest.append(t)
+            elif not token.isascii() and (is_unspaced(token) or token == PUNCTUATION_TERM[1]):
+                term = lexicon.term(term_of(made[t]))
+                made[t] = made[t] & ~ROLE | self._role(term, term[0])
+        if rest:
+            for t, word in zip(rest, self.of([tokens[t] for t in rest], typos), strict=True):
+                made[t] = _code(word)
+        return list(map(_pack_code, made))
 
     def expand(self, pattern: Pattern) -> Choices:
         """The forms that match a pattern. A fuzzy word stands for each of its near words."""
@@ -152,7 +159,9 @@ class Words:
         terms = [dict.fromkeys(some, True) for some in own]
         exact_forms = []
         for s, lexicon in enumerate(self._lexicons):
-            ranges = lexicon.forms_like(tokens)
+            ranges = [
+                (range(a, b), range(c, d)) for a, b, c, d in lexicon.forms_like(tokens).tolist()
+            ]
             exact_forms.append([exact for _, exact in ranges])
             for token, (alike, exact), some in zip(tokens, ranges, terms, strict=True):
                 for form in alike if len(alike) > len(exact) else ():
@@ -262,14 +271,22 @@ def _slot(word: Word) -> bytes:
     return struct.pack(f"{1 + len(triples)}q", len(triples), *triples)
 
 
-def _code(word: Word) -> bytes:
+def _code(word: Word) -> int:
     if len(word.terms) > 1:
-        return _packed_code(ABSENT, ABSENT, SEVERAL_TERMS)
-    return _packed_code(*word.sole_term, word.role)
+        return code(ABSENT, ABSENT, SEVERAL_TERMS)
+    return code(*word.sole_term, word.role)
 
 
-def _packed_code(term: int, variant: int, role: int) -> bytes:
-    return struct.pack("q", code(term, variant, role))
+@kernel
+def _code_sole_forms(
+    edges: Grid[I64], terms: I32, variants: I32, is_stop_word: Bools, codes: Out[I64]
+) -> None:
+    """From `forms_like`. A token gets 0 unless it is a form, and the only one that folds so."""
+    for t in range(len(codes)):
+        form, codes[t] = edges[t, 2], 0
+        if edges[t, 1] - edges[t, 0] == edges[t, 3] - form == 1:
+            role = STOP_WORD if is_stop_word[terms[form]] else CONTENT_WORD
+            codes[t] = code(terms[form] + 0, variants[form] + 0, role)
 
 
 def _expansion(pattern: Pattern, lexicon: Lexicon) -> I64:
