@@ -8,7 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import pytest
@@ -175,6 +175,22 @@ def test_bigrams_are_the_same_from_the_postings_and_from_the_sorted_characters(m
         assert index.search_many(queries) == answers[-1]
         assert bool(len(index._searcher._successors.keys)) == (searches == 0)
     assert answers[0] == answers[1]
+
+
+def test_a_query_may_have_more_bigrams_than_the_index_has_postings():
+    text = "".join(map("".join, product("一二三四五六七八九十", repeat=2))) + " red green"
+    index = tb.Index.build([text], language=None)
+    assert index.search(text).scores == pytest.approx(unpruned(index).search(text).scores)
+
+
+@pytest.mark.parametrize("parameters", [{"k1": 0}, {"k1": 1e6, "b": 1}, {"b": 0}])
+def test_bounds_hold_for_a_query_of_many_terms_under_extreme_parameters(parameters):
+    rng = random.Random(0)
+    texts = [" ".join(f"w{int(4000 ** rng.random())}" for _ in range(40)) for _ in range(1500)]
+    index = tb.Index.build(texts, language=None, **parameters)
+    for query in (texts[0][:12], texts[1], " ".join(texts[:150])):
+        everything = unpruned(index).search(query, 30)
+        assert index.search(query, 30).scores == pytest.approx(everything.scores)
 
 
 def test_documents_that_tie_go_by_their_order_whatever_their_pairs_could_add():

@@ -183,7 +183,7 @@ class Lexicon:
         that are written as it is."""
         if self.keys is None:
             return np.zeros((len(tokens), 4), np.int64)
-        prefixes = []
+        prefixes: list[str] = []
         for fold, token in zip(folded(tokens), tokens, strict=True):
             prefixes += f"{fold} ", f"{fold}  " if fold == token else f"{fold} {token} "
         return _edges(self.keys, prefixes).reshape(-1, 4)

@@ -80,7 +80,7 @@ _USUAL_SHARE = 0.5  # a threshold is seldom above this share of the most that a 
 _AT_ONCE = 256  # candidates, whose pairs are looked at together
 _PASS_OR_VISIT = 48  # a pass over so many bounds takes as long as a visit to one
 _FETCHED_AHEAD = 512  # postings of each term
-_CELLS = 1 << 13
+_CELLS = 1 << 16  # for the postings and the counts of so many candidates
 
 
 class _Features(NamedTuple):
@@ -98,14 +98,8 @@ class _Features(NamedTuple):
     def empty(cls, size: int) -> "_Features":
         cells = np.empty(size + _CELLS, np.int64), np.empty(size + _CELLS)
         weights, ceilings, most = np.empty((3, size))
-        return cls(
-            weights,
-            ceilings,
-            most,
-            np.empty((size, 2), np.int64),
-            np.empty(size + 1, np.int64),
-            *cells,
-        )
+        spans, edges = np.empty((size, 2), np.int64), np.empty(size + 1, np.int64)
+        return cls(weights, ceilings, most, spans, edges, *cells)
 
 
 class Workspace(NamedTuple):
@@ -127,11 +121,8 @@ class Workspace(NamedTuple):
     ) -> "Workspace":
         """For queries of so many `features`. Only the parts that are written take up memory."""
         size, bigrams = postings.size, Bigrams.empty(postings)
-        lists = (
-            np.empty((2, size)),
-            np.empty((4, size + _AT_ONCE + 1), np.int64),
-            np.empty(size + 1, np.int32),
-        )
+        found = np.empty((4, size + _AT_ONCE + 1), np.int64)
+        lists = np.empty((2, size)), found, np.empty(size + 1, np.int32)
         own = Bounds.empty(postings), Candidates.empty(size), shortfalls, successors, bigrams
         return cls(*own, _Features.empty(features), *lists)
 
@@ -465,12 +456,11 @@ def _add_pairs(
     for i in range(size):
         hopeful[at(n)] = i
         n += enters(best, highest[i], documents[i]) & (highest[i] > scores[i])
-
     if not n:
         return
 
     firsts, counts = features.postings, features.counts
-    for row in range(0, query.terms * size, size):
+    for row in range(count_before(query.features, 0) * size, query.terms * size, size):  # no bigram
         for i in hopeful[:n]:
             if counts[at(row + i)]:
                 firsts[at(row + i)] = first = first_position(postings, firsts[at(row + i)])
@@ -491,9 +481,8 @@ def _add_pairs(
             elif features.spans[f, 1] == ABSENT:
                 b, b_end = work.found[1, j], work.found[2, j]
             count = count_pairs(postings, a, a_end, b, b_end, NEAR_REACH)
-            scores[at(i)] += gain(
-                PROXIMITY, features.weights[f], count, norms[at(i)] + (count == 0)
-            )
+            norm = norms[at(i)] + (count == 0)
+            scores[at(i)] += gain(PROXIMITY, features.weights[f], count, norm)
 
 
 @inline
