@@ -193,6 +193,15 @@ def test_bounds_hold_for_a_query_of_many_terms_under_extreme_parameters(paramete
         assert index.search(query, 30).scores == pytest.approx(everything.scores)
 
 
+def test_remembered_tokens_answer_as_new_ones_do_and_are_forgotten_in_time(monkeypatch):
+    monkeypatch.setattr("textbits.search.recent._MOST_TOKENS", 32)
+    rng = random.Random(0)
+    index = tb.Index.build([random_text(rng, 12) for _ in range(300)], language="fr")
+    queries = [random_text(rng, 3) for _ in range(200)] + ["porte" * 200, "e\u0301lev", "le " * 200]
+    for query, expected in zip(queries, index.search_many(queries), strict=True):
+        assert index.search(query) == index.search(query) == expected, query
+
+
 def test_documents_that_tie_go_by_their_order_whatever_their_pairs_could_add():
     texts = ["red green blue", "blue green red"] * 700
     hits = tb.Index.build(texts, language="en").search("red green blue", 5)

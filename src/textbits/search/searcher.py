@@ -41,11 +41,13 @@ from textbits.search.queries import (
     readiness,
 )
 from textbits.search.ranking import Parameters, Scorers, prepare, saturates
+from textbits.search.recent import RecentTokens
 from textbits.search.segments import Segments
 from textbits.search.snippets import Highlighter, Snippet
 from textbits.search.terms import Analyzer
 from textbits.search.words import CORRECTED, SLOTS, TYPED, Words
 from textbits.tokens.encoder import Encoder
+from textbits.tokens.rules import Rules
 from textbits.tokens.tokenizer import scanned_tokens
 from textbits.tokens.vocabulary import ABSENT
 
@@ -75,12 +77,13 @@ class _ShortQuery(NamedTuple):
 class _Scratch:
     """What one thread searches in. Python reads a memoryview sooner than an array."""
 
-    def __init__(self, work: Workspace) -> None:
+    def __init__(self, work: Workspace, words: Words, rules: Rules) -> None:
         codes, self.hits, self.work = np.empty(_SHORT, np.int64), Best.empty(_SHORT), work
         offsets, parsed = np.zeros(4, np.int64), Queries.empty(1, _SHORT)
         self.short = _ShortQuery(codes, offsets, parsed, self.hits, work)
-        self.codes, self.documents = codes.data.cast("B"), self.hits.documents.data
+        self.documents = self.hits.documents.data
         self.scores: Any = self.hits.scores.data
+        self.recent = RecentTokens(words, rules, codes)
         self.features = parsed.features.data
         self.room: PhraseRoom | None = None
 
@@ -119,12 +122,12 @@ class Searcher:
             return self._prune(Queries.of_document(query, self._postings), [query], k, options)[0]
         hits = plan = None
         if not _is_unusual(query):
-            hits = self._search_words(scanned_tokens(query, self._rules), query, k, options)
+            hits = self._search_words(query, query, k, options)
         elif tokens := self._tokens_of_phrase(query, options):
             phrase = np.frombuffer(self._words.packed(tokens, SLOTS), np.int64)
             hits = self._search_phrase(phrase, len(tokens), query, k, options)
         elif (clauses := self._clauses(query, options)) is None:
-            hits = self._search_words(self.analyzer.tokens(query), query, k, options)
+            hits = self._search_words(self.analyzer.prepared_text(query), query, k, options)
         elif slots := (plan := self._plan(query, clauses, options)).lone_phrase:
             hits = self._search_phrase(packed(slots), max(slots) + 1, query, k, options)
         if hits is None:
@@ -228,9 +231,8 @@ class Searcher:
                 return scratch
         except IndexError:
             pass
-        return _Scratch(
-            Workspace.empty(self._postings, 3 * _SHORT, self._shortfalls, self._successors)
-        )
+        work = Workspace.empty(self._postings, 3 * _SHORT, self._shortfalls, self._successors)
+        return _Scratch(work, self._words, self._rules)
 
     def _count_bigrams(self, queries: int) -> None:
         self._with_bigrams += queries
@@ -258,20 +260,19 @@ class Searcher:
         scorers, norms = self._scorers_of(options.ranking), partial(self._norms, options.ranking)
         return Evaluation(plan, self.segments, scorers, norms, self._weights, head_start)
 
-    def _search_words(self, tokens: list[str], query: str, k: int, options: Options) -> Hits | None:
+    def _search_words(self, prepared: str, query: str, k: int, options: Options) -> Hits | None:
         """Plain words, by MaxScore."""
-        codes, typos = self._words.packed(tokens, TYPED), options.typos
-        if k > _SHORT or len(tokens) > _SHORT:
-            array = np.frombuffer(codes, np.int64)
-            if readiness(array, typos) != READY:
+        scratch, typos, allowed = self._scratch(), options.typos, options.allowed
+        if k > _SHORT or (size := scratch.recent.encode(prepared, TYPED)) is None:
+            self._spare.append(scratch)
+            codes = self._words.packed(scanned_tokens(prepared, self._rules), TYPED)
+            if readiness(array := np.frombuffer(codes, np.int64), typos) != READY:
                 return None
             return self._prune(self._parse(array), [query], k, options)[0]
         scorers = self._scorers.get(options.ranking) or self._scorers_of(options.ranking)
-        scratch, size, allowed = self._scratch(), len(tokens), options.allowed
-        scratch.codes[: 8 * size] = codes
         n = _search_short(scratch.short, size, typos, k, allowed, self._postings, scorers)
         if n == MISTYPED:
-            scratch.codes[: 8 * size] = self._words.packed(tokens, CORRECTED)
+            scratch.recent.encode(prepared, CORRECTED)
             n = _search_short(scratch.short, size, False, k, allowed, self._postings, scorers)
         if n > 0 and scratch.features[0] < 0:
             self._count_bigrams(1)

@@ -51,6 +51,13 @@ class Vocabulary:
             self._reserve(len(strings), len(strings.data))
             self.add(strings)
 
+    @classmethod
+    def with_room(cls, strings: int) -> "Vocabulary":
+        """An empty one, whose table a kernel can fill with about so many words."""
+        vocabulary = cls()
+        vocabulary._reserve(strings, 16 * strings)
+        return vocabulary
+
     def __len__(self) -> int:
         return self._size
 
@@ -71,7 +78,7 @@ class Vocabulary:
             room = max(self._size + 1, min(len(ids), 1 << 13))
             longest = strings.offsets[done + 1] - strings.offsets[done]
             self._reserve(room, max(self.table.edges[self._size] + longest, 8 * room))
-            done, self._size = _add(
+            done, self._size = add_ids(
                 strings.data, strings.offsets, done, self._size, ids, self.table
             )
         return ids
@@ -184,7 +191,7 @@ def find_ids(data: U8, offsets: I64, ids: Out[I32], table: HashTable) -> None:
 
 
 @kernel
-def _add(
+def add_ids(
     data: U8, offsets: I64, done: int, count: int, ids: Out[I32], table: HashTable
 ) -> tuple[int, int]:
     """Number strings from `done` on until room runs out; return the new `done` and `count`."""
