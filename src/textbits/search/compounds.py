@@ -8,7 +8,7 @@ joined, after the text. So `Wi-Fi` gives `wi`, `fi` and `-wifi`, and no token of
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U32, Out
-from textbits.core.intrinsics import BLOCK, at, first_bit
+from textbits.core.intrinsics import BLOCK, at, at_least, first_bit, scratch
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, step_back
@@ -19,6 +19,7 @@ SIGNS = r"\x01-\x04+#\u2010\u2011\-"  # as a class of `re`: a text with none is 
 
 _PLUS, _SHARP, _HYPHEN, _SPACE = b"+#- "
 _OWN_PLUS, _OWN_SHARP, _OWN_PLUSES, _OWN_HYPHEN = range(1, 5)
+_AT_ONCE = 1 << 12  # bytes
 _LONGEST, _MOST_HYPHENS = 48, 3  # of a word to join; beyond that it is an address or a code
 
 
@@ -42,15 +43,18 @@ def with_compounds(texts: Strings, table: U32, join: bool = True) -> Strings:
 @kernel
 def _find_signs(data: U8, signs: Out[I64]) -> int:
     """Where a sign may be. The bytes 90 and 91 end Unicode's two hyphens."""
-    n = 0
-    for block in range(0, len(data), BLOCK):
-        size, found = min(BLOCK, len(data) - block), 0
+    n, flags = 0, scratch(np.uint8)
+    for first in range(0, len(data), _AT_ONCE):
+        size = min(_AT_ONCE, len(data) - first)
         for i in range(size):
-            byte = data[at(block + i)]
+            byte = data[at(first + i)]
             is_sign = (byte == _HYPHEN) | (byte == _PLUS) | (byte == _SHARP) | (byte & 0xFE == 0x90)
-            found |= (is_sign | (byte <= _OWN_HYPHEN)) << i
-        while found:
-            signs[at(n)], n, found = block + first_bit(found), n + 1, found & (found - 1)
+            flags[i] = is_sign | (byte <= _OWN_HYPHEN)
+        flags[size : size + BLOCK] = 0
+        for block in range(0, size, BLOCK):
+            found, start = np.int64(at_least(flags, block, np.uint8(1))), first + block
+            while found:
+                signs[at(n)], n, found = start + first_bit(found), n + 1, found & (found - 1)
     return n
 
 

@@ -119,7 +119,7 @@ class Ids:
 
     def few(self, documents: list[int]) -> list[Id]:
         """`tolist` for a page of hits, where each call to NumPy would cost more than it saves."""
-        if self._are_rows:
+        if self.are_rows:
             return documents  # type: ignore[return-value]  # nothing changes either list
         numbers, name_ids, data, edges = self._views
         if len(edges) == 1:
@@ -132,7 +132,8 @@ class Ids:
         return ids
 
     @cached_property
-    def _are_rows(self) -> bool:
+    def are_rows(self) -> bool:
+        """Is each document's id its number?"""
         return not len(self.names) and np.array_equal(self.numbers, np.arange(len(self)))
 
     @cached_property

@@ -383,7 +383,9 @@ class Searcher:
             self._spare.append(scratch)
         edges = offsets.tolist()
         documents, scores = hits.documents[: edges[-1]], hits.scores[: edges[-1]].tolist()
-        columns = HitColumns(self._ids.tolist(documents), scores, documents.tolist(), self, options)
+        numbers = documents.tolist()
+        ids = numbers if self._ids.are_rows else self._ids.tolist(documents)
+        columns = HitColumns(ids, scores, numbers, self, options)
         return list(map(Hits, repeat(columns), asked, edges, edges[1:]))
 
 
