@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 State = TypeVar("State")
 
 _AHEAD, _FURTHEST = 2, 6  # items per thread that wait: as a rule, and behind a slow one
-_SPARE = 2  # more, which last the workers while the caller fetches a slow item
+_SPARE = 5  # more, which last the workers while the caller fetches a slow item
 
 
 def thread_count(threads: int | None) -> int:

@@ -109,18 +109,19 @@ def _profile(
         ranked = None
         if not seen.spooled:  # only this thread may read the texts
             ranked = _ranked_from_texts(texts, Lookup(chosen, totals.terms), idf, threads)
-        longest_first: list[Callable[[], Any]] = [
+        # The last two share out their work, so they fill whichever threads are idle by then.
+        steps: list[Callable[[], Any]] = [
             lambda: _of_words(sample, words, sampled=size < totals.size),
+            lambda: _of_letters(sample, _letters(found, totals), sampled=size < totals.size),
+            lambda: seen.crawl.result(sample, totals.size),
             lambda: (
                 _ranked_from_spool(seen.documents(), found.new_ids, idf, threads)
                 if seen.spooled
                 else ranked
             ),
             lambda: seen.to_detect.counts(threads) if seen.to_detect else seen.languages,
-            lambda: _of_letters(sample, _letters(found, totals), sampled=size < totals.size),
-            lambda: seen.crawl.result(sample, totals.size),
         ]
-        of_words, ranked, detected, of_letters, crawl = imap(call, longest_first, threads)
+        of_words, of_letters, crawl, ranked, detected = imap(call, steps, threads)
     (by_word, symbols, chunks), (by_letter, letters, pairs) = of_words, of_letters
     languages = dict(sorted(detected.documents.items(), key=lambda pair: (-pair[1], pair[0])))
     about = subjects(symbols, chunks, languages, TERMS_LISTED)
