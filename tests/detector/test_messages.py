@@ -90,6 +90,11 @@ def test_a_credit_grows_with_the_words_up_to_a_limit():
 def test_english_does_not_pass_for_a_romanised_candidate():
     for repeats in (1, 30):
         assert tb.detect(ENGLISH * repeats, ["ru", "uk"]).language == "und"
+    texts = ["See you tomorrow", "hello", "privet kak dela u tebya segodnya", "До завтра, друзья"]
+    expected = ["und", "und", "ru", "ru"]
+    assert tb.detect_many(texts, ["ru", "uk"]).language.tolist() == expected
+    assert [tb.detect(text, ["ru", "uk"]).language for text in texts] == expected
+    assert tb.detect(texts[0], ["ru", "uk"]).shares == {}
 
 
 def test_dialects_and_script_subtags():

@@ -66,7 +66,7 @@ from textbits.models.detector.prepare import (
     survey,
 )
 from textbits.models.detector.reread import Reread, Tokens, may_differ, reread
-from textbits.models.detector.scripts import NO_SCRIPT
+from textbits.models.detector.scripts import LATIN, NO_SCRIPT
 from textbits.models.detector.shares import SET_ASIDE, share_out
 from textbits.models.detector.text_score import (
     FEWEST_SAMPLED,
@@ -173,6 +173,9 @@ class Predictor:
         self.tables = model.tables if priors is None else model.tables_with(priors)
         self._memory = memory or _ThreadMemory(model)
         self._choices: dict[object, Predictor] = {}
+        # Where only romanised candidates use Latin letters, English would pass for one of them.
+        is_last_resort = priors is not None and self.tables.scripts[LATIN, STANDING] == LAST_RESORT
+        self._among_all = Predictor(model) if is_last_resort else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.model, self.tables.columns[: OBSCURITY + 1])
@@ -214,7 +217,7 @@ class Predictor:
     def predict_one(self, text: bytes) -> tuple[int, float, float]:
         """`predict` for one text, with as little Python as can be."""
         size = len(text)
-        if size <= LONGEST_TEXT:
+        if size <= LONGEST_TEXT and self._among_all is None:
             data, offsets, columns, confidence, share, arguments = self._memory.single
             data[:size], offsets[1] = text, size
             self._kernel(*arguments, self.tables, 0)
@@ -310,7 +313,14 @@ class Predictor:
         notes, twins = np.empty(len(texts), np.int64), twin_table(len(texts))
         batch = _Batch(padded(texts.data), texts.offsets, notes, twins)
         arguments = found, memory.workspace, memory.characters, self.tables, mode
-        return found, self._kernel(batch, *arguments)
+        words = self._kernel(batch, *arguments)
+        if self._among_all is not None:
+            latin = self.model.script_columns["Latn"]
+            (rows,) = ((found.columns >= latin.start) & (found.columns < latin.stop)).nonzero()
+            others = self._among_all._run(take(texts, rows), mode)[0].columns if len(rows) else rows
+            rows = rows[(others < 0) | ~self.candidates[np.maximum(others, 0)]]
+            found.columns[rows], found.confidence[rows], found.share[rows] = UNDETERMINED, 0, 0
+        return found, words
 
 
 class _Batch(NamedTuple):
