@@ -411,6 +411,19 @@ def test_each_document_may_have_its_own_language():
         assert found == [[0], [1], [2], [3, 1]]
 
 
+def test_a_stop_word_of_another_language_does_not_change_later_searches():
+    rng = random.Random(0)
+    texts = ["hat " + "the " * rng.randrange(40) + "red " * rng.randrange(40) for _ in range(500)]
+    records = [{"text": text, "in": "en"} for text in texts] + [{"text": "Hund", "in": "de"}]
+    index = tb.Index.build(records, language_field="in")
+    shortest = sorted(range(500), key=lambda d: texts[d].count("red"))[:3]
+    for query in ("hat", "hat red", "the hat", "hat hats", "hats hat", "hat -hund"):
+        hit = index.search(query, 3)[0]
+        assert hit.score == pytest.approx(sum(hit.explain()["score"]))
+        assert index.search("hats", 3).ids == index.search_many([query, "hats"], 3)[1].ids
+        assert index.search("hats", 3).ids == shortest
+
+
 def test_a_snippet_of_a_long_document_is_found_in_its_best_passage():
     filler = "Rien à voir ici, un chat. " * 3000
     texts = ["a" * 70_000, f"{filler}Le phare et son chat. {filler}", ""]

@@ -301,7 +301,8 @@ class Searcher:
 
     def _search_plan(self, plan: Plan, query: str, k: int, options: Options) -> Hits:
         """Operands and words of several terms give a head start. MaxScore adds the rest."""
-        if not (plan.words and saturates(self._scorers_of(options.ranking).usual.ranking)):
+        prunes = plan.words and not any(word.is_false_stop_word for word in plan.words)
+        if not (prunes and saturates(self._scorers_of(options.ranking).usual.ranking)):
             return self._exhaust(query, plan, k, options)
         evaluation = self._evaluation(plan, options, head_start=True)
         head_start, allowed = Best(*_allowed(*evaluation.scores(), options)), options.allowed

@@ -64,6 +64,14 @@ class Word(NamedTuple):
         (own,) = self.triples
         return (own[0], own[2]) if len(self.terms) == 1 else (ABSENT, ABSENT)
 
+    @property
+    def is_false_stop_word(self) -> bool:
+        """Is it a stop word whose one term is none, as German `hat` if only English texts have it?
+
+        MaxScore keeps one set of bounds per term, so it cannot score a term in both roles.
+        """
+        return self.role == STOP_WORD and len(self.terms) == 1 and not self.terms[0][0]
+
 
 class Words:
     """Looks tokens up, and remembers the recent ones. Threads can share one.
@@ -272,7 +280,7 @@ def _slot(word: Word) -> bytes:
 
 
 def _code(word: Word) -> int:
-    if len(word.terms) > 1:
+    if len(word.terms) > 1 or word.is_false_stop_word:
         return code(ABSENT, ABSENT, SEVERAL_TERMS)
     return code(*word.sole_term, word.role)
 
