@@ -393,7 +393,7 @@ def _score(
             own, first = _postings_of(query, f, postings, work)[0], features.spans[f, 0]
             features.edges[f], m = m, _find(own, start, stop, n, candidates, found, m)
             features.edges[f + 1] = m
-            for j in range(features.edges[f], m):
+            for j in range(features.edges[f], min(m, _AT_ONCE)):
                 prefetch_posting(postings, first + found[1, at(j)])
             if m > _AT_ONCE or f == query.terms - 1:
                 for earlier in range(done, f + 1):
