@@ -190,6 +190,14 @@ def test_a_long_program_is_settled_by_its_glimpse_and_not_split():
     assert found == tb.detect(glimpse(program))
 
 
+@pytest.mark.parametrize("size", [2048, 2049, 5000, 9000])
+def test_a_long_text_gets_the_same_answer_alone_as_in_a_batch(size):
+    english = "We stayed at home all day long, because it rained. "
+    texts = [(FRENCH * size)[:size], "中" * size, (FRENCH * 3 + english * size)[:size]]
+    texts += [((FRENCH + english) * size)[:size], ("total_size = add_up(items);\n" * size)[:size]]
+    assert tb.detect_many(texts).to_records() == [tb.detect(text).to_dict() for text in texts]
+
+
 def test_a_long_script_does_not_hide_the_text_of_a_page():
     page = "<script>" + "total_size = add_up(items);\n" * 900 + f"</script>{FRENCH}"
     assert tb.detect(page).language == tb.detect_many([page]).language[0] == "fr"

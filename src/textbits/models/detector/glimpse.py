@@ -5,9 +5,11 @@ taken from UTF-8 or from a str, where it spares encoding the rest. One that open
 shows a closing one, is not used, since other windows may lie inside a tag or a script.
 """
 
+from typing import Any
+
 import numpy as np
 
-from textbits.core.arrays import F64, I64, U8, Bools, Out
+from textbits.core.arrays import F64, I64, U8, Out
 from textbits.core.intrinsics import BLOCK, at, at_least, set_bits
 from textbits.core.jit import inline, kernel
 from textbits.core.strings import Strings
@@ -17,7 +19,7 @@ _WINDOWS, _WINDOW = 16, 80
 _PLAIN, _HOPELESS = 0.98, 0.05  # confidences
 
 
-def stands(confidence: F64) -> Bools:
+def stands(confidence: F64 | float) -> Any:
     """Which answers for glimpses stand. A mixed text's confidence is at most its share.
 
     More words would not make code or nonsense fit a language, but a glimpse may have missed the

@@ -216,6 +216,13 @@ class Predictor:
 
     def predict_one(self, text: bytes) -> tuple[int, float, float]:
         """`predict` for one text, with as little Python as can be."""
+        if len(text) > LONG and len(windows := glimpses(Strings.one(text))[1]):
+            glimpsed = self._predict_one_whole(windows.data.tobytes())
+            if stands(glimpsed[1]):
+                return glimpsed
+        return self._predict_one_whole(text)
+
+    def _predict_one_whole(self, text: bytes) -> tuple[int, float, float]:
         size = len(text)
         if size <= LONGEST_TEXT and self._among_all is None:
             data, offsets, columns, confidence, share, arguments = self._memory.single
@@ -225,7 +232,7 @@ class Predictor:
                 return columns[0], confidence[0], share[0]
             found = self._run(prepare(Strings.one(text)).texts, _PREPARED)[0]
         else:
-            found = self.predict(Strings.one(text))
+            found = self.predict_whole(Strings.one(text))
         return int(found.columns[0]), float(found.confidence[0]), float(found.share[0])
 
     def scores(self, text: bytes, thorough: bool = True) -> Scored:
