@@ -2,8 +2,8 @@
 
 from textbits.core.arrays import I32, U8
 from textbits.core.jit import kernel
+from textbits.core.masks import characters_in
 from textbits.models.detector.confidence import posterior
-from textbits.models.detector.masks import characters_in
 from textbits.models.detector.prepare import count_code_marks, has_digit, mixes_alphabets, survey
 from textbits.models.detector.reread import may_differ
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from textbits.core.masks import PADDING
 from textbits.core.strings import Strings
 from textbits.models.detector import prepare
 from textbits.models.detector.confidence import HIGHEST_CONFIDENCE, NEGLIGIBLE_BITS
-from textbits.models.detector.masks import PADDING
 from textbits.models.detector.model import BIT, EXCLUDED
 from textbits.tokens.scanner import NO_SPANS, scan_words
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textbits.core.arrays import I64, U8, U16, U64, Bools, Out
-from textbits.core.intrinsics import BLOCK, at, load64, set_bits
+from textbits.core.intrinsics import at, load64
 from textbits.core.jit import inline, kernel
+from textbits.core.masks import characters_in
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode, step_back
 from textbits.jobs.quality.words import (
@@ -21,7 +22,6 @@ from textbits.jobs.quality.words import (
     THREE_DOTS,
     UNSPACED,
     Words,
-    bytes_between,
     chained,
     classes_of_characters,
     leading,
@@ -93,14 +93,6 @@ def lines_of(words: Words) -> Lines:
     lines = Lines._make([*columns, openers[:n].searchsorted(words.firsts)])
     _describe(words, openers[: n + 1], classes_of_characters(), lines)
     return lines
-
-
-@inline
-def _characters_between(data: U8, start: int, end: int) -> int:
-    count = end - start
-    for i in range(start, end, BLOCK):
-        count -= set_bits(bytes_between(data, i, 0x80, 0xBF) << at(max(i + BLOCK - end, 0)))
-    return count
 
 
 @inline
@@ -183,7 +175,7 @@ def _describe(words: Words, openers: I64, table: U16, lines: Lines) -> None:
             if _OPENS_PHRASE[opening % at(_OPENINGS)]:
                 marks |= _phrase_at(data, words.starts[at(word)] + 0, end)
         lines.starts[line], lines.ends[line], lines.hashes[line] = start, end, digest
-        lines.characters[line] = _characters_between(data, start, end)
+        lines.characters[line] = characters_in(data, start, end)
         lines.words[line], lines.chunks[line] = stop - first, chunks
         lines.sentences[line] = sentences
         marks |= BRACED * (every & BRACE != 0) | FIRST * (every & OPENS_PARAGRAPH != 0)

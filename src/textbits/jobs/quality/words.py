@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textbits.core import masks
 from textbits.core.arrays import I32, I64, U8, U16, U64, Out
 from textbits.core.errors import TextbitsError
 from textbits.core.hashing import hash_bytes
@@ -326,12 +327,6 @@ def _add(words: Words, n: int, start: int, end: int, characters: int, classes: i
 
 
 @inline
-def bytes_between(data: U8, i: int, low: int, high: int) -> np.uint64:
-    """A bit for each of the BLOCK bytes from `i` on that lies from `low` to `high`."""
-    return np.uint64(at_least(data, i, low) & ~at_least(data, i, high + 1))
-
-
-@inline
 def _after_gap(place: int, is_break: bool) -> int:
     return place | is_break * (OPENS_LINE | (place & OPENS_LINE != 0) * OPENS_PARAGRAPH)
 
@@ -346,13 +341,10 @@ def _add_plain(
     line breaks that were passed.
     """
     data, base, breaks = words.data, i, 0
-    letters = bytes_between(data, i, ord("a"), ord("z")) | bytes_between(
-        data, i, ord("A"), ord("Z")
-    )
-    digits = bytes_between(data, i, ord("0"), ord("9"))
-    gaps = bytes_between(data, i, _BLANK, _BLANK) | bytes_between(data, i, _NEWLINE, _NEWLINE)
+    letters, digits = at(masks.ascii_letters(data, i)), at(masks.digits(data, i))
+    gaps = at(masks.equal(data, i, _BLANK) | masks.equal(data, i, _NEWLINE))
     signs = ~(letters | digits)
-    gaps &= ~at(0) >> at(max(i + BLOCK - end, 0))
+    gaps &= at(masks.first_bytes(end - i))
     while gaps:
         stop = base + first_bit(gaps)
         chunk = (_ONE << at(stop - base)) - (_ONE << at(i - base))

@@ -8,10 +8,10 @@ import numpy as np
 from textbits.core.arrays import F64, I32, I64, U8, Grid, Out
 from textbits.core.display import Part, printable
 from textbits.core.jit import kernel
+from textbits.core.masks import padded
 from textbits.core.string_ops import gather, take
 from textbits.core.strings import Strings
 from textbits.core.table import Column, Table
-from textbits.models.detector.masks import padded
 from textbits.models.detector.model import BIT, PRIOR
 from textbits.models.detector.predict import Predictions, Predictor
 from textbits.models.detector.prepare import FILLERS, cleaned, prepare, rules

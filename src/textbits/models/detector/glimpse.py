@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from textbits.core.arrays import F64, I64, U8, Out
-from textbits.core.intrinsics import BLOCK, at, at_least, set_bits
+from textbits.core.intrinsics import BLOCK, at
 from textbits.core.jit import inline, kernel
+from textbits.core.masks import characters_in
 from textbits.core.strings import Strings
 
 LONG = 2048  # characters
@@ -75,8 +76,7 @@ def _advance(text: U8, i: int, characters: int) -> tuple[int, int]:
     """The place so many characters after `i`, or the text's end; and how many that passed."""
     passed = 0
     while i + BLOCK <= len(text) and passed + BLOCK <= characters:
-        inner = at_least(text, i, np.uint8(0x80)) & ~at_least(text, i, np.uint8(0xC0))
-        i, passed = i + BLOCK, passed + BLOCK - set_bits(inner)
+        i, passed = i + BLOCK, passed + characters_in(text, i, i + BLOCK)
     while i < len(text) and (passed < characters or text[at(i)] & 0xC0 == 0x80):
         i, passed = i + 1, passed + (text[at(i)] & 0xC0 != 0x80)
     return i, passed

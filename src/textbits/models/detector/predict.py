@@ -22,6 +22,7 @@ import numpy as np
 from textbits.core.arrays import F64, I32, I64, U8, U32, Bools, Grid, Out, aligned_zeros, largest
 from textbits.core.intrinsics import BLOCK, at, choose, prefetch
 from textbits.core.jit import inline, kernel
+from textbits.core.masks import PADDING, padded
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.core.table import Table
@@ -33,7 +34,6 @@ from textbits.models.detector.confidence import (
     temperature,
 )
 from textbits.models.detector.glimpse import LONG, glimpses, stands
-from textbits.models.detector.masks import PADDING, padded
 from textbits.models.detector.model import (
     BIT,
     EXCLUDED,

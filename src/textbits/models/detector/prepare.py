@@ -15,9 +15,7 @@ import numpy as np
 from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.intrinsics import BLOCK, at, between, copy, first_bit, load16
 from textbits.core.jit import inline, kernel
-from textbits.core.strings import Strings
-from textbits.core.utf8 import decode, encode
-from textbits.models.detector.masks import (
+from textbits.core.masks import (
     PADDING,
     ascii_letters,
     digits,
@@ -25,6 +23,8 @@ from textbits.models.detector.masks import (
     first_bytes,
     padded,
 )
+from textbits.core.strings import Strings
+from textbits.core.utf8 import decode, encode
 from textbits.models.detector.scripts import script_at
 from textbits.tokens import unicode
 from textbits.tokens.disguises import unmask

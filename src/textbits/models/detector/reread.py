@@ -14,8 +14,8 @@ import numpy as np
 from textbits.core.arrays import I64, U8, U32, Out
 from textbits.core.intrinsics import BLOCK, at, between, copy_block, recurs
 from textbits.core.jit import inline, kernel
+from textbits.core.masks import ascii_letters, digits, equal, first_bytes
 from textbits.core.utf8 import decode, encode
-from textbits.models.detector.masks import ascii_letters, digits, equal, first_bytes
 from textbits.models.detector.model import (
     FIRST_GROUP,
     Tables,

@@ -9,7 +9,7 @@ import numpy as np
 
 from textbits.core.intrinsics import at, prefetch
 from textbits.core.jit import inline
-from textbits.models.detector.masks import characters_in
+from textbits.core.masks import characters_in
 from textbits.models.detector.model import (
     BIT,
     CAP,

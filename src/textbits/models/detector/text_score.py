@@ -18,6 +18,7 @@ from textbits.core import simd
 from textbits.core.arrays import F64, I32, I64, U8, U32, Grid, Out
 from textbits.core.intrinsics import BLOCK, at, first_bit, prefetch
 from textbits.core.jit import inline, kernel
+from textbits.core.masks import characters_in
 from textbits.core.simd import BUCKET, LANES, filled, lesser, load, plus, store, times
 from textbits.core.utf8 import decode, step_back
 from textbits.models.detector.confidence import (
@@ -35,7 +36,6 @@ from textbits.models.detector.confidence import (
     second_lowest,
     temperature,
 )
-from textbits.models.detector.masks import characters_in
 from textbits.models.detector.model import (
     BIT,
     CAP,

@@ -9,7 +9,7 @@ import numpy as np
 from textbits.core.arrays import I64, U8
 from textbits.core.intrinsics import BLOCK, at, choose, copy_block, overwrite
 from textbits.core.jit import inline
-from textbits.models.detector.masks import ascii_letters, digits, first_bytes
+from textbits.core.masks import ascii_letters, digits, first_bytes
 from textbits.models.detector.model import word_hash
 
 _FEWEST_TEXTS, _LONGEST_TWIN = 64, 160  # the latter in bytes

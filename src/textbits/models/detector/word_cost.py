@@ -14,10 +14,10 @@ import numpy as np
 from textbits.core.arrays import I32, I64, U8, U64, Grid, Out
 from textbits.core.intrinsics import at, choose, first_bit, prefetch
 from textbits.core.jit import inline, kernel
+from textbits.core.masks import padded
 from textbits.core.simd import LANES, filled, load, load_nibbles, plus, store, times
 from textbits.core.strings import Strings
 from textbits.core.utf8 import decode
-from textbits.models.detector.masks import padded
 from textbits.models.detector.model import (
     BIT,
     BOUNDARY,
