@@ -94,3 +94,20 @@ def test_another_path_to_a_file_leaves_no_old_text_behind(tmp_path, spelled, per
     Path("docs/b.txt").write_text("new text")
     index.upsert(tb.read("./docs/b.txt"))
     assert len(index) == 2
+
+
+@pytest.mark.parametrize("id", ["faq", 7])
+def test_the_new_parts_of_a_document_replace_all_its_old_ones(id):
+    Path("old.jsonl").write_text(
+        json.dumps({"id": id, "text": "Welcome. The code is swordfish. Goodbye."})
+        + "\n"
+        + json.dumps({"id": "other", "text": "One. Two."})
+    )
+    index = tb.Index.build(tb.read("old.jsonl", per="sentence"))
+    new = {"id": id, "text": "Welcome back."}
+    with pytest.raises(tb.TextbitsError, match="same `per`"):
+        index.upsert(saved(new, "jsonl"))
+    with pytest.raises(tb.TextbitsError, match="same `per`"):
+        tb.Index.build(tb.read("old.jsonl")).upsert(saved(new, "jsonl", per="sentence"))
+    index.upsert(saved(new, "jsonl", per="sentence"))
+    assert sorted(index.ids) == [f"{id}:1", "other:1", "other:2"]

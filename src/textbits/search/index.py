@@ -33,7 +33,7 @@ from textbits.search.ids import (
 )
 from textbits.search.kept_texts import tokenised
 from textbits.search.ranking import RANKINGS, Parameters
-from textbits.search.replacing import incomplete, refuse_loss, refuse_other_text
+from textbits.search.replacing import incomplete, outdated_parts, refuse_loss, refuse_other_text
 from textbits.search.searcher import Searcher
 from textbits.search.segments import Segment, Segments
 from textbits.search.terms import Analyzer, with_language
@@ -426,6 +426,8 @@ class Index(Result, KeepsTexts):
             for row, gaps in incomplete(documents):
                 if replacing and sought[row] in self:
                     refuse_loss(sought[row], gaps, self._current().segments, schema)
+            if replacing and ids is None:
+                sought += outdated_parts(texts, sought, self, lambda: self.ids)
             analyzer = _refine(documents, self._analyzer, schema, self._language)
             taken = {number: id for id in sought if (number := self._find(id)) is not None}
             if taken and not replacing:

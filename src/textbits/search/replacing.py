@@ -1,16 +1,18 @@
 """An upsert replaces whole documents, so a partial record would lose what it leaves out."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
 
 import numpy as np
 
 from textbits.core.arrays import Bools
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.field_values import is_blank
+from textbits.corpus.files import Corpus
 from textbits.corpus.request import plain
+from textbits.corpus.texts import Texts
 from textbits.search.documents import Documents
 from textbits.search.fields import Schema
-from textbits.search.ids import Id
+from textbits.search.ids import Id, other_spelling
 from textbits.search.segments import Segments
 
 
@@ -46,3 +48,22 @@ def refuse_loss(id: Id, gaps: Bools, segments: Segments, schema: Schema) -> None
             f"The document {id!r} would lose its {name}, which its new version lacks. Give the "
             "whole record. To empty a field on purpose, remove the document first."
         )
+
+
+def outdated_parts(
+    texts: Texts, fresh: Sequence[Id], held: Container[object], ids: Callable[[], Iterable[Id]]
+) -> list[Id]:
+    """Of documents that `per` cuts up, the old parts that no `fresh` one replaces."""
+    if not isinstance(texts, Corpus):
+        return []
+    is_cut = any(source.is_cut_finely for source in texts.sources)
+    documents = {str(id).rpartition(":")[0] for id in fresh} if is_cut else set()
+    parts = (f"{id}:1" for id in fresh if id not in held)
+    for id in [*documents, *map(other_spelling, documents)] if is_cut else parts:
+        if id in held:
+            raise UsageError(
+                f"The index has {id!r}, which would stay beside its new version. "
+                "Give the same `per` as before."
+            )
+    new, old = set(fresh), map(str, ids() if is_cut else ())
+    return [id for id in old if id.rpartition(":")[0] in documents and id not in new]
