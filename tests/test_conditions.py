@@ -102,3 +102,14 @@ def test_a_value_that_differs_only_in_case_fails_and_is_counted():
     assert notes == [
         ("Documents left out as they meet author = Sand in another case only", "'SAND'", 2)
     ]
+
+
+def test_a_value_that_differs_only_in_case_is_noted_for_either_operator(caplog):
+    assert Condition.parse("s != draft").holds(["draft", "Draft", "x"]).tolist() == [0, 1, 1]
+    assert "by their case only" in caplog.text
+
+
+@pytest.mark.parametrize("values", [[True, 1], [1, True], [False, 0, True, 1.0]])
+def test_a_truth_value_and_a_number_are_judged_apart(values):
+    for condition in map(Condition.parse, ["y = 1", "y = true", "y = 0"]):
+        assert condition.holds(values).tolist() == [condition.holds([v])[0] for v in values]

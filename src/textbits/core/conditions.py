@@ -111,11 +111,16 @@ class Condition:
 
         incomparable = [verdict is None for verdict in verdicts]
         report(f"Documents left out as {self} cannot compare their {self.field}", incomparable)
-        if self.operator == "=":
-            wanted = {bound.text.casefold() for bound in self.bounds}
+        if self.operator not in _ORDERS:
+            wanted, differs = {b.text.casefold() for b in self.bounds}, self.operator == "!="
             near = [isinstance(value, str) and value.casefold() in wanted for value in kinds]
-            missed = [alike and not met for alike, met in zip(near, verdicts, strict=True)]
-            report(f"Documents left out as they meet {self} in another case only", missed)
+            missed = [alike and met == differs for alike, met in zip(near, verdicts, strict=True)]
+            what = (
+                f"kept as they meet {self} by their"
+                if differs
+                else f"left out as they meet {self} in another"
+            )
+            report(f"Documents {what} case only", missed)
         passed: Bools = np.array(verdicts, bool)[places]
         return passed
 

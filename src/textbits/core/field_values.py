@@ -245,6 +245,9 @@ def distinct(values: Iterable[Any]) -> tuple[list[Any], I64]:
         places = np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
     except TypeError:
         return distinct(map(_hashable, values))
+    if (0 in place_of or 1 in place_of) and {bool} < set(map(type, values)):  # True == 1
+        pairs, places = distinct((type(value) is bool, value) for value in values)
+        return [value for _, value in pairs], places
     return list(place_of), places
 
 
