@@ -1,6 +1,7 @@
 """URLs are opened with their secrets, and shown without."""
 
 import gzip
+import pickle
 import socket
 import traceback
 import zipfile
@@ -251,3 +252,11 @@ def test_a_url_with_a_mistyped_start_is_in_no_traceback(start):
         with pytest.raises(tb.TextbitsError) as raised:
             tb.quality(["a text"], thresholds=url)
         assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_corpus_in_memory_keeps_no_secret():
+    with Server() as server:
+        server.files["/a.txt"] = b"le chat"
+        corpus = tb.MemoryCorpus(tb.read(server.url("/a.txt")))
+    assert list(corpus) == ["le chat"]
+    assert not [secret for secret in SECRETS if secret.encode() in pickle.dumps(corpus)]

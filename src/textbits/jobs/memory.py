@@ -76,7 +76,8 @@ class MemoryCorpus(Loaded, KeepsTexts, KeepsSequences):
     ) -> None:
         self.tokenizer, self._threads = Tokenizer.of(tokenizer), threads
         corpus = as_corpus(texts)
-        self.sources = corpus.sources if corpus else ()
+        sources = corpus.sources if corpus else ()  # never opened again, so they need no secret
+        self.sources = [replace(source, url=None) if source.url else source for source in sources]
         self._all = _read(texts, threads)
         self._whole, self._numbers = self, np.arange(len(self._all))
         self._memo = _Memo()
