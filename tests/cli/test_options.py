@@ -175,7 +175,7 @@ SAMPLES = {
     "filter --dedup-threshold": "0.05",
     "filter --dropped": "--no-dropped",
     "filter --edit": "mail",
-    "filter --exclude": "third.txt",
+    "filter --exclude": "third.txt --exclude-words 2",
     "filter --exclude-field": "other",
     "filter --exclude-words": "3",
     "filter --keep-top": "30",
@@ -554,7 +554,7 @@ def test_an_output_replaces_only_a_file_of_its_kind(cli, outcome, name, option):
     line = f"{without(option, command_line(name, MODES[name][0]))} {flag_of(option)} out"
     status, _, said, written = outcome(line, "--overwrite")
     assert (status, written[Path("out")]) == (2, b"my only copy")
-    assert "--overwrite" in said
+    assert ("--overwrite" in said) == (name != "filter")  # where it would delete results too
     status, _, _, written = outcome(f"{line} --overwrite", "--overwrite")
     assert status == 0
     assert written[Path("out")] != b"my only copy"

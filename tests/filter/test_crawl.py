@@ -498,3 +498,15 @@ def test_texts_in_memory_keep_their_fields_and_a_missing_value_is_no_duplicate(o
 def test_short_and_joined_ip_addresses_are_masked_but_no_code(text, masked, tmp_path):
     tb.filter([text], tmp_path / "out", min_length=1, edit="ip")
     assert list(tb.read(tmp_path / "out")) == [masked]
+
+
+@pytest.mark.parametrize("benchmark", [[], [""], ["Too short to find"]])
+def test_a_benchmark_that_could_drop_nothing_is_refused(benchmark):
+    with pytest.raises(tb.TextbitsError, match="would drop nothing"):
+        tb.filter([PROSE], exclude=benchmark)
+
+
+def test_a_frame_with_two_columns_of_one_name_is_refused(out):
+    frame = pd.DataFrame([["a", 1, 2], ["b", 3, 4]], columns=["text", "score", "score"])
+    with pytest.raises(tb.TextbitsError, match="two columns 'score'"):
+        tb.filter(frame, out, min_length=1)

@@ -183,3 +183,50 @@ def test_tiny_files_and_large_ones_are_judged_alike(tmp_path, out, texts, scores
     assert list(tb.read(out / "kept", per="line")) == [text for text in texts if len(text) >= LONG]
     assert summary.histograms == tb.filter(texts, tmp_path / "one", min_length=LONG).histograms
     assert len((out / "scores/1.txt.jsonl").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+@pytest.mark.parametrize("name", ["id", "text", None])
+def test_a_pandas_index_that_is_stored_as_a_range_is_kept(tmp_path, out, kind, name):
+    import pandas as pd
+
+    path, texts = tmp_path / f"a.{kind}", ["x", "long one", "y", "long two"] * 30
+    frame = pd.DataFrame({"text": texts}, index=pd.RangeIndex(1001, 1241, 2, name=name))
+    getattr(frame, f"to_{kind}")(path, **{"row_group_size": 25} if kind == "parquet" else {})
+    tb.filter(path, out, min_length=5, shard_size=200)
+    kept = pd.concat(map(getattr(pd, f"read_{kind}"), sorted((out / "kept").iterdir())))
+    pd.testing.assert_frame_equal(kept, frame[1::2], check_index_type=False)
+    assert (tb.read(path).ids == frame.index.tolist()) == (name == "id")
+
+
+def test_a_range_of_another_length_is_no_index(tmp_path):
+    import pandas as pd
+
+    frame = pd.DataFrame({"text": ["a", "b", "c"]}, index=pd.RangeIndex(5, 8, name="id"))
+    pyarrow.parquet.write_table(pyarrow.table(frame)[1:], path := tmp_path / "a.parquet")
+    assert tb.read(path).ids == [f"{path}:1", f"{path}:2"]
+
+
+@pytest.mark.parametrize("texts", [["x", "long one"], [{"text": "x"}, {"text": "long one"}]])
+def test_json_arrays_beside_the_texts_stay_in_step_with_them(tmp_path, out, texts):
+    top = {"texts": texts, "label": ["spam", "ham"], "source": "sms", "names": ["a", "b", "c"]}
+    (path := tmp_path / "a.json").write_text(json.dumps(top))
+    assert tb.read(path).field("label") == ["spam", "ham"]
+    tb.filter(path, out, min_length=5)
+    kept = json.loads((out / "kept/a.json").read_text())
+    assert kept == top | {"texts": texts[1:], "label": ["ham"]}
+
+
+def test_json_arrays_that_could_belong_to_either_part_are_refused(tmp_path, out):
+    records = [{"text": "x"}, {"text": "long one"}]
+    (path := tmp_path / "a.json").write_text(json.dumps({"a": records, "b": records, "y": [0, 1]}))
+    with pytest.raises(tb.TextbitsError, match="which belong together"):
+        tb.filter(path, out, min_length=5)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_an_edit_keeps_the_blank_line_after_a_paragraph(tmp_path, out, end):
+    text = "Mail bob@corp.com \n \nSecond paragraph\n".replace("\n", end)
+    (path := tmp_path / "a.txt").write_bytes(text.encode())
+    tb.filter(tb.read(path, per="paragraph"), out, edit="mail")
+    assert (out / "kept/a.txt").read_bytes().decode() == text.replace("bob@corp", "name@example")

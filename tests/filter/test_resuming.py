@@ -609,3 +609,19 @@ def test_a_page_in_the_way_is_no_reason_to_delete_results(cli, raw, out, tmp_pat
     refused = cli("filter", raw, "-o", out, "--min-length", 1, "--html", page).stderr
     assert "Choose another page" in refused
     assert "--overwrite" not in refused
+
+
+def test_results_are_known_for_unfinished_when_they_are_read(raw, out, caplog):
+    tb.filter(raw, out, min_length=0)
+    tb.read(out)
+    assert "has not finished" not in caplog.text
+    (out / "summary.json").unlink()
+    tb.read(out)
+    assert "has not finished" in caplog.text
+
+
+def test_a_report_is_not_read_with_the_texts_beside_it(cli, raw):
+    before = list(tb.read(raw))
+    cli("analyze", raw, "--html", raw / "profile.html")
+    assert list(tb.read(raw)) == before
+    assert "Made with textbits" in next(iter(tb.read(raw / "profile.html")))

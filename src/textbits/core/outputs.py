@@ -63,7 +63,7 @@ def check_output(
         refuse_inputs([path])
     if not status.st_mode & 0o222 and not overwrite:  # renaming over it would heed no mode
         raise UsageError(f"{path} is write-protected. To change it, make it writable first.")
-    if status.st_size and not overwrite and (kind == TABLE or not _is_of_kind(target, kind)):
+    if status.st_size and not overwrite and (kind == TABLE or not is_of_kind(target, kind)):
         raise UsageError(
             f"{path} exists{'' if kind == TABLE else f', and is not a textbits {kind}'}. {remedy}"
         )
@@ -352,8 +352,8 @@ def _identity(path: StrPath) -> object:
     return status and ((status.st_dev, status.st_ino) if status.st_ino else _target(path))
 
 
-def _is_of_kind(file: Path, kind: str) -> bool:
-    """A saved object that is too damaged to tell its class passes for any."""
+def is_of_kind(file: Path, kind: str) -> bool:
+    """Is the file such an output? A saved object too damaged to tell its class passes for any."""
     try:
         sample = _sample(file)
     except Exception:  # each decompressor has errors of its own

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from textbits.core.errors import TextbitsError, UsageError
+from textbits.core.outputs import REPORT, is_of_kind
 from textbits.core.progress import note
 from textbits.core.redaction import links, redact
 from textbits.corpus import foreign
@@ -168,6 +169,9 @@ class Finder:
         """The files of a known kind."""
         found = self._data_files(found)
         kinds = ["any" if self.any_kind else format_by_name(file.path) for file in found]
+        for i, file in enumerate(found):
+            if kinds[i] == "html" and not file.url and is_of_kind(Path(file.path), REPORT):
+                kinds[i] = None  # a report on these texts is not one of them
         self.skipped += [file.path for file, kind in zip(found, kinds, strict=True) if not kind]
         known = [file for file, kind in zip(found, kinds, strict=True) if kind]
         mixed = len({*kinds} - {None}) > 1
@@ -263,6 +267,9 @@ def _only_kept(found: list[Found], exists: Callable[[str], bool]) -> list[Found]
             f"Of the results of filter in {found[0].root}, only {KEPT}/ is read. "
             f"To read {DROPPED}/ or {SCORES}/, give its path."
         )
+    for folder in sorted({f.name[: at.end()] for f in kept for at in _KEPT.finditer(f.name)}):
+        if is_output(folder) and not exists(folder + SUMMARY):
+            note(f"The run of filter into {found[0].root}/{folder} has not finished. Run it again.")
     return kept
 
 

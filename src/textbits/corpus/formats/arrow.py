@@ -28,6 +28,7 @@ from textbits.corpus.batch import (
     given_ids,
 )
 from textbits.corpus.blocks import is_utf8
+from textbits.corpus.formats.pandas_index import PandasIndex
 from textbits.corpus.request import SAMPLE_ROWS, Fields, Parse, Request, choose_fields, match
 from textbits.corpus.source import Source
 
@@ -37,10 +38,10 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 def read(source: Source, request: Request) -> Iterator[Parse]:
     """The file's documents. Rows count from 1."""
-    with _opened(source) as (schema, parts, _):
+    with _opened(source) as (index, parts, _):
         if (first := next(filter(len, parts), None)) is None:
             return
-        columns, row = Columns.of(source, request, schema, lambda: first[:SAMPLE_ROWS]), 1
+        columns, row = Columns.of(source, request, index, lambda: first[:SAMPLE_ROWS]), 1
         for part in _joined(chain([first], parts)):
             for start in range(0, len(part), BATCH_DOCUMENTS):
                 yield from columns.parses(part[start : start + BATCH_DOCUMENTS], row + start)
@@ -63,19 +64,19 @@ def _joined(parts: Iterable[Any]) -> Iterator[Any]:
 @contextmanager
 def writer(source: Source, stream: Any) -> Iterator[Write]:
     """A file or a stream, as the source is, with the same schema."""
-    with _opened(source) as (schema, _, is_file):
+    with _opened(source) as (index, _, is_file):
         new = pyarrow.ipc.new_file if is_file else pyarrow.ipc.new_stream
 
     def write(batch: Batch, chosen: Bools) -> None:
         if chosen.any():
             target.write_batch(filtered(batch.records, chosen))
 
-    with new(Borrowed(stream), schema) as target:
+    with new(Borrowed(stream), index.schema) as target:
         yield write
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[tuple[Any, Iterator[Any], bool]]:
+def _opened(source: Source) -> Iterator[tuple[PandasIndex, Iterator[Any], bool]]:
     """The schema, the record batches, and whether they are a file rather than a stream."""
     with source.open() as stream, ExitStack() as stack, explained(source):
         if source.url is None and source.spool is None and not source.compression:
@@ -84,10 +85,11 @@ def _opened(source: Source) -> Iterator[tuple[Any, Iterator[Any], bool]]:
             file = pyarrow.ipc.open_file(
                 io.BytesIO(stream.read()) if source.compression else stream
             )
-            yield file.schema, map(file.get_batch, range(file.num_record_batches)), is_file
+            parts = partial(map, file.get_batch, range(file.num_record_batches))
+            yield PandasIndex.of(file.schema, lambda: sum(map(len, parts()))), parts(), is_file
         else:
             reader = pyarrow.ipc.open_stream(stream)
-            yield reader.schema, iter(reader), is_file
+            yield PandasIndex(reader.schema), iter(reader), is_file
 
 
 @dataclass(frozen=True)
@@ -98,28 +100,31 @@ class Columns:
     fields: Fields
     paths: dict[str, tuple[str, ...]]
     partition: dict[str, Any]
+    index: PandasIndex
 
     @classmethod
     def of(
-        cls, source: Source, request: Request, schema: Any, first: Callable[[], Any]
+        cls, source: Source, request: Request, index: PandasIndex, first: Callable[[], Any]
     ) -> "Columns":
         """Settle the fields, from the `first` rows if their names do not."""
-        paths, partition = _paths(schema), _partition(source)
+        paths, partition = _paths(index.schema), _partition(source)
         sample: dict[str, Any] = dict.fromkeys([*paths, *partition], (1,))  # a number is no text
         if source.text_field is None and not match("text", paths):
-            part = first()
+            part = index.added_to(first(), 1)
             part.validate(full=True)
             columns = {name: _column(part, path) for name, path in paths.items()}
             sample |= {k: v.to_pylist() for k, v in columns.items() if "string" in str(v.type)}
-        return cls(source, choose_fields(source, request, sample), paths, partition)
+        return cls(source, choose_fields(source, request, sample), paths, partition, index)
 
     @property
     def needed(self) -> list[str]:
         """The outermost columns that hold the fields."""
-        return list(dict.fromkeys(self.paths[n][0] for n in self.fields.names if n in self.paths))
+        wanted = {self.paths[name][0] for name in self.fields.names if name in self.paths}
+        return [name for name in dict.fromkeys(self.index.stored) if name in wanted]
 
     def parses(self, part: Any, row: int) -> Iterator[Parse]:
         """The batches of a record batch that starts at this row."""
+        part = self.index.added_to(part, row)
         for start, stop in _cuts(self._column(part, self.fields.text)):
             yield partial(self._batches, part[start:stop], row + start)
 

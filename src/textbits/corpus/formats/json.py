@@ -162,6 +162,12 @@ def _object_writer(source: Source, put: Any) -> Iterator[Write]:
     yield write
     text = str(blocks.whole(source, MAX_RECORD, "").data.data, "utf-8")
     places = _places(source, Request(), top := _VERBATIM.decode(text.strip())) or []
+    cells = [(id(parent), key) for _, parents, key in places for parent in parents]
+    if len(set(cells)) < len(cells):
+        raise TextbitsError(
+            f"{source} has several arrays of one length, and nothing says which belong together. "
+            "Save it as JSON Lines."
+        )
     for row, (record, parents, key) in reversed(list(enumerate(places))):
         if row not in kept:
             for parent in parents:
@@ -306,7 +312,7 @@ def _places(source: Source, request: Request, top: dict[str, Any]) -> list[_Plac
     arrays = {".".join(path): value for path, value in _leaves(top) if isinstance(value, list)}
     tables = {name: array for name, array in arrays.items() if array and type(array[0]) is dict}
     if (named := _path_within(top, asked)[0]) is not None:
-        return [(record, [arrays[named]], i) for i, record in enumerate(arrays[named])]
+        return _elements(arrays, [named])
     own = {name: text for name, text in _texts(top, asked).items() if text is not None}
     is_status = not asked and [*own] == ["message"] and rough_word_count(own["message"]) < 2
     if own and not is_status:
@@ -318,8 +324,26 @@ def _places(source: Source, request: Request, top: dict[str, Any]) -> list[_Plac
     if chosen := chosen or [*arrays] * (not any(arrays.values())):
         example = f"{', '.join(map(repr, chosen))} in {source}"
         request.tally("JSON objects that were read as the records within them", example)
-        return [(r, [arrays[n]], i) for n in chosen for i, r in enumerate(arrays[n])]
+        return _elements(arrays, chosen)
     return None
+
+
+def _elements(arrays: dict[str, list[Any]], chosen: list[str]) -> list[_Place]:
+    """The records in some arrays. Another array beside one, of its length, is a column of it."""
+    places: list[_Place] = []
+    for name in chosen:
+        above, own = name.rpartition(".")[0], arrays[name]
+        columns = {
+            other.rpartition(".")[2]: array
+            for other, array in arrays.items()
+            if other not in chosen and other.rpartition(".")[0] == above and len(array) == len(own)
+        }
+        parents = [own, *columns.values()]
+        for i, record in enumerate(own):
+            if columns and isinstance(fields := _record(record), dict):
+                record = fields | {key: columns[key][i] for key in columns if key not in fields}
+            places.append((record, parents, i))
+    return places
 
 
 def _path_within(top: dict[str, Any], asked: str | None) -> tuple[str | None, str | None]:

@@ -1,4 +1,4 @@
-"""Parquet: a document a row."""
+"""Parquet: a document per row."""
 
 import os
 import shutil
@@ -16,6 +16,7 @@ from textbits.core.compression import Borrowed
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Write
 from textbits.corpus.blocks import block_bytes
 from textbits.corpus.formats.arrow import Columns, explained, filtered
+from textbits.corpus.formats.pandas_index import PandasIndex
 from textbits.corpus.request import SAMPLE_ROWS, Parse, Request
 from textbits.corpus.source import Source, Span
 
@@ -33,7 +34,7 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
         if not any(group.num_rows for group in groups):  # some writers leave the total at 0
             return
         first = partial(next, file.iter_batches(SAMPLE_ROWS, use_threads=False))
-        columns = Columns.of(source, request, file.schema_arrow, first)
+        columns = Columns.of(source, request, _index(file), first)
         whole = source.span or Span(0, 0, file.num_row_groups)
         for span, size in _runs(file.metadata, whole, BATCH_BYTES):
             reopens = source.spool is None and not source.compression
@@ -89,7 +90,7 @@ def _parses(
 def writer(source: Source, stream: Any) -> Iterator[Write]:
     """A file with the same schema, metadata and compression."""
     with _opened(source) as file:
-        schema, codec = file.schema_arrow, _codec(file.metadata)
+        schema, codec = _index(file).schema, _codec(file.metadata)
     held: list[Any] = []
 
     def flush() -> None:
@@ -120,6 +121,10 @@ def _opened(source: Source, metadata: Any = None) -> Iterator[Any]:
         yield pyarrow.parquet.ParquetFile(
             stream, metadata=metadata, buffer_size=BATCH_BYTES, pre_buffer=False
         )
+
+
+def _index(file: Any) -> PandasIndex:
+    return PandasIndex.of(file.schema_arrow, lambda: file.metadata.num_rows)
 
 
 def _codec(metadata: Any) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from textbits.core.atomic import StrPath
-from textbits.core.errors import UsageError, check_choice, check_number
+from textbits.core.errors import TextbitsError, UsageError, check_choice, check_number
 from textbits.core.progress import note
 from textbits.corpus.files import read
 from textbits.corpus.texts import Texts
@@ -266,7 +266,13 @@ class _Given(dict[str, Any]):
         others = self["exclude"]
         others = read(others, per="line") if isinstance(others, str | os.PathLike) else others
         self.limits.setdefault("max_overlap", 0.0)
-        return scorers.Overlap(Passages.of(others, self.get("exclude_words", 13), self.threads))
+        passages = Passages.of(others, self.get("exclude_words", 13), self.threads)
+        if not len(passages.shingles.members):
+            raise TextbitsError(
+                f"`exclude` has no text of {passages.words} words, so it would drop nothing. "
+                "Check those texts, or lower `exclude_words`."
+            )
+        return scorers.Overlap(passages)
 
     def _sketches(self) -> Iterator[scorers.Sketches]:
         if "dedup_field" in self:

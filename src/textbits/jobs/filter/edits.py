@@ -177,7 +177,8 @@ def _with_records(batch: Batch, rows: I64, records: Strings) -> Batch:
 def _in_text(record: str, old: str, new: str) -> str:
     line_end = "\r\n" if "\r\n" in record else "\n"
     # What follows the text stays: a line end, or the space before the next sentence.
-    end = len(record.rstrip("\r\n") if old[-1:].isspace() else record.rstrip())
+    own_spaces = old.rstrip("\n")[len(old.rstrip()) :].replace("\n", line_end)
+    end = len(record.rstrip()) + len(own_spaces)
     return new.rstrip("\n").replace("\n", line_end) + record[end:]
 
 

@@ -302,6 +302,8 @@ def _fields_of(texts: Any) -> list[str]:
 
 def _frame_batches(frame: Any, fields: Sequence[str]) -> Iterator[Batch]:
     names = _fields_of(frame)
+    if len(set(names)) < len(names):
+        raise UsageError(f"The table has two columns {max(names, key=names.count)!r}. Rename one.")
     for name in ("text", *fields):
         if name not in names:
             raise UsageError(f"The table has no column {name!r}. Rename one, or pass one column.")
