@@ -424,6 +424,18 @@ def test_a_stop_word_of_another_language_does_not_change_later_searches():
         assert index.search("hats", 3).ids == shortest
 
 
+def test_a_search_by_tfidf_leaves_the_bounds_of_bm25_as_tight():
+    texts = ["apple " * (1 + d % 5) + "pear " * (d % 7) for d in range(2000)]
+    shares = []
+    for rankings in (["bm25"], ["tfidf", "bm25"]):
+        index = tb.Index.build(texts, language=None)
+        for ranking in rankings:
+            index.search("apple", ranking=ranking)
+        shares.append(index._searcher._scratch().work.bounds.shares.tolist())
+    assert shares[0] == shares[1]
+    assert len(set(shares[0][0])) > 2
+
+
 def test_a_snippet_of_a_long_document_is_found_in_its_best_passage():
     filler = "Rien à voir ici, un chat. " * 3000
     texts = ["a" * 70_000, f"{filler}Le phare et son chat. {filler}", ""]

@@ -54,14 +54,14 @@ class Bounds(NamedTuple):
     maxima: Out[I32]  # room for `kth_bound`
     common_terms: I64
     shares: Out[Grid[U8]]  # of each one's weight, in 255ths, that each document gains at most
-    has_shares: Out[Bools]
+    grades: Out[U8]  # of each row: 0 if unwritten, 1 if written without shortfalls, else 2
 
     @classmethod
     def empty(cls, postings: Postings) -> "Bounds":
         """For one thread. Only the parts that are written take up memory."""
         size = (postings.size // _TILE + 1) * _TILE
         common = np.flatnonzero(np.diff(postings.offsets) * _COMMON > size)
-        shares = np.zeros((len(common), size), np.uint8), np.zeros(len(common), np.bool_)
+        shares = np.zeros((len(common), size), np.uint8), np.zeros(len(common), np.uint8)
         summaries = np.zeros(size // LANES, np.uint16), np.zeros(size // BLOCK, np.int64)
         return cls(np.zeros(size, np.uint16), *summaries, np.empty(size, np.int32), common, *shares)
 
@@ -136,10 +136,12 @@ def raise_bounds(bounds: Bounds, ceiling: Ceiling, allowed: Bools, are_many: boo
 @inline
 def _raise_all(bounds: Bounds, ceiling: Ceiling) -> None:
     row = count_before(bounds.common_terms, ceiling.term)
-    shares = bounds.shares[row]
-    for i in range(0 if bounds.has_shares[row] else len(ceiling.documents)):
-        shares[at(ceiling.documents[i])] = min(STEPS - ceiling.shortfalls[i], 255)
-    bounds.has_shares[row] = True
+    # A ranking that does not saturate works out no shortfalls, and has only weights of 1.
+    shares, grade = bounds.shares[row], 1 + (ceiling.weight > 1)
+    if bounds.grades[row] < grade:
+        for i in range(len(ceiling.documents)):
+            shares[at(ceiling.documents[i])] = min(STEPS - ceiling.shortfalls[i], 255)
+        bounds.grades[row] = grade
     weight = ceiling.weight + ceiling.weight // 255 + 1
     for first in range(0, len(shares), LANES):
         add_shares(bounds.of_document, shares, first, weight)
