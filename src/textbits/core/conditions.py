@@ -115,12 +115,10 @@ class Condition:
             wanted, differs = {b.text.casefold() for b in self.bounds}, self.operator == "!="
             near = [isinstance(value, str) and value.casefold() in wanted for value in kinds]
             missed = [alike and met == differs for alike, met in zip(near, verdicts, strict=True)]
-            what = (
-                f"kept as they meet {self} by their"
-                if differs
-                else f"left out as they meet {self} in another"
-            )
-            report(f"Documents {what} case only", missed)
+            if differs:
+                report(f"Documents kept as they meet {self} by their case only", missed)
+            else:
+                report(f"Documents left out as they meet {self} in another case only", missed)
         passed: Bools = np.array(verdicts, bool)[places]
         return passed
 

@@ -108,12 +108,21 @@ export const MESSAGES = {
   "Of the results of filter in {0}, only {1} is read. To read {2} or {3}, give its path.": [
     "Des résultats de filter dans {0}, seul {1} est lu. Pour lire {2} ou {3}, donnez son chemin.",
   ],
+  "Results of filter are not read beside their inputs: {0} files.": [
+    "Les résultats de filter ne sont pas lus à côté de leurs sources : {0} fichiers.",
+  ],
+  "The run of filter into {0} has not finished. Run it again.": [
+    "L’exécution de filter vers {0} n’est pas terminée. Relancez-la.",
+  ],
 };
 
 // What the library counts, in a note that goes on with a number and an example.
 export const COUNTED = {
   "Documents left out as they meet {0} in another case only": [
     "Documents écartés, car ils ne remplissent « {0} » qu’avec d’autres majuscules",
+  ],
+  "Documents kept as they meet {0} by their case only": [
+    "Documents gardés, car seules leurs majuscules leur font remplir « {0} »",
   ],
   "Documents left out as {0} cannot compare their {1}": [
     "Documents écartés, car « {0} » ne peut comparer leur champ {1}",
