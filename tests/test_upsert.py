@@ -1,11 +1,15 @@
 """An upsert never loses what a partial record leaves out."""
 
 import json
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
 import textbits as tb
+from textbits.core import container
 
 PAGE = {"id": "a", "title": "Refunds", "body": "Send the invoice back to us.", "year": 2019}
 SCHEMA = {"fields": ["title", "body"], "keep_fields": ["year"]}
@@ -111,3 +115,29 @@ def test_the_new_parts_of_a_document_replace_all_its_old_ones(id):
         tb.Index.build(tb.read("old.jsonl")).upsert(saved(new, "jsonl", per="sentence"))
     index.upsert(saved(new, "jsonl", per="sentence"))
     assert sorted(index.ids) == [f"{id}:1", "other:1", "other:2"]
+
+
+@pytest.mark.parametrize("kind", ["index", "classifier"])
+def test_of_two_saves_at_once_the_later_state_stays(kind, monkeypatch):
+    if kind == "index":
+        model = tb.Index.build(["one"], ids=["a"])
+        change, state = partial(model.remove, "a"), attrgetter("ids")
+    else:
+        model = tb.Classifier.train(["win cash", "see you"], ["spam", "ham"])
+        change, state = (
+            partial(model.learn, ["news"], ["news"], new_class=True),
+            attrgetter("labels"),
+        )
+    save, others = container.save, []
+
+    def overtaken(*arguments, **options):
+        if not others:
+            others.append(Thread(target=lambda: (change(), model.save("m.tb"))))
+            others[0].start()
+            others[0].join(0.5)  # it cannot end first, unless nothing holds it back
+        save(*arguments, **options)
+
+    monkeypatch.setattr(container, "save", overtaken)
+    model.save("m.tb")
+    others[0].join()
+    assert list(state(tb.load("m.tb"))) == list(state(model))

@@ -64,6 +64,7 @@ class Index(Result, KeepsTexts):
         self._options = Options.of(check_choice("ranking", ranking, RANKINGS))
         self._rows = rows  # documents ever added, so that no row number is given out twice
         self._lock = threading.RLock()
+        self._saving = threading.Lock()  # or an earlier state could reach the disk after a later
         # Changes wait for the next read, so that a run of them costs one new segment.
         self._added: list[Documents] = []
         self._added_numbers: dict[Id, int] = {}
@@ -321,12 +322,13 @@ class Index(Result, KeepsTexts):
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write one file, which `textbits.load` opens. Only an index is replaced unasked."""
-        settings, arrays = self._state()
-        version = 2 if "schema" in settings else 1
-        empty = not self._has_had_text
-        container.save(
-            path, "Index", settings, arrays, overwrite=overwrite, empty=empty, version=version
-        )
+        with self._saving:
+            settings, arrays = self._state()
+            version = 2 if "schema" in settings else 1
+            empty = not self._has_had_text
+            container.save(
+                path, "Index", settings, arrays, overwrite=overwrite, empty=empty, version=version
+            )
 
     def tokenised(self, tokenizer: Tokenizer) -> Tokenised:
         """The kept texts as tokens, which stay in memory until the index changes.

@@ -244,11 +244,17 @@ class Classifier:
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write one file, which `textbits.load` opens. `overwrite` replaces any kind of file."""
-        contents = self._state.to_saved()
-        empty = len(self._state.scorer.ngrams.levels[0]) == 1  # only the padding
-        container.save(
-            path, "Classifier", *contents, overwrite=overwrite, empty=empty, version=FORMAT_VERSION
-        )
+        with self._changing:  # or an earlier state could reach the disk after a later
+            contents = self._state.to_saved()
+            empty = len(self._state.scorer.ngrams.levels[0]) == 1  # only the padding
+            container.save(
+                path,
+                "Classifier",
+                *contents,
+                overwrite=overwrite,
+                empty=empty,
+                version=FORMAT_VERSION,
+            )
 
     @classmethod
     def from_saved(cls, saved: container.Saved) -> Self:
