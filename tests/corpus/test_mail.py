@@ -153,3 +153,13 @@ def test_a_page_with_no_declaration_is_not_guessed_at(put):
     with pytest.raises(tb.TextbitsError, match="line 2, is not valid UTF-8"):
         list(tb.read(path))
     assert list(tb.read(path, encoding="cp1252")) == ["café"]
+
+
+@pytest.mark.parametrize("name", ["a.mbox", "Inbox"])
+@pytest.mark.parametrize(
+    "separator", ["From - Sat Apr 12 2025 15:59:28", "From a@b sam. 12 avr. 2025 15:59", "From "]
+)
+def test_messages_are_told_apart_however_their_date_is_written(tmp_path, name, separator):
+    body = "Hello\nFrom 10:30 to 11:00\nSubject: maths"
+    (tmp_path / name).write_text(f"{separator}\nX-Mozilla-Status: 0001\n\n{body}\n\n" * 3)
+    assert [text.strip() for text in tb.read(tmp_path / name)] == [body] * 3

@@ -83,7 +83,10 @@ FORMATS = {
     ),
     "warc": Format("warc", (".warc", ".wet"), "fields encoding main_text", rb"WARC/1\.\d\r?\n"),
     "mbox": Format(
-        "mail", (".mbox", ".mbx"), _RECORDS, rb"From \S+ [^\n]*\d\d:\d\d[^\n]*\n(?:[\w-]+:|>From )"
+        "mail",
+        (".mbox", ".mbx"),
+        _RECORDS,
+        rb"From (?:\S+ [^\n]*\d\d:\d\d[^\n]*|\S* *\r?)\n(?:[\w-]+:|>From )",
     ),
     "eml": Format("mail", (".eml",), _RECORDS, _MESSAGE),
     "xml": Format(

@@ -26,12 +26,16 @@ from textbits.corpus.request import OTHER_FIELDS, Request, plain
 from textbits.corpus.source import Source
 
 # RFC 4155 puts an address and a date after "From ". Some programs leave out the date or both, and
-# then a header must follow. Any other such line is a sentence of a body.
+# then a header must follow. Others write the date in their own way, and then a usual header must.
+# Any other such line is a sentence of a body.
 _SEPARATOR = re.compile(
     rb"From (?<=[\r\n]From )(?:"
     rb"[^\r\n]{0,300}?\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +"
     rb"\d\d?:\d\d[^\r\n]*+(?>\r\n?|\n)(?=[!-9;-~]+:|>From |[\r\n])"
-    rb"|\S*+ *(?:\d[^\r\na-z]*)?(?>\r\n?|\n)(?=[!-9;-~]+:))"
+    rb"|\S*+ *(?:\d[^\r\na-z]*)?(?>\r\n?|\n)(?=[!-9;-~]+:)"
+    rb"|(?=[^\r\n]{0,300}\b\d{4}\b)[^\r\n]{0,300}?\d:\d\d[^\r\n]*+(?>\r\n?|\n)"
+    rb"(?=>From |(?i:x-[\w-]+|return-path|received|delivered-to|message-id|mime-version"
+    rb"|content-type|from|date|subject|to):))"
 )
 _ENVELOPE = re.compile(rb"(?:>?From [^\r\n]*(?:\r\n?|\n))*")  # Thunderbird writes two such lines
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
