@@ -553,3 +553,8 @@ def test_markup_in_a_text_file_is_noted_until_the_format_is_given(put, caplog, c
 )
 def test_a_word_broken_at_a_line_end_is_rejoined(put, markup, text):
     assert list(tb.read(put("a.xml", tei(f"<p>{markup}</p>")))) == [text]
+
+
+def test_a_script_in_any_xml_is_text_unless_its_type_says_otherwise(put):
+    markup = '<film><style type="text/css">p {}</style><script>Enter Hamlet</script></film>'
+    assert list(tb.read(put("a.xml", markup))) == ["Enter Hamlet"]

@@ -138,7 +138,7 @@ _ANY = Markup(
     lines=_named("l v s li line item tr row"),
     paragraphs="/*/*|" + _named("p para title head section sec chapter div"),
     breaks="x:br",
-    dropped=_named("binary script style"),
+    dropped="x:binary|x:script[contains(@type, '/')]|x:style[contains(@type, '/')]",
 )
 _DATES = (  # of the work, as far as the header tells it from that of the edition
     "x:teiHeader//x:bibl[@type='firstEdition']//x:date",
