@@ -194,6 +194,8 @@ def typed(values: Sequence[Any], field: str = "") -> list[Any]:
 
     >>> typed(["1870", "", "NA"]), typed(["1984", "Emma", ""]), typed(["01000", "75001"])
     ([1870, None, None], ['1984', 'Emma', None], ['01000', '75001'])
+    >>> typed(["3.1", "3.10"])
+    ['3.1', '3.10']
     """
     given = [None if is_blank(value) else value for value in values]
     numbers = [
@@ -201,6 +203,10 @@ def typed(values: Sequence[Any], field: str = "") -> list[Any]:
     ]
     rest = (value for value, number in zip(given, numbers, strict=True) if number is None)
     only_gaps = all(value is None or str(value).strip().lower() in _NO_NUMBER for value in rest)
+    pairs = zip(given, numbers, strict=True)
+    fractions = {str(value).strip(): number for value, number in pairs if number and number % 1}
+    if len(set(fractions.values())) < len(fractions):  # as the versions 3.1 and 3.10 would be
+        return given
     return numbers if only_gaps and any(number is not None for number in numbers) else given
 
 
