@@ -113,6 +113,9 @@ def test_the_new_parts_of_a_document_replace_all_its_old_ones(id):
         index.upsert(saved(new, "jsonl"))
     with pytest.raises(tb.TextbitsError, match="same `per`"):
         tb.Index.build(tb.read("old.jsonl")).upsert(saved(new, "jsonl", per="sentence"))
+    with pytest.raises(tb.TextbitsError, match="would lose its text"):
+        index.upsert(saved(new | {"text": " "}, "jsonl", per="sentence"))
+    index.upsert(saved({"id": "blank", "text": ""}, "jsonl", per="sentence"))
     index.upsert(saved(new, "jsonl", per="sentence"))
     assert sorted(index.ids) == [f"{id}:1", "other:1", "other:2"]
 

@@ -1,12 +1,15 @@
 """An upsert replaces whole documents, so a partial record would lose what it leaves out."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
+from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from textbits.core.arrays import Bools
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.field_values import is_blank
+from textbits.core.progress import reported
 from textbits.corpus.files import Corpus
 from textbits.corpus.request import plain
 from textbits.corpus.texts import Texts
@@ -44,10 +47,14 @@ def refuse_loss(id: Id, gaps: Bools, segments: Segments, schema: Schema) -> None
     filled += [not is_blank(details.columns[name][own]) for name in schema.kept]
     if (lost := gaps & filled).any():
         name = [*(schema.weights or ["text"]), *schema.kept][lost.argmax()]
-        raise TextbitsError(
-            f"The document {id!r} would lose its {name}, which its new version lacks. Give the "
-            "whole record. To empty a field on purpose, remove the document first."
-        )
+        raise _loss(id, name)
+
+
+def _loss(id: Id, name: str) -> TextbitsError:
+    return TextbitsError(
+        f"The document {id!r} would lose its {name}, which its new version lacks. Give the "
+        "whole record. To empty a field on purpose, remove the document first."
+    )
 
 
 def outdated_parts(
@@ -65,5 +72,10 @@ def outdated_parts(
                 f"The index has {id!r}, which would stay beside its new version. "
                 "Give the same `per` as before."
             )
+    if is_cut:  # a document with no text gives no part, so only its file can tell of it
+        wholes = Corpus([replace(s, per="file") for s in texts.sources if s.is_cut_finely])
+        for id in reported(attrgetter("ids"), wholes)[0]:  # its notes were given already
+            if f"{id}:1" in held and str(id) not in documents:
+                raise _loss(id, "text")
     new, old = set(fresh), map(str, ids() if is_cut else ())
     return [id for id in old if id.rpartition(":")[0] in documents and id not in new]

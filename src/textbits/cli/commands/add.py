@@ -29,7 +29,7 @@ def add(
 
     Example: textbits add help.tb changed.jsonl --upsert
     """
-    documents = reading.documents(paths, once=True)
+    documents = reading.documents(paths, once=not upsert)
     for source in documents.sources if isinstance(documents, Corpus) else ():
         if source.spool and not source.spool.read(0, 1):  # it would count as one document
             raise TextbitsError("The piped input was empty. Check the command before the pipe.")
