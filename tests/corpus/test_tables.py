@@ -274,6 +274,8 @@ def test_no_first_row_is_passed_over_in_silence(put, caplog):
     assert len(list(tb.read(put("c.csv", "so,fine thanks\nno,it was very bad\n")))) == 2
     assert len(list(tb.read(put("d.csv", "mood,remark\nno,it was very bad\n")))) == 1
     assert "taken for a header (see `header`): 1 ('mood, remark' in d.csv)" in caplog.text
+    assert list(tb.read(put("lone.tsv", "spam\tWin\n"))) == []
+    assert "taken for a header (see `header`): 1 ('spam, Win' in lone.tsv)" in caplog.text
     classes = "Mood,Guest remark\n" + "good,it was very good\nbad,it was very bad\n" * 2
     assert tb.read(put("e.csv", classes)).field("mood") == ["good", "bad"] * 2
 

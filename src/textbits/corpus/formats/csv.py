@@ -103,6 +103,8 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
             fields = fields or tables.fields_of(source, request, dialect.heading, dialect.rows)
             yield partial(_parse, source, dialect, fields, block, records, row)
             row += filled
+    if dialect and not (fields or source.span):  # the one row may have been a document
+        tables.note_heading(source, request, dialect.heading, dialect.rows)
 
 
 def spans(source: Source, size: int) -> Iterator[Span]:

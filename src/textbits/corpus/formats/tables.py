@@ -63,17 +63,8 @@ def fields_of(source: Source, request: Request, top: Heading, rows: Sequence[Row
     """Settle the fields of a table, given its first rows."""
     body = rows[top.rows :]
     sample = {name: [r[i] for r in body if i < len(r)] for i, name in enumerate(top.names)}
-    if top.titles:
-        title = f"{_shown(rows[0])}{' and more' * (top.titles > 1)} in {source}"
-        request.tally("Tables with a title that was passed over", title)
-    if top.has_header:
-        if source.header is None and not top.is_known:
-            what = "Tables whose first row was taken for a header (see `header`)"
-            request.tally(what, f"{_shown(rows[top.titles])} in {source}")
-        return choose_fields(source, request, sample)
-    if source.header is None:
-        request.tally("Tables read as having no header (see `header`)", str(source))
-    if len(sample) != 2:
+    note_heading(source, request, top, rows)
+    if top.has_header or len(sample) != 2:
         return choose_fields(source, request, sample)
     # In `label TAB text` the columns need no numbers.
     if source.text_field is not None and match(source.text_field, ["text"]):
@@ -83,6 +74,18 @@ def fields_of(source: Source, request: Request, top: Heading, rows: Sequence[Row
     found = choose_fields(source, own, sample)
     (other,) = sample.keys() - {found.text}
     return replace(found, others=found.others | dict.fromkeys(labels, other))
+
+
+def note_heading(source: Source, request: Request, top: Heading, rows: Sequence[Row]) -> None:
+    """Say what was guessed about a table's first rows."""
+    if top.titles:
+        title = f"{_shown(rows[0])}{' and more' * (top.titles > 1)} in {source}"
+        request.tally("Tables with a title that was passed over", title)
+    if source.header is None and not top.has_header:
+        request.tally("Tables read as having no header (see `header`)", str(source))
+    elif source.header is None and not top.is_known:
+        what = "Tables whose first row was taken for a header (see `header`)"
+        request.tally(what, f"{_shown(rows[top.titles])} in {source}")
 
 
 def named_header(source: Source, rows: Sequence[Row]) -> int | None:
