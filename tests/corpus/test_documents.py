@@ -321,6 +321,16 @@ def test_a_parquet_folder_is_read_as_pyarrow_reads_it(put):
         tb.read("t")
 
 
+@pytest.mark.parametrize("pattern", ["t", "t/*", "t/*/*", "t/*/*/*.parquet"])
+def test_partitions_are_fields_however_the_shell_expanded_their_paths(put, pattern):
+    put("t/year=2023/lang=fr/a.parquet", parquet(text=["un"]))
+    put("t/year=2024/lang=en/a.parquet", parquet(text=["one"]))
+    corpus = tb.read(sorted(Path().glob(pattern)))
+    assert corpus.field("year") == [2023, 2024]
+    tb.filter(corpus, "out", min_length=1)
+    assert pq.read_table("out/kept").to_pydict() == pq.read_table("t").to_pydict()
+
+
 ROWS = {"title": ["Rain", None], "body": ["It pours", "It is dry"]}
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ from textbits.corpus.urls import Url, file_part, is_url
 
 if TYPE_CHECKING:
     from textbits.corpus.selection import Selection
+
+_PARTITIONS = re.compile(r"(?<![^/])([^/=:]+=[^/]*/)+$")
 
 
 class UndecodableError(TextbitsError):
@@ -84,6 +87,17 @@ class Source:
     def is_cut_finely(self) -> bool:
         """Does `per` ask for sentences or a number of words, into which any format can be cut?"""
         return self.per == "sentence" or str(self.per).isdecimal()
+
+    @property
+    def name_in_table(self) -> str:
+        """`name`; for Parquet and Arrow, with any folders such as `year=2024/` just above it.
+
+        Those hold fields of the records, also when a shell has expanded `table/*`.
+        """
+        if "=" not in self.path or extension(self.name) not in (".parquet", ".arrow"):
+            return self.name
+        above = file_part(self.path).replace(os.path.sep, "/").removesuffix(self.name)
+        return found[0] + self.name if (found := _PARTITIONS.search(above)) else self.name
 
     @property
     def location(self) -> str:

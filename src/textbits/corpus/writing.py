@@ -42,9 +42,10 @@ def output_name(source: Source, *, compressed: bool = True) -> str:
     >>> output_name(Source("in/2024/a.jsonl", name="2024/a.jsonl", span=Span(3, 0, 9)))
     '2024/a-00003.jsonl'
     """
-    kind, packing = extensions(source.name)
-    stem = source.name[: len(source.name) - len(kind) - len(packing)]
-    kind = source.name[len(stem) : len(stem) + len(kind)]
+    name = source.name_in_table
+    kind, packing = extensions(name)
+    stem = name[: len(name) - len(kind) - len(packing)]
+    kind = name[len(stem) : len(stem) + len(kind)]
     if source.spool is not None and not kind:
         kind = formats.FORMATS[str(formats.settled(source).format)].extensions[0]
     part = f"-{source.span.number:05}" if source.span else ""

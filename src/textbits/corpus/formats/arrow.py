@@ -148,7 +148,7 @@ class Columns:
 
 def _partition(source: Source) -> dict[str, Any]:
     """The fields that Hive writes as folders, such as `year=2024/`."""
-    folders = (name.partition("=") for name in source.name.split("/")[:-1] if "=" in name)
+    folders = (name.partition("=") for name in source.name_in_table.split("/")[:-1] if "=" in name)
     return {unquote(key): _partition_value(value) for key, _, value in folders}
 
 

@@ -256,9 +256,10 @@ def shards_of(cuts: Mapping[Input, list[Source]], taken: dict[str, str]) -> list
     found: list[Shard] = []
     tries: Counter[str] = Counter()
     for each, parts in cuts.items():
+        wanted = each.source.name_in_table
         while True:
-            tries[each.source.name] += 1
-            names = [_names(part, tries[each.source.name]) for part in parts]
+            tries[wanted] += 1
+            names = [_names(part, tries[wanted]) for part in parts]
             folded = [name.casefold() for three in names for name in three]  # as some disks do
             if all(taken.get(name, each.name) == each.name for name in folded):
                 break
