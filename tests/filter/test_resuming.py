@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import xxhash
 from http_server import SECRETS
+from killing import Killed, stop_after
 
 import textbits as tb
 from textbits.core import outputs, progress
@@ -21,26 +22,6 @@ from textbits.jobs.filter.folder import Folder, LocalFolder
 from textbits.jobs.filter.ledger import Hold, Ledger
 
 RULES = {"min_length": 90, "shard_size": 30_000, "threads": 1}
-
-
-class Killed(BaseException):
-    pass
-
-
-def stop_after(steps, patch):
-    """Kill the run at a rename or a deletion."""
-    left = iter(range(steps))
-
-    def mortal(step):
-        def call(*arguments):
-            if next(left, None) is None:
-                raise Killed
-            step(*arguments)
-
-        return call
-
-    patch.setattr(LocalFolder, "rename", mortal(LocalFolder.rename))
-    patch.setattr(LocalFolder, "remove", mortal(LocalFolder.remove))
 
 
 def test_a_run_stopped_at_any_rename_or_deletion_resumes(source, tmp_path, results, monkeypatch):

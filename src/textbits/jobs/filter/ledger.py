@@ -4,9 +4,10 @@ A shard's files are written as drafts and synced. Its receipt, with the size and
 written next, and only then are they renamed. So wherever a run is killed, every file of ours is on
 a receipt, and nothing is deleted unless its hash is on one.
 
-Results that replace others stay among the drafts, "staged", until the whole run is done. The
-results of an input that has gone stay for good. Those of an input that has changed may be all that
-is left of its old records, so they are set aside, unless the new results hold them too.
+Results that replace others stay among the drafts, "staged", until the whole run is done, and then
+take their place as one `Change`. The results of an input that has gone stay for good. Those of an
+input that has changed may be all that is left of its old records, so they are set aside, unless the
+new results hold them too.
 """
 
 import io
@@ -31,6 +32,7 @@ from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, RECEIPTS, SCORES,
 from textbits.corpus.shards import unseen
 from textbits.corpus.urls import is_url
 from textbits.jobs.filter.folder import DRAFTS, Draft, Folder, Status, digest_of
+from textbits.jobs.filter.journal import Change, matching, recover, refuse_in_the_way
 from textbits.jobs.filter.plan import UNSETTLED, Input, Layout
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterator[Any]]
@@ -117,7 +119,7 @@ class Hold:
         names = {draft: name for r in receipts for name, (_, _, draft) in r.files.items()}
         self.folder.sync(names)
         self.require()
-        self.folder.write(f"{RECEIPTS}/{page}", _page_of(receipts))
+        self.folder.write(f"{RECEIPTS}/{page}", _page_of(receipts).encode())
         if not stage:
             self.folder.publish(names)
 
@@ -141,7 +143,7 @@ class Ledger:
         self._outdated: set[Receipt] = set()
         self._superseded: list[Receipt] = []  # those of them whose input has changed since
         self._amended: set[Receipt] = set()  # whose pages must be written again
-        self._obsolete: dict[str, Status] = {}  # the published files of those
+        self._obsolete: dict[str, tuple[Status, str]] = {}  # published and outdated, with hashes
         self._drafts: dict[str, Status] = {}
         self._page_statuses: dict[str, Status] = {}
         self._pages: dict[str, list[Receipt]] = {}
@@ -198,6 +200,7 @@ class Ledger:
         with self._folder.locked(if_held=take_over):
             self._clear_drafts()  # they may be what fills the disk
             take_over()
+            recover(self._folder)
             self._clear_drafts()  # so that a task already past its last check has nothing to rename
             self._read_pages()
             self._drafts = self._folder.listing(DRAFTS)
@@ -256,7 +259,7 @@ class Ledger:
     def with_kept_records(self, orphans: Sequence[Receipt]) -> list[Receipt]:
         """The orphans whose kept records are sure to be in their place when this run is done.
 
-        A stopped run may have moved some aside, or staged them under a name that another input has.
+        The user may have deleted some, or a stopped run staged them under another input's name.
         """
         found = self._folder.listing(KEPT) if orphans else {}
         owners = defaultdict(set)
@@ -311,7 +314,7 @@ class Ledger:
             for name in self._published_by(receipt)
             if name in published and name not in standing
         ]
-        self._obsolete = {name: published[name] for name, _ in self._intact(suspects, spread)}
+        self._obsolete = {n: (published[n], digest) for n, digest in self._intact(suspects, spread)}
         self.strangers = published.keys() - standing - self._obsolete.keys()
 
     def begin(self, names: Iterable[str]) -> None:
@@ -319,16 +322,15 @@ class Ledger:
         staged = (n for r in (*self.finished, *self.orphans) for n in self._staged_by(r).values())
         needed = {*names, *staged, SUMMARY} if self.strangers else set()
         unsplit = self._layout.unsplit
-        self._refuse_in_the_way([n for n in self.strangers if n in needed or unsplit(n) in needed])
+        in_the_way = [name for name in self.strangers if name in needed or unsplit(name) in needed]
+        refuse_in_the_way(self._folder, in_the_way)
         refuse_inputs([self._folder.path(name) for name in self._obsolete])
-        # With no summary, a run may have stopped after it removed what staged files replace.
-        precious = self._superseded if SUMMARY in self._obsolete else self._outdated
-        if not self.replaces:
-            self._remove_obsolete()
-        obsolete = self._obsolete.keys()
-        useless = {r for r in self._outdated if obsolete.isdisjoint(self._published_by(r))}
-        self._forget(useless - {r for r in precious if self._staged_by(r)})
-        self._rewrite(self._amended)
+        leaving = set() if self.replaces else set(self._obsolete)  # at most the summary
+        staying = self._obsolete.keys() - leaving
+        useless = {r for r in self._outdated if staying.isdisjoint(self._published_by(r))}
+        self._replace(
+            useless - {r for r in self._superseded if self._staged_by(r)}, leaving, {}, {}
+        )
 
     def finish(self, receipts: Sequence[Receipt], summary: bytes) -> None:
         """Replace the old results by the new, which are all whole, and write the summary."""
@@ -343,17 +345,14 @@ class Ledger:
         staged = {draft: name for r in receipts for draft, name in self._staged_by(r).items()}
         if staged or self._obsolete:
             published = self._published()  # the user may have been at work meanwhile
-            self._obsolete = {n: s for n, s in self._obsolete.items() if published.get(n) == s}
+            self._obsolete = {n: s for n, s in self._obsolete.items() if published.get(n) == s[0]}
             needed = published.keys() & staged.values()
-            self._refuse_in_the_way(needed - self._obsolete.keys())
+            refuse_in_the_way(self._folder, needed - self._obsolete.keys())
         if not self._overwrite:  # an input may have changed while it was read
             self._supersede((r.input, r.stamp) for r in receipts)
         self._pass_on(receipts)
-        self._set_aside(receipts)
         vacated = {name.rpartition("/")[0] for name in self._obsolete}
-        self._remove_obsolete()
-        self._forget(set(self._outdated))
-        self._folder.publish(staged)
+        self._replace(set(self._outdated), self._obsolete, self._to_set_aside(receipts), staged)
         above = {str(parent) for name in vacated for parent in PurePosixPath(name, "_").parents}
         for name in sorted(above - {".", *self._layout.folders}, reverse=True):
             self._folder.remove_if_empty(name)
@@ -390,10 +389,10 @@ class Ledger:
                 if model := name if name in self._obsolete else next(filter(None, kin), None):
                     self._folder.pass_on(self._folder.access(model), draft, name)
 
-    def _set_aside(self, new: Sequence[Receipt]) -> None:
-        """Move away the old records of changed inputs, unless a new file starts with them.
+    def _to_set_aside(self, new: Sequence[Receipt]) -> dict[str, str]:
+        """Where the old records of changed inputs go, unless a new file starts with them.
 
-        That goes for staged ones too: a run may have stopped once it had removed the older ones.
+        That goes for staged ones too, which a stopped run read from a version that is now lost.
         """
         successors = {(r.input, r.part): r.files.values() for r in new} if self._superseded else {}
         namesakes = {name: [file] for r in new if successors for name, file in r.files.items()}
@@ -429,35 +428,32 @@ class Ledger:
                     else:
                         moves[name] = f"{place}/{name}"
         if moves:
-            if self._obsolete.pop(SUMMARY, None):
-                self._folder.remove(SUMMARY)
-            self._folder.publish(moves)
             note(
                 f"Inputs have changed, so their old results, such as {min(names)}, are moved to "
                 f"{self._folder.path(place)}. Delete them if you do not need them."
             )
+        return moves
 
-    def _remove_obsolete(self) -> None:
-        for name in sorted(self._obsolete, reverse=True):  # the summary first: it vouches for all
-            self._folder.remove(name)
-        self._obsolete = {}
-
-    def _rewrite(self, receipts: set[Receipt], forget: bool = False) -> None:
-        """Write again the pages that hold these receipts, or leave them out."""
+    def _replace(
+        self,
+        forgotten: set[Receipt],
+        leaving: Collection[str],
+        aside: Mapping[str, str],
+        arriving: Mapping[str, str],
+    ) -> None:
+        """As one change, move and delete files, drop receipts, and record the amended ones."""
+        going = {name: self._obsolete[name][1] for name in leaving}
+        for receipt in forgotten:
+            going |= {d: digest for _, digest, d in receipt.files.values() if d in self._drafts}
+        changed, pages = forgotten | self._amended, {}
         for name, page in self._pages.items():
-            if not receipts.isdisjoint(page):
-                page[:] = [receipt for receipt in page if not (forget and receipt in receipts)]
-                if page:
-                    self._folder.write(name, _page_of(page))
-                else:
-                    self._folder.remove(name)
-
-    def _forget(self, receipts: set[Receipt]) -> None:
-        self._rewrite(receipts, forget=True)
-        for receipt in receipts:
-            for draft in self._staged_by(receipt):
-                self._folder.remove(draft)
-        self._outdated -= receipts
+            if not changed.isdisjoint(page):
+                page[:] = [receipt for receipt in page if receipt not in forgotten]
+                pages[name] = _page_of(page) if page else ""
+        Change(going, aside, pages, arriving).make(self._folder)
+        self._obsolete = {name: file for name, file in self._obsolete.items() if name not in going}
+        self._outdated -= forgotten
+        self._amended.clear()
 
     def _preference(self, generation: list[Receipt]) -> tuple[bool, bool]:
         """Of an orphan's results, a stopped run's are better only if it had done every part."""
@@ -501,18 +497,11 @@ class Ledger:
         """Those of these names and hashes that match."""
         step = max(_FILES_PER_CHECK, len(files) // 1024)
         groups = [files[start : start + step] for start in range(0, len(files), step)]
-        return {file for some in spread(partial(_matching, self._folder), groups) for file in some}
+        return {file for some in spread(partial(matching, self._folder), groups) for file in some}
 
     def _published(self) -> dict[str, Status]:
         tops = (KEPT, DROPPED, SCORES, SUMMARY)
         return {name: status for top in tops for name, status in self._folder.listing(top).items()}
-
-    def _refuse_in_the_way(self, names: Collection[str]) -> None:
-        if names:
-            raise TextbitsError(
-                f"{self._folder.path(min(names))} is in the way, and is not as filter wrote it: it "
-                "was changed, or damaged. Move or delete it, or choose another folder."
-            )
 
     def _read_pages(self) -> None:
         statuses = self._folder.listing(RECEIPTS)
@@ -558,17 +547,8 @@ def _is_deleted(receipt: Receipt) -> bool:
     return bool(receipt.stamp) and not is_url(receipt.input) and not os.path.lexists(receipt.input)
 
 
-def _matching(folder: Folder, files: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    matching = []
-    for name, digest in files:
-        with suppress(FileNotFoundError), folder.open(name) as stream:
-            if digest_of(stream) == digest:
-                matching.append((name, digest))
-    return matching
-
-
-def _page_of(receipts: Iterable[Receipt]) -> bytes:
-    return json.dumps(list(map(_ROW, receipts)), separators=(",", ":")).encode()
+def _page_of(receipts: Iterable[Receipt]) -> str:
+    return json.dumps(list(map(_ROW, receipts)), separators=(",", ":"))
 
 
 def _receipts_on(page: bytes | None) -> list[Receipt]:
