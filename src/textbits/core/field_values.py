@@ -31,6 +31,7 @@ _YEARS = range(1000, 2101)
 _SERIAL_DATE = re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")  # days since 1900, as a spreadsheet counts
 _DIGITS = re.compile("[0-9]+")
 _CODE = re.compile(r"\s*(\+|0[0-9])")  # such as a postal code, which a number would spoil
+_LAST_ZERO = re.compile(r"\s*[0-9]+\.0*[1-9][0-9]*0\s*")  # the version or verse 3.10 is not 3.1
 _ISO_DATE = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2})(?:[T ]([0-9].*))?)?")
 _MAIL_DATE = re.compile(r"(\w{3}, +)?[0-9]{1,2} \w{3} [0-9]{4} [0-9]")
 _DOTTED_DATE = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})")  # always day first
@@ -194,8 +195,8 @@ def typed(values: Sequence[Any], field: str = "") -> list[Any]:
 
     >>> typed(["1870", "", "NA"]), typed(["1984", "Emma", ""]), typed(["01000", "75001"])
     ([1870, None, None], ['1984', 'Emma', None], ['01000', '75001'])
-    >>> typed(["3.1", "3.10"])
-    ['3.1', '3.10']
+    >>> typed(["3.9", "3.10"]), typed(["3.9", "4.0"])
+    (['3.9', '3.10'], [3.9, 4])
     """
     given = [None if is_blank(value) else value for value in values]
     numbers = [
@@ -203,15 +204,13 @@ def typed(values: Sequence[Any], field: str = "") -> list[Any]:
     ]
     rest = (value for value, number in zip(given, numbers, strict=True) if number is None)
     only_gaps = all(value is None or str(value).strip().lower() in _NO_NUMBER for value in rest)
-    pairs = zip(given, numbers, strict=True)
-    fractions = {str(value).strip(): number for value, number in pairs if number and number % 1}
-    if len(set(fractions.values())) < len(fractions):  # as the versions 3.1 and 3.10 would be
-        return given
     return numbers if only_gaps and any(number is not None for number in numbers) else given
 
 
 def _stays_text(value: object) -> bool:
-    return isinstance(value, str) and bool(_CODE.match(value) or _EITHER_WAY.fullmatch(value))
+    return isinstance(value, str) and bool(
+        _CODE.match(value) or _EITHER_WAY.fullmatch(value) or _LAST_ZERO.fullmatch(value)
+    )
 
 
 def sort_key(value: object) -> tuple[int, Any, str]:

@@ -16,7 +16,7 @@ from matplotlib.transforms import Bbox
 
 from textbits.core.arrays import F64, I64
 from textbits.core.errors import UsageError, check_choice
-from textbits.core.field_values import as_text, distinct, sort_key, typed
+from textbits.core.field_values import as_number, as_text, distinct, sort_key, typed
 from textbits.jobs.attribute import Attribution
 from textbits.jobs.distances import MEASURES, Distances
 from textbits.report.axes import (
@@ -191,10 +191,11 @@ class _Groups:
         ranks = {value: rank for rank, value in enumerate(values)}
         codes = np.array([ranks.get(value, -1) for value in found])[places]
         names = [short_label(as_text(value), 24) for value in values]
-        if len(values) > _MOST_NUMBERS and all(isinstance(value, int | float) for value in values):
+        numbers = [number for number in map(as_number, values) if number is not None]
+        if len(numbers) == len(values) > _MOST_NUMBERS:
             dark = colormaps["viridis"](np.linspace(0, 0.85, 64))
-            scale = ScalarMappable(Normalize(values[0], values[-1]), ListedColormap(dark))
-            return cls(names, codes, list(map(to_hex, scale.to_rgba(np.array(values)))), scale)
+            scale = ScalarMappable(Normalize(numbers[0], numbers[-1]), ListedColormap(dark))
+            return cls(names, codes, list(map(to_hex, scale.to_rgba(np.array(numbers)))), scale)
         return cls(names, codes, [PALETTE[i % len(PALETTE)] for i in range(len(values))])
 
     def colour(self, code: int) -> str:
