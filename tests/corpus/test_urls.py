@@ -260,3 +260,15 @@ def test_a_corpus_in_memory_keeps_no_secret():
         corpus = tb.MemoryCorpus(tb.read(server.url("/a.txt")))
     assert list(corpus) == ["le chat"]
     assert not [secret for secret in SECRETS if secret.encode() in pickle.dumps(corpus)]
+
+
+def test_a_debugging_log_holds_no_secret(server, caplog):
+    caplog.set_level("DEBUG")
+    assert list(tb.read(server.url("/a.csv.gz"))) == ["le chat", "le loup"]
+    assert "a.csv.gz" in caplog.text
+    assert not leaked(caplog.text)
+
+
+def test_a_url_in_the_place_of_terms_is_not_printed(server, cli):
+    result = cli("trends", *[server.url("/a.csv.gz")] * 2)
+    assert (result.returncode, leaked(result.stdout, result.stderr)) == (2, [])

@@ -6,6 +6,7 @@ them to fsspec alone.
 
 import errno
 import io
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -116,6 +117,8 @@ class Url:
                 system, path = url_to_fs(self._whole)
             except (ImportError, ValueError) as error:
                 raise UsageError(f"Cannot open {self}: {self._reason(error)}.") from None
+            if self.has_secret:
+                _redact_logs()
             yield system, path
 
     def open(self, mode: str = "rb") -> Any:
@@ -156,6 +159,18 @@ class Url:
             for secret in filter(None, (query[1:], login, login.partition(":")[2])):
                 text = text.replace(secret, "...")
         return text.rstrip(".")
+
+
+def _redact_logs() -> None:
+    """fsspec logs whole URLs, and a logger's filter does not apply to the loggers below it."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] == "fsspec":
+            logging.getLogger(name).addFilter(_redact_record)
+
+
+def _redact_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redact(record.getMessage()), ()
+    return True
 
 
 class _Stream(io.RawIOBase):

@@ -7,6 +7,9 @@ from textbits.cli.command import Argument, Command, Option
 from textbits.cli.indexes import PathsOrIndex, Syntax, texts_or_index
 from textbits.cli.options import Format, Grouped, Output, Overwrite, Tokenizing, check_image
 from textbits.cli.output import print_table
+from textbits.core.errors import UsageError
+from textbits.core.redaction import has_secret
+from textbits.corpus.urls import is_url
 from textbits.jobs.trends import PARTS, trends
 
 
@@ -36,6 +39,10 @@ def run(
 
     Example: textbits trends 'gare,train*' novels/ --metadata metadata.csv --by year:10
     """
+    if is_url(term) and has_secret(term):  # each row would show it
+        raise UsageError(
+            "The terms come before the paths. To follow a URL as a term, put it in double quotes."
+        )
     texts, where = texts_or_index(reading, paths)
     check_image(plot, overwrite=overwrite)
     table = trends(
