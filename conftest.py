@@ -21,3 +21,4 @@ def _no_private_input_yet(monkeypatch):
     """A private file that one test reads would make the outputs of all later tests private."""
     monkeypatch.setattr(outputs, "_readers", outputs.Readers())
     monkeypatch.setattr(outputs, "_closed", {})
+    monkeypatch.setattr(outputs, "_has_read_a_pipe", False)

@@ -73,6 +73,29 @@ def test_an_output_is_no_more_readable_than_its_source(cli, put, command, source
 
 
 @posix
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("command", [*WRITERS, "filter --min-length 1 -o"])
+def test_what_is_made_from_a_pipe_is_private_until_it_is_shared(
+    cli, put, monkeypatch, command, named
+):
+    def run():
+        reading, writing = os.pipe()
+        os.write(writing, TEXT.encode())
+        os.close(writing)
+        with os.fdopen(reading) as stream:
+            monkeypatch.setattr(sys, "stdin", stream)
+            assert (
+                cli(*command.split(), "out", f"/dev/fd/{reading}" if named else "-").returncode == 0
+            )
+        return {mode(path) for path in Path().rglob("*") if path.is_file()}
+
+    assert run() == {0o600}
+    if Path("out").is_file():
+        Path("out").chmod(0o644)
+        assert run() == {0o644}
+
+
+@posix
 @pytest.mark.parametrize("door", ["corpus", "strings", "url", "stdin", "saved"])
 def test_privacy_follows_the_text_in_python(put, monkeypatch, door):
     tb.count(TEXT).save("old.tb")

@@ -3,7 +3,8 @@
 - Without `overwrite`, an output replaces only a file of its own kind, and only if it was made from
   some text. A command's output never replaces a file that the command reads.
 - It replaces that file only once it is whole and on disk, and keeps its owner and mode.
-- It is no more readable than the files that this process has read: see `Readers`.
+- It is no more readable than the files that this process has read: see `Readers`. Nothing tells
+  who may read what came through a pipe, so after that a new file is its owner's alone.
 - Whoever reads, changes and saves a file holds `locked` meanwhile.
 
 A kind is the name of a saved class, such as "Index", or else `ARPA`, `IMAGE`, `REPORT` or `TABLE`.
@@ -97,7 +98,7 @@ def write_output(
                     f"The input was empty, so {path} is left as it is. Check the input, or "
                     "replace the file with `overwrite=True`."
                 )
-            allowed = readers(target.parent)
+            allowed = readers(target.parent, new=not previous)
             if previous and sys.platform != "win32":
                 inherit(stream.fileno(), previous, allowed, path)
             else:
@@ -211,6 +212,7 @@ class Readers:
 # by which files come in, `Source` and `open_saved`, narrow it, and no command has to.
 _readers = Readers()
 _closed: dict[Path, Readers] = {}  # the folders above an input that not everybody may enter
+_has_read_a_pipe = False
 _narrowing = threading.Lock()
 _scratch: set[str] = set()  # folders that are closed by our own choice, not the user's
 _inputs: set[StrPath] | None = None  # those of the running command
@@ -270,13 +272,16 @@ def scratch_folder() -> Iterator[Path]:
             _scratch.discard(name)
 
 
-def readers(folder: StrPath) -> Readers:
+def readers(folder: StrPath, *, new: bool = True) -> Readers:
     """Who may read a file in `folder` that holds text from all that this process has read.
 
-    A closed folder above an input counts, unless it shields `folder` as well.
+    A closed folder above an input counts, unless it shields `folder` as well. A pipe counts only
+    for a `new` file: a model that learns from piped messages keeps the readers that it was given.
     """
     with _narrowing:
         allowed, closed = _readers, list(_closed.items())
+    if new and _has_read_a_pipe:
+        return Readers(everyone=False)
     for above, entering in closed:
         if not _target(folder).is_relative_to(above):
             allowed &= entering
@@ -295,6 +300,13 @@ def record_input(status: os.stat_result, path: StrPath) -> None:
     if stat.S_ISREG(status.st_mode) and sys.platform != "win32":
         place = os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
         _record_folder(os.path.dirname(os.path.abspath(place)))  # noqa: PTH100, PTH120
+
+
+def record_stream(descriptor: int) -> None:
+    """Do as `record_input` for an open stream, which may be a pipe or a redirected file."""
+    global _has_read_a_pipe
+    record_input(status := os.fstat(descriptor), f"/dev/fd/{descriptor}")
+    _has_read_a_pipe |= not stat.S_ISREG(status.st_mode)
 
 
 def narrow(allowed: Readers) -> None:

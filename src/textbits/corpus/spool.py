@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from textbits.core.errors import TextbitsError
-from textbits.core.outputs import record_input
+from textbits.core.outputs import record_stream
 
 STANDARD_INPUT = "-"
 
@@ -66,18 +66,22 @@ class Spool:
             return data
 
     def _next(self, size: int) -> bytes:
-        if self._pipe is None and self._path != STANDARD_INPUT:
-            self._pipe = io.BufferedReader(io.FileIO(self._path))
-            weakref.finalize(self, self._pipe.close)
-        elif self._pipe is None:
-            self._pipe = getattr(sys.stdin, "buffer", None)
-            if self._pipe is None:
-                raise TextbitsError("There is no standard input. Name a file instead.")
-            with suppress(OSError):  # it may be a private file, redirected
-                record_input(os.fstat(descriptor := self._pipe.fileno()), f"/dev/fd/{descriptor}")
+        if self._pipe is None:
+            self._pipe = self._opened()
+            with suppress(OSError):  # a stream in memory has no descriptor
+                record_stream(self._pipe.fileno())
         data: bytes = self._pipe.read1(size)
         self._ended = not data
         return data
+
+    def _opened(self) -> Any:
+        if self._path != STANDARD_INPUT:
+            pipe = io.BufferedReader(io.FileIO(self._path))
+            weakref.finalize(self, pipe.close)
+            return pipe
+        if not hasattr(sys.stdin, "buffer"):
+            raise TextbitsError("There is no standard input. Name a file instead.")
+        return sys.stdin.buffer
 
     def _keep(self, data: bytes) -> None:
         try:
