@@ -5,11 +5,14 @@ import itertools
 import json
 import os
 import random
+import shutil
+from unittest.mock import Mock
 
 import pytest
 from killing import Killed, stop_after
 
 import textbits as tb
+from textbits.jobs.filter.ledger import Ledger
 
 # The later seeds kill a run while it replaces old results, and then change those results' input.
 SEEDS = sorted({*range(int(os.environ.get("FUZZ_ROUNDS", 12))), 651, 680, 882, 1169, 1406, 1477})
@@ -99,3 +102,22 @@ def test_a_result_that_is_edited_after_a_kill_is_not_replaced(source, tmp_path, 
         mine.unlink()
         assert tb.filter(source, out, min_length=90).kept == len(ids_in(out / "kept"))
     assert steps > 10
+
+
+@pytest.mark.parametrize("shard_size", [30_000, 10**6])
+def test_a_mistaken_run_that_was_stopped_never_replaces_results(
+    source, tmp_path, results, monkeypatch, shard_size
+):
+    (raw := tmp_path / "raw").mkdir()
+    (raw / "b.txt").write_text("another file\n")
+    shutil.copy(source, raw)
+    rules = {"min_length": 1, "dropped": False, "shard_size": shard_size, "threads": 1}
+    tb.filter(raw, out := tmp_path / "out", **rules)
+    before = results(out)
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "finish", Mock(side_effect=Killed))
+        with pytest.raises(Killed):
+            tb.filter(raw, out, **rules | {"min_length": 10**6})
+    (raw / source.name).unlink()
+    tb.filter(raw, out, **rules)
+    assert results(out) == before

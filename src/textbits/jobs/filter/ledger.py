@@ -305,9 +305,7 @@ class Ledger:
                     f"{len(unnamed):,}, such as {min(unnamed)}."
                 )
         else:
-            # An orphan too has changed, if a stopped run read a later version of it.
-            now = ((each.name, each.stamp) for each in self._inputs if each.name in keys)
-            self._supersede([*now, *((r.input, r.stamp) for r in self.orphans)])
+            self._supersede((each.name, each.stamp) for each in self._inputs if each.name in keys)
         suspects = [
             (name, receipt.files[name][1])
             for receipt in self._outdated
@@ -349,7 +347,7 @@ class Ledger:
             needed = published.keys() & staged.values()
             refuse_in_the_way(self._folder, needed - self._obsolete.keys())
         if not self._overwrite:  # an input may have changed while it was read
-            self._supersede((r.input, r.stamp) for r in receipts)
+            self._supersede((r.input, r.stamp) for r in set(receipts).difference(self.orphans))
         self._pass_on(receipts)
         vacated = {name.rpartition("/")[0] for name in self._obsolete}
         self._replace(set(self._outdated), self._obsolete, self._to_set_aside(receipts), staged)
@@ -363,9 +361,15 @@ class Ledger:
         self.hold.commit(SUMMARY, [receipt], stage=False)
 
     def _supersede(self, versions: Iterable[tuple[str, str]]) -> None:
-        """Given inputs' names and latest stamps, find the outdated results of other versions."""
-        stamps = defaultdict(set)
-        for name, stamp in versions:
+        """Given the named inputs and their stamps, find the outdated results of other versions.
+
+        An orphan cannot be read again, so it counts as a version only if its results are the best.
+        """
+        stamps, orphans = defaultdict(set), defaultdict(list)
+        for receipt in self.orphans:
+            orphans[receipt.input].append(receipt)
+        best = (r for own in orphans.values() if all(self._preference(own)) for r in own)
+        for name, stamp in (*versions, *((r.input, r.stamp) for r in best)):
             stamps[name].add(stamp)
         self._superseded = [
             r
@@ -429,8 +433,8 @@ class Ledger:
                         moves[name] = f"{place}/{name}"
         if moves:
             note(
-                f"Inputs have changed, so their old results, such as {min(names)}, are moved to "
-                f"{self._folder.path(place)}. Delete them if you do not need them."
+                f"Inputs have changed or gone, so their old results, such as {min(names)}, are "
+                f"moved to {self._folder.path(place)}. Delete them if you do not need them."
             )
         return moves
 
@@ -455,10 +459,14 @@ class Ledger:
         self._outdated -= forgotten
         self._amended.clear()
 
-    def _preference(self, generation: list[Receipt]) -> tuple[bool, bool]:
-        """Of an orphan's results, a stopped run's are better only if it had done every part."""
+    def _preference(self, generation: list[Receipt]) -> tuple[bool, bool, bool]:
+        """Of an orphan's results, the best have every part, hold records, and are published.
+
+        Staged ones may come from a mistaken run, which was stopped for that reason.
+        """
         complete = len({receipt.part for receipt in generation}) >= generation[0].parts
-        return complete, complete == any(map(self._staged_by, generation))
+        has_records = not any(receipt.only_scored for receipt in generation)
+        return complete, has_records, any(map(self._published_by, generation))
 
     def _staged_by(self, receipt: Receipt) -> dict[str, str]:
         """The names that a receipt's drafts are still to be given."""
