@@ -1,8 +1,10 @@
 """An edit that is counted is also written, however a file is laid out or cut."""
 
 import json
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import textbits as tb
@@ -67,8 +69,32 @@ def test_the_lines_of_a_page_are_scored_but_not_written(pages, put):
 
 
 def test_an_edit_finds_the_text_among_cells_that_resemble_it(put):
-    row = 'Re: to {0},"to {1}",to {1}\n'
+    row = 'Re: to {0},"to {0}",to {1}\n'
     path = put("a.csv", "title,copy,text\n" + row.format("ann@corp.org", "ann@corp.org"))
     tb.filter(tb.read(path), "out", edit="mail")
     expected = row.format("ann@corp.org", "name@example.com")
     assert Path("out/kept/a.csv").read_text().endswith(expected)
+
+
+@pytest.mark.parametrize("text", ["to ann@corp.org", 'to "ann@corp.org",\nplease'])
+@pytest.mark.parametrize("kind", ["csv", "parquet", "records", "columns", "table"])
+def test_an_edit_spares_a_copy_of_the_text_in_another_field(put, kind, text):
+    frame = pd.DataFrame({"before": [text, "a"], "text": [text, "b"], "after": [text, "c"]})
+    if kind in ("csv", "parquet"):
+        getattr(frame, f"to_{kind}")(path := f"a.{kind}", index=False)
+        read = getattr(pd, f"read_{kind}")
+    else:
+        frame.to_json(path := "a.json", orient=kind)
+        read = partial(pd.read_json, orient=kind)
+    tb.filter(tb.read(path), "out", edit="mail")
+    expected = [text, text.replace("ann@corp.org", "name@example.com"), text]
+    assert read(f"out/kept/{path}").iloc[0].tolist() == expected
+
+
+@pytest.mark.parametrize("asking", ["--where lang=en", "--dedup-field lang"])
+def test_a_piped_table_is_written_back_as_one(cli, put, monkeypatch, asking):
+    table = "id,text,lang\n1,to {},en\n"
+    with Path(put("a", table.format("ann@corp.org"))).open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        assert cli("filter", "-", "-o", "out", "--edit", "mail", *asking.split()).returncode == 0
+    assert Path("out/kept/stdin.csv").read_text() == table.format("name@example.com")

@@ -331,3 +331,15 @@ def test_every_member_of_a_compressed_file_is_read_or_reported(put, suffix, libr
 def test_zstd_with_a_long_window(put):
     frame = b"\x28\xb5\x2f\xfd\x00\xa8" + b"\x19\x00\x00one"  # a window of 2 GiB, one raw block
     assert list(tb.read(put("a.txt.zstd", frame))) == ["one"]
+
+
+def test_an_array_is_not_passed_over_for_its_first_record(put):
+    path = put("a.json", '{"train": [{"text": "a"}], "test": [{"id": 1}, {"text": "b"}]}')
+    assert list(tb.read(path, skip_bad=True)) == ["a", "b"]
+
+
+def test_a_list_of_texts_is_not_passed_over_for_a_comment_beside_it(put):
+    path = put("a.json", '{"comment": "saved on Monday", "texts": ["one two", "three"]}')
+    with pytest.raises(tb.TextbitsError, match=r"texts\.text"):
+        list(tb.read(path))
+    assert list(tb.read(path, text_field="texts.text")) == ["one two", "three"]

@@ -35,15 +35,21 @@ def file_values(source: Source, name: str) -> Sequence[Any] | None:
     return None if column is None else metadata.columns[column][:1]
 
 
+def own_fields(source: Source, names: Sequence[str]) -> list[str]:
+    """Of these fields and those that the selection tests, the ones that the file must have."""
+    selection = source.selection or Selection()
+    wanted = dict.fromkeys([*names, *(test.field for test in selection.tests)])
+    joined = selection.metadata.columns if selection.metadata else {}
+    return [name for name in wanted if name not in _OF_THE_PATH and not match(name, joined)]
+
+
 def selected(
     parses: Callable[[Source, Request], Iterator[Parse]], source: Source, request: Request
 ) -> Iterator[Parse]:
     """`parses`, for batches that have their metadata and hold only the documents that pass."""
     selection = source.selection or Selection()
     metadata = selection.metadata
-    wanted = dict.fromkeys([*request.fields, *(test.field for test in selection.tests)])
-    joined = metadata.columns if metadata else {}
-    own = [name for name in wanted if name not in _OF_THE_PATH and not match(name, joined)]
+    own = own_fields(source, request.fields)
     if source.per == "piece" and (selection.tests or (metadata and metadata.keys is not None)):
         source = replace(source, per="file")  # only the first piece would have an id
     framing = replace(request.blank(), fields=own, sparse=True)
@@ -56,7 +62,7 @@ def selected(
             raise
         raise TextbitsError(
             f"Neither {source} nor {metadata.name} has a field {error.field!r}. "
-            f"The table's columns are {', '.join(map(repr, joined))}."
+            f"The table's columns are {', '.join(map(repr, metadata.columns))}."
         ) from error
     request.absorb(framing)
 

@@ -6,7 +6,7 @@ names no line, and lets an unclosed quote swallow the rows after it, so a kernel
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -121,6 +121,20 @@ def writer(source: Source, stream: Any) -> AbstractContextManager[Write]:
     if (dialect := dialect_of(source)) is not None:
         put(dialect.preamble)
     return copier(put)
+
+
+def field_reader(source: Source, field: str) -> Callable[[str], str]:
+    """A function from one of the file's records to its cell in this column."""
+    dialect = dialect_of(source)
+
+    def cell(record: str) -> str:
+        assert dialect is not None
+        names, data = dialect.heading.names, np.frombuffer(record.encode(), np.uint8)
+        records = frame(data, dialect.delimiter, dialect.quoting, len(names), True)
+        place = np.array([own if (own := names.index(field)) < records.firsts[1] else -1])
+        return cell_texts(data, records, place, dialect.line_end, dialect.spaced).tolist()[0]
+
+    return cell
 
 
 def _take(buffer: Buffer, dialect: Dialect) -> tuple[Block, Records]:

@@ -6,7 +6,7 @@ record at a time.
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -136,6 +136,11 @@ def writer(source: Source, stream: Any) -> AbstractContextManager[Write]:
     return _value_writer(put, blocks.head(source).lstrip().startswith(b"["))
 
 
+def field_reader(source: Source, field: str) -> Callable[[str], Any]:
+    """A function from one of the file's records to its value in this field, if it has one."""
+    return lambda record: _lookup(_record(_exact(record.encode())), field, optional=True)
+
+
 @contextmanager
 def _value_writer(put: Any, is_array: bool) -> Iterator[Write]:
     before = "\n"
@@ -178,22 +183,25 @@ def _object_writer(source: Source, put: Any) -> Iterator[Write]:
     put(re.sub('"\ufdd0([-+.\\deE]+)"'.encode(), rb"\1", _dumped(top)) + b"\n")
 
 
-def _edits(old: Any, new: Any) -> Iterator[tuple[str, str]]:
-    """The strings that differ between a record as it was read and as it is to be written."""
+def _edits(old: Any, new: Any) -> Iterator[tuple[int, str]]:
+    """Where a record is to be written with another string: the old one's identity, and the new.
+
+    By value, an edit would also reach a field that holds a copy of the text.
+    """
     if type(old) is type(new) is str and old != new:
-        yield old, new
+        yield id(old), new
     elif type(old) is type(new) and isinstance(old, dict | list):
         pairs = (old.values(), new.values()) if isinstance(old, dict) else (old, new)
         for before, after in zip(*pairs, strict=True):
             yield from _edits(before, after)
 
 
-def _edited(value: Any, edits: dict[str, str]) -> Any:
+def _edited(value: Any, edits: dict[int, str]) -> Any:
     if isinstance(value, dict):
         return {key: _edited(inner, edits) for key, inner in value.items()}
     if isinstance(value, list):
         return [_edited(inner, edits) for inner in value]
-    return edits.get(value, value) if isinstance(value, str) else value
+    return edits.get(id(value), value)
 
 
 def _dumped(value: Any) -> bytes:
@@ -317,9 +325,8 @@ def _places(source: Source, request: Request, top: dict[str, Any]) -> list[_Plac
     is_status = not asked and [*own] == ["message"] and rough_word_count(own["message"]) < 2
     if own and not is_status:
         return None
-    usual = (name for name in arrays if plain(name).removesuffix("s") in TEXT_NAMES)
-    lists = [name for name in usual if arrays[name] and type(arrays[name][0]) is str]
-    chosen = [name for name, array in tables.items() if _texts(array[0], asked)] or lists
+    chosen = [name for name, array in tables.items() if _text_names(array, asked)]
+    chosen = chosen or [name for name, array in arrays.items() if _lists_texts(name, array)]
     chosen = chosen or [*tables] * (len(tables) == 1 and not own)
     if chosen := chosen or [*arrays] * (not any(arrays.values())):
         example = f"{', '.join(map(repr, chosen))} in {source}"
@@ -363,12 +370,23 @@ def _texts(record: Any, asked: str | None) -> dict[str, Any]:
     return {} if key is None else {key: record[key]}
 
 
+def _text_names(array: list[Any], asked: str | None) -> list[str]:
+    """The `_texts` of an array's first records."""
+    return [name for v in array[:SAMPLE_ROWS] if type(v) is dict for name in _texts(v, asked)]
+
+
+def _lists_texts(name: str, array: list[Any]) -> bool:
+    return plain(name).removesuffix("s") in TEXT_NAMES and bool(array) and type(array[0]) is str
+
+
 def _refuse_two_readings(source: Source, record: Any, alone: bool) -> None:
     """An object with a text, and records with texts within it, is a post or else an API's page."""
     own = [*_texts(record, None)] if isinstance(record, dict) else []
     for path, v in _leaves(record) if own else ():
-        if type(v) is list and v and type(v[0]) is dict and (inner := [*_texts(v[0], None)]):
-            name = ".".join(path)
+        if type(v) is not list:
+            continue
+        name = ".".join(path)
+        if inner := ["text"] if alone and _lists_texts(name, v) else _text_names(v, None):
             lines = f"write the records of {name!r} one per line"
             raise TextbitsError(
                 f"{source} has a text in {own[0]!r}, and records with texts in {name!r}. "
@@ -445,12 +463,19 @@ def _parse(source: Source, layout: _Layout | None, frame: _Frame, request: Reque
         text = Strings.of([cell if type(cell) is str else json.dumps(cell) for cell in cells])
         ids, others = columns.get(fields.id or ""), fields.values(columns.__getitem__, len(text))
     if OTHER_FIELDS in request.fields:  # whole, and with those that the first records lack
-        items = (v.items() if type(v) is dict else () for v in map(_exact, records.each()))
+        items = map(_items, map(_exact, records.each()))
         own = fields.text, fields.id
         others[OTHER_FIELDS] = [{k: v for k, v in pairs if k not in own} for pairs in items]
     kept = gather(records.block.data, records.starts, records.stops) if request.records else None
     origin = Origin(source.path, row_sequence(records.rows), ids, fields.text)
     return [Batch(text, [origin], others, kept)]
+
+
+def _items(record: Any) -> Iterable[tuple[str, Any]]:
+    """A record's fields. Those of an array are numbered."""
+    if type(record) is list:
+        return ((str(place), value) for place, value in enumerate(record))
+    return record.items() if type(record) is dict else ()
 
 
 def _picked(layout: _Layout, records: _Records) -> tuple[Strings, dict[str, Values]] | None:
@@ -511,7 +536,7 @@ def _may_be_rounded(values: list[Any]) -> bool:
     return not {float, list, dict}.isdisjoint(map(type, values))
 
 
-def _exact(record: memoryview) -> Any:
+def _exact(record: bytes | memoryview) -> Any:
     """Slower than orjson, but it keeps every integer whole."""
     return _LENIENT.decode(str(record, "utf-8").lstrip("\ufeff").strip())
 

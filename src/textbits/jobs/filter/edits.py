@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any
@@ -52,6 +52,7 @@ EMPTIED = "emptied"
 
 _CITATION = r"\[(?:\d*|edit|citation needed)\]"
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+_CELL_END = re.compile(r" *(?:[,;|\t\r\n]|\Z)")
 _STRING_TYPES = ("string", "large_string", "string_view")
 _EDITABLE = ("jsonl", "json", "csv", "tsv", "text", "parquet", "warc")
 
@@ -156,9 +157,12 @@ def with_texts(batch: Batch, source: Source, texts: Strings, kept: Bools, edited
         return _with_records(batch, rows, Strings.of_bytes(starmap(as_text, records)))
     if not len(rows := np.flatnonzero(edited)):
         return batch
+    if source.more_texts:
+        raise _not_found(source)
     if source.format == "parquet":
         return replace(batch, records=_in_table(batch, source, texts, edited))
-    rewrite = {"text": _in_text, "csv": _in_csv, "tsv": _in_csv}.get(str(source.format), _in_json)
+    field = batch.origins[0].text_field
+    rewrite = _in_text if field is None else _in_field(source, field)
     old, before, after = (take(own, rows).tolist() for own in (batch.records, batch.texts, texts))
     new = list(map(rewrite, old, before, after))
     if any(map(str.__eq__, old, new)):
@@ -182,36 +186,50 @@ def _in_text(record: str, old: str, new: str) -> str:
     return new.rstrip("\n").replace("\n", line_end) + record[end:]
 
 
-def _in_json(record: str, old: str, new: str) -> str:
-    def swapped(found: re.Match[str]) -> str:
-        is_text = len(found[0]) > len(old) and json.loads(found[0], strict=False) == old
-        return json_text(new).decode() if is_text else found[0]
+def _in_json(record: str, old: str, new: str) -> Iterator[str]:
+    """The record, with each string that equals the old text changed in turn."""
+    for found in _JSON_STRING.finditer(record):
+        if len(found[0]) > len(old) and json.loads(found[0], strict=False) == old:
+            yield record[: found.start()] + json_text(new).decode() + record[found.end() :]
 
-    return _JSON_STRING.sub(swapped, record)
 
-
-def _in_csv(record: str, old: str, new: str) -> str:
-    for line_end in ("\n", "\r\n"):
+def _in_csv(record: str, old: str, new: str) -> Iterator[str]:
+    """The record, with each cell that may equal the old text changed in turn."""
+    spellings = {old: new}
+    for line_end in ("\r\n", "\n"):
         before, after = (text.replace('"', '""').replace("\n", line_end) for text in (old, new))
-        if f'"{before}"' in record:
-            record = record.replace(f'"{before}"', f'"{after}"')
-    cell = rf"((?<![^,;|\t]) *){re.escape(old)}(?![^,;|\t\r\n])"
-    return re.sub(cell, lambda found: found[1] + new, record)
+        spellings[f'"{before}"'] = f'"{after}"'
+    for before, after in spellings.items():
+        start = -1
+        while (start := record.find(before, start + 1)) >= 0:
+            if _CELL_END.match(record, end := start + len(before)):
+                yield record[:start] + after + record[end:]
+
+
+def _in_field(source: Source, field: str) -> Callable[[str, str, str], str]:
+    """Where other fields hold the text too, the format's reader tells which edit is right."""
+    edits = _in_csv if source.format in ("csv", "tsv") else _in_json
+    text_of = formats.module(source).field_reader(source, field)
+
+    def rewrite(record: str, old: str, new: str) -> str:
+        if len(edited := list(edits(record, old, new))) == 1:
+            return edited[0]
+        return next((each for each in edited if text_of(each) == new), record)
+
+    return rewrite
 
 
 def _in_table(batch: Batch, source: Source, texts: Strings, edited: Bools) -> Any:
     import pyarrow.compute
 
-    table, found = batch.records, False
-    for place, column in enumerate(table.columns):
+    table = batch.records
+    if (place := table.schema.get_field_index(batch.origins[0].text_field)) >= 0:
+        column = table.column(place)
         kind = column.type.value_type if pyarrow.types.is_dictionary(column.type) else column.type
         if str(kind) in _STRING_TYPES and Strings.from_arrow(column) == batch.texts:
             new = pyarrow.compute.if_else(edited, texts.to_arrow(), column.cast("large_string"))
-            new = new.cast(kind).cast(column.type)
-            table, found = table.set_column(place, table.field(place), new), True
-    if not found:
-        raise _not_found(source)
-    return table
+            return table.set_column(place, table.field(place), new.cast(kind).cast(column.type))
+    raise _not_found(source)
 
 
 def _not_found(source: Source) -> TextbitsError:

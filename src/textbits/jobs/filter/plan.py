@@ -35,6 +35,7 @@ from textbits.corpus.files import Corpus, read
 from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY, resolver
 from textbits.corpus.request import ID_NAMES, first_match
 from textbits.corpus.source import Source
+from textbits.corpus.subsets import own_fields
 from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus, batches, map_on_threads
 from textbits.corpus.urls import is_url
 from textbits.corpus.writing import output_name
@@ -179,7 +180,18 @@ def inputs_of(
         raise TextbitsError("No file meets the conditions of `where`. Check the values.")
     if shared and any(source.spool for source in corpus.sources):
         raise UsageError("Workers cannot read a pipe. Save it to a file first.")
-    yield _outside(folder, _files(corpus.sources, shard_size))
+    sources = (_as_table_if_asked(source, fields) for source in corpus.sources)
+    yield _outside(folder, _files(sources, shard_size))
+
+
+def _as_table_if_asked(source: Source, fields: Sequence[str]) -> Source:
+    """A file of no known format that is asked for a field is a table, for its writers too."""
+    if own_fields(source, fields) and not (
+        source.format or formats.format_by_name(source.location)
+    ):
+        table = formats.settled(source, wants_fields=True)
+        return table if table.format == "csv" else source
+    return source
 
 
 def left_out(texts: Texts, names: Collection[str], shard_size: int) -> list[Input]:
