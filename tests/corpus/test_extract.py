@@ -78,3 +78,20 @@ def test_nanoseconds_are_kept(cli, tmp_path):
     pyarrow.parquet.write_table(pyarrow.table({"text": ["a", "b"], "at": times}), source)
     cli("extract", source, "-o", target)
     assert pyarrow.parquet.read_table(target)["at"].combine_chunks() == times
+
+
+def test_prose_of_no_known_format_is_not_taken_for_a_table(cli, put):
+    path = put("essay", "Introduction\nThe first line.\n\nThe second paragraph.\n")
+    put("out.jsonl", cli("extract", path, "--per", "paragraph").stdout)
+    assert list(tb.read("out.jsonl")) == list(tb.read(path, per="paragraph"))
+
+
+def test_an_empty_input_replaces_no_extract(cli, put):
+    put("out.jsonl", "finished")
+    assert cli("extract", put("a.txt", ""), "-o", "out.jsonl", "--overwrite").returncode == 1
+    assert Path("out.jsonl").read_text() == "finished"
+
+
+def test_the_other_cells_of_an_array_are_fields(cli, put):
+    result = cli("extract", put("a.json", '[["spam", "win now", 3]]'), "--text-field", "1")
+    assert json.loads(result.stdout) == {"id": "a.json:1", "text": "win now", "0": "spam", "2": 3}

@@ -160,6 +160,27 @@ def test_a_closed_pipe_ends_the_command_quietly(put):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("command", ["index -o", "classifier train -o", "analyze --html"])
+def test_an_output_is_saved_although_nobody_reads_what_is_printed(put, command):
+    put("in/.hidden", "worth a note")
+    put("in/a.csv", "label,text\n" + "cat,le chat dort\ndog,le chien court\n" * 9)
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = textbits(*command.split(), "out", "in", stdout=writing, stderr=writing)
+    os.close(writing)
+    assert (process.wait(), Path("out").exists()) == (0, True)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
+def test_an_output_that_the_shell_has_opened_is_added_to(put):
+    with Path("all").open("w") as stream:
+        for text in ("one", "two"):
+            textbits("extract", "--text", text, "-o", "/dev/stdout", stdout=stream).communicate()
+    assert list(tb.read("all")) == ["one", "two"]
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_standard_output_is_one_line():
     with Path("/dev/full").open("w") as full:

@@ -182,3 +182,9 @@ def test_a_table_that_may_be_the_corpus_is_never_skipped(put):
 def test_a_field_asked_of_plain_text_is_not_ignored_in_silence(put, caplog):
     assert list(tb.read(put("a.txt", "n,text"), text_field="text")) == ["n,text"]
     assert "no fields (see `format`): 1 (a.txt)" in caplog.text
+
+
+def test_only_a_mail_server_s_own_files_are_passed_over_beside_cur(put):
+    for name in ("cur/a.txt", "courier-1901.txt", "dovecot.index.log", "courierimapuiddb"):
+        put(f"in/{name}", "text")
+    assert tb.read("in").ids == ["in/courier-1901.txt", "in/cur/a.txt"]

@@ -129,6 +129,6 @@ def _fail(message: str, status: int) -> NoReturn:
 def _exit(status: int) -> NoReturn:
     try:
         sys.stdout.flush()
-    except OSError:  # or Python would try again on its way out, and complain
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError:
+        terminal.discard(sys.stdout)
     sys.exit(status)

@@ -1,13 +1,14 @@
 """Results on standard output; notes, errors and progress on standard error."""
 
+import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
-from textbits.core import progress
+from textbits.core import outputs, progress
 from textbits.core.display import printable
 
 _PATIENCE = 0.5  # seconds of work before a bar appears
@@ -96,7 +97,15 @@ def say(message: str) -> None:
     """Print a note or an error, with the running command's flags for the library's arguments."""
     _bar.clear()
     worded = re.sub(_MENTION, _as_flag, message, flags=re.VERBOSE)
-    print(f"textbits: {printable(worded)}", file=sys.stderr)
+    try:
+        print(f"textbits: {printable(worded)}", file=sys.stderr)
+    except OSError:  # a note that nobody reads is no reason to give up the work
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Send what is left to print nowhere, or Python would try again on its way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _as_flag(mention: re.Match[str]) -> str:
@@ -137,6 +146,15 @@ def write(*pieces: Any) -> None:
     """Send a result to standard output. A piece is a `str`, or UTF-8 in any buffer."""
     if sys.stdout.isatty():
         _bar.clear()
+    try:
+        _write(pieces)
+    except BrokenPipeError:
+        if not outputs.has_output():  # else the command must go on, to save it
+            raise
+        discard(sys.stdout)
+
+
+def _write(pieces: Iterable[Any]) -> None:
     for piece in pieces:
         encoded = piece.encode("utf-8", "backslashreplace") if isinstance(piece, str) else piece
         rest = memoryview(encoded).cast("B")

@@ -48,8 +48,10 @@ def check_output(
     remedy: str = "Choose another output, or replace it with `overwrite=True`.",
 ) -> None:
     """Raise unless a file of this kind may be written at `path`. Call it before the work starts."""
-    if path is None:
+    global _has_output
+    if path is None or _descriptor(path) is not None:
         return
+    _has_output = True
     if re.match(r"[\w+.-]{2,}(://|::)", os.fspath(path)):
         raise UsageError("This output cannot be a URL. Write a file, and copy it there.")
     if os.fspath(path) == "-" or os.fspath(path).endswith(("/", os.sep)):
@@ -70,6 +72,17 @@ def check_output(
         )
 
 
+def has_output() -> bool:
+    """Has the running command been given a file to write?"""
+    return _has_output
+
+
+def _descriptor(path: StrPath) -> int | None:
+    """That of a name such as `/dev/stdout`. The shell has opened it, perhaps to add to a file."""
+    found = re.fullmatch(r"/dev/(?:stdout|fd/([0-9]{1,9}))", os.fspath(path))
+    return int(found[1] or 1) if found else None
+
+
 @contextmanager
 def write_output(
     path: StrPath, kind: str, *, overwrite: bool = False, empty: bool = False
@@ -80,8 +93,13 @@ def write_output(
     """
     given, target = Path(os.path.expanduser(path)), _target(path)  # noqa: PTH111
     try:
-        if given.exists() and not given.is_file():  # a device or a pipe stays one
-            with given.open("wb") as stream:
+        descriptor = _descriptor(path)
+        if descriptor is not None or (given.exists() and not given.is_file()):  # a device or a pipe
+            with (
+                given.open("wb")
+                if descriptor is None
+                else os.fdopen(os.dup(descriptor), "wb") as stream
+            ):
                 yield stream
             return
         check_output(path, kind, overwrite=overwrite)
@@ -217,6 +235,7 @@ _narrowing = threading.Lock()
 _scratch: set[str] = set()  # folders that are closed by our own choice, not the user's
 _inputs: set[StrPath] | None = None  # those of the running command
 _printed_to: os.stat_result | None = None  # its standard output, if that is a file
+_has_output = False
 
 
 @contextmanager
@@ -226,8 +245,8 @@ def protecting_inputs() -> Iterator[None]:
     Nor is a file read once it has been printed to, which could go on until the disk is full.
     This is for a command. A program may well load a file, and later save to it.
     """
-    global _inputs, _printed_to
-    _inputs = set()
+    global _inputs, _printed_to, _has_output
+    _inputs, _has_output = set(), False
     with suppress(OSError, ValueError):
         status = os.fstat(sys.stdout.fileno())
         _printed_to = status if stat.S_ISREG(status.st_mode) and status.st_ino else None

@@ -28,7 +28,9 @@ RECEIPTS = f"{FILTER_STATE}/receipts"
 
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = (".", "~$", "__MACOSX")  # also Office's lock files and the litter of an unpacked zip
-_MAIL_SERVERS_FILES = ("dovecot", "courier", "maildir", "subscriptions")
+_MAIL_SERVERS_FILES = re.compile(
+    r"dovecot[\w.-]*\.(?:index|log)\b.*|(?:dovecot|courier|maildir|subscriptions)[\w-]*(?:\.lock)?"
+)
 _TABLE_LOG = re.compile(r"(?:^|/)(?:(_delta_log)/|metadata/[^/]*\.metadata\.json$)")
 _DATASETS_OWN = re.compile(
     r"(?:state|dataset_info|dataset_dict)\.json|(?:cache-|indices)\w*\.arrow"
@@ -136,7 +138,7 @@ class Finder:
                 in_maildir = any(entry.name == "cur" for entry in entries)
                 for entry in entries:
                     shown = entry.name if path == "." else entry.path
-                    is_servers = in_maildir and entry.name.startswith(_MAIL_SERVERS_FILES)
+                    is_servers = in_maildir and _MAIL_SERVERS_FILES.fullmatch(entry.name)
                     if is_servers or entry.name == FILTER_STATE:  # neither is worth a note
                         continue
                     hidden = entry.name.startswith(_HIDDEN) and not _is_mail_folder(entry)

@@ -1,5 +1,6 @@
 """`textbits extract`."""
 
+import os
 import pickle
 import tempfile
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ from textbits.cli.options import Format, Output, Overwrite, Paths, Reading, chec
 from textbits.cli.output import print_batches
 from textbits.cli.terminal import write
 from textbits.core.compression import Borrowed, extensions, packed_as
-from textbits.core.errors import UsageError
+from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.formatting import Columns, json_lines, json_text
 from textbits.core.outputs import TABLE, write_output
 from textbits.core.strings import Strings
@@ -70,8 +71,14 @@ def extract(
     is_parquet = kind in FORMATS["parquet"].extensions
     if not is_parquet and kind not in ("", *FORMATS["jsonl"].extensions):
         raise UsageError(f"extract writes no {kind} file. Name a .jsonl or a .parquet file.")
-    work = _arrow_table if is_parquet else _lines
-    parts = map_batches(work, documents, reading.threads, fields=fields)
+    has_text = False
+
+    def encoded(batch: Batch) -> Any:
+        nonlocal has_text
+        has_text = has_text or bool(len(batch.texts.data))
+        return _arrow_table(batch) if is_parquet else _lines(batch)
+
+    parts = map_batches(encoded, documents, reading.threads, fields=fields)
     with (
         write_output(path, TABLE, overwrite=overwrite) as file,
         packed_as(path, file) as stream,
@@ -80,6 +87,10 @@ def extract(
             _write_parquet(parts, stream)
         else:
             stream.writelines(parts)
+        if not has_text and overwrite and os.path.isfile(path):  # noqa: PTH113
+            raise TextbitsError(  # each rerun needs --overwrite, so here that is no consent
+                f"The input was empty, so {path} is left as it is. Check the input, or delete that."
+            )
 
 
 def _columns(batch: Batch) -> Columns:

@@ -2,7 +2,8 @@
 
 Each offers `read(source, request)`, which yields batches, or `Parse` functions that make them on
 another thread. One whose records can be written back also offers `writer(source, stream)`, and one
-whose files can be cut offers `spans(source, size)`.
+whose files can be cut offers `spans(source, size)`. One whose records are text with several fields
+offers `field_reader(source, field)`, for edits.
 """
 
 import codecs
@@ -205,7 +206,7 @@ def web_extra() -> Iterator[None]:
 def parses(source: Source, request: Request) -> Iterator[Parse]:
     """Go through one source, and leave to other threads what its format can put off."""
     known = source.format or format_by_name(source.location)
-    source = settled(source, bool(request.fields), request)
+    source = settled(source, any(name != OTHER_FIELDS for name in request.fields), request)
     if source.format != (known or "text") and known in (None, "text"):
         request.tally("Inputs whose format was told by content", f"{source} as {source.format}")
     kind = FORMATS[str(source.format)]
