@@ -142,9 +142,8 @@ def _take(values: Any, rows: I64) -> Any:
         return take(values, rows)
     if isinstance(values, list | tuple):
         return list(map(values.__getitem__, rows.tolist()))
-    try:
-        return values.take(rows)  # NumPy's or Arrow's
-    except NotImplementedError:  # for Arrow's string views
-        import pyarrow
+    if isinstance(values, np.ndarray):
+        return values.take(rows)
+    from textbits.corpus.formats.arrow_rows import taken  # it imports PyArrow
 
-        return pyarrow.concat_batches([values[row : row + 1] for row in rows.tolist()])
+    return taken(values, rows)

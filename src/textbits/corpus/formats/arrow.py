@@ -18,6 +18,7 @@ import pyarrow
 from textbits.core.arrays import Bools, steps
 from textbits.core.compression import Borrowed
 from textbits.core.errors import TextbitsError
+from textbits.core.outputs import scratch_folder
 from textbits.core.strings import Strings
 from textbits.corpus.batch import (
     BATCH_BYTES,
@@ -28,6 +29,7 @@ from textbits.corpus.batch import (
     given_ids,
 )
 from textbits.corpus.blocks import is_utf8
+from textbits.corpus.formats.arrow_rows import has_categories, taken
 from textbits.corpus.formats.pandas_index import PandasIndex
 from textbits.corpus.request import SAMPLE_ROWS, Fields, Parse, Request, choose_fields, match
 from textbits.corpus.source import Source
@@ -66,13 +68,25 @@ def writer(source: Source, stream: Any) -> Iterator[Write]:
     """A file or a stream, as the source is, with the same schema."""
     with _opened(source) as (index, _, is_file):
         new = pyarrow.ipc.new_file if is_file else pyarrow.ipc.new_stream
+    if is_file and any(map(has_categories, index.schema.types)):
+        new = _file_of_categories
 
     def write(batch: Batch, chosen: Bools) -> None:
         if chosen.any():
-            target.write_batch(filtered(batch.records, chosen))
+            target.write_batch(taken(batch.records, chosen.nonzero()[0]))
 
     with new(Borrowed(stream), index.schema) as target:
         yield write
+
+
+@contextmanager
+def _file_of_categories(stream: Any, schema: Any) -> Iterator[Any]:
+    """A file has one dictionary per column, so its rows wait on disk until all of that is known."""
+    with scratch_folder() as folder:
+        with pyarrow.ipc.new_stream(waiting := str(folder / "rows"), schema) as target:
+            yield target
+        with pyarrow.memory_map(waiting) as rows, pyarrow.ipc.new_file(stream, schema) as file:
+            file.write_table(pyarrow.ipc.open_stream(rows).read_all().unify_dictionaries())
 
 
 @contextmanager
@@ -168,15 +182,6 @@ def _cuts(column: Any) -> Iterable[tuple[int, int]]:
             if (offsets := Strings.from_arrow(column).offsets)[-1] > 8 * BATCH_BYTES:
                 return steps(offsets, 6 * BATCH_BYTES)
     return [(0, len(column))]
-
-
-def filtered(records: Any, chosen: Bools) -> Any:
-    """The rows of a record batch where the mask holds."""
-    try:
-        return records.filter(chosen)
-    except pyarrow.ArrowNotImplementedError:  # for string views
-        rows = [records[i : i + 1] for i in chosen.nonzero()[0].tolist()]
-        return pyarrow.Table.from_batches(rows).combine_chunks().to_batches()[0]
 
 
 @contextmanager

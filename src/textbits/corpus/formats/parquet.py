@@ -15,7 +15,8 @@ from textbits.core.arrays import Bools
 from textbits.core.compression import Borrowed
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Write
 from textbits.corpus.blocks import block_bytes
-from textbits.corpus.formats.arrow import Columns, explained, filtered
+from textbits.corpus.formats.arrow import Columns, explained
+from textbits.corpus.formats.arrow_rows import taken
 from textbits.corpus.formats.pandas_index import PandasIndex
 from textbits.corpus.request import SAMPLE_ROWS, Parse, Request
 from textbits.corpus.source import Source, Span
@@ -99,7 +100,7 @@ def writer(source: Source, stream: Any) -> Iterator[Write]:
 
     def write(batch: Batch, chosen: Bools) -> None:
         if chosen.any():
-            held.append(filtered(batch.records, chosen))
+            held.append(taken(batch.records, chosen.nonzero()[0]))
         if sum(part.nbytes for part in held) > _GROUP_BYTES:
             flush()
 
