@@ -95,3 +95,9 @@ def test_an_empty_input_replaces_no_extract(cli, put):
 def test_the_other_cells_of_an_array_are_fields(cli, put):
     result = cli("extract", put("a.json", '[["spam", "win now", 3]]'), "--text-field", "1")
     assert json.loads(result.stdout) == {"id": "a.json:1", "text": "win now", "0": "spam", "2": 3}
+
+
+def test_joined_fields_are_not_written_again_beside_the_text(cli, put):
+    path = put("a.csv", "title,body,n\nhi,there,1\n")
+    result = cli("extract", path, "--text-field", "title", "--text-field", "Body")
+    assert json.loads(result.stdout) == {"id": "a.csv:1", "text": "hi\n\nthere", "n": "1"}

@@ -606,3 +606,12 @@ def test_a_report_is_not_read_with_the_texts_beside_it(cli, raw):
     cli("analyze", raw, "--html", raw / "profile.html")
     assert list(tb.read(raw)) == before
     assert "Made with textbits" in next(iter(tb.read(raw / "profile.html")))
+
+
+def test_masks_apply_to_the_examples_of_an_input_that_is_gone(tmp_path, out):
+    (raw := tmp_path / "raw").mkdir()
+    (raw / "a.txt").write_text("ann@corp.org\n"), (raw / "b.txt").write_text("a long enough line\n")
+    tb.filter(raw, out, min_length=15)
+    (raw / "a.txt").unlink()
+    examples = tb.filter(raw, out, min_length=15, edit="mail").examples
+    assert "name@example.com" in str(examples)

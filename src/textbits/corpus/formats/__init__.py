@@ -23,7 +23,7 @@ from textbits.core.strings import Strings
 from textbits.corpus import foreign
 from textbits.corpus.batch import Batch
 from textbits.corpus.blocks import head
-from textbits.corpus.request import OTHER_FIELDS, NoTextError, Parse, Request
+from textbits.corpus.request import OTHER_FIELDS, NoTextError, Parse, Request, match
 from textbits.corpus.source import Source, extension
 
 
@@ -275,6 +275,9 @@ def _join(source: Source, batch: Batch) -> None:
                 f"The field {name!r} of {source} is nested, and no text. "
                 "Name another with `text_field`."
             )
+    for others in batch.fields.get(OTHER_FIELDS, ()):  # they are no longer other than the text
+        for name in source.more_texts:
+            others.pop(match(name, others), None)
     rows = zip(batch.texts.tolist(), *columns, strict=True)
     batch.texts = Strings.of(
         ["\n\n".join(str(cell) for cell in row if cell not in (None, "")) for row in rows]

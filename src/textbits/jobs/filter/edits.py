@@ -41,7 +41,7 @@ _DOMAIN = (
 )
 # Patterns, and the addresses, reserved for documentation, that take their place.
 _MASKS = {
-    "mail": [(f"(?:{_USER})(?:@|%40)(?:{_DOMAIN})", "name@example.com")],
+    "mail": [(f"(?:{_USER})(?:@|\uff20|%40)(?:{_DOMAIN})", "name@example.com")],
     "ip": [
         (rf"(\b|_){_IPV4}(?:_{_IPV4})*(\b|_)", r"\1" "192.0.2.1" r"\2"),
         (rf"\b(?:(?:{_HEX}:){{7}}|(?:{_IPV6_START}):(?:{_HEX}:){{0,4}}){_HEX}\b", "2001:db8::1"),

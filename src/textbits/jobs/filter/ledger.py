@@ -516,10 +516,9 @@ class Ledger:
         if statuses != self._page_statuses:
             self._pages = {name: _receipts_on(self._folder.read(name)) for name in sorted(statuses)}
             self._page_statuses = statuses
-            for name, page in self._pages.items():
-                # Examples are text, and may outlive the private input that they came from.
-                has_text = not self._is_in_memory and any(r.examples for r in page)
-                if has_text and (access := self._folder.access(name)):
+            # Examples and ids may outlive the private input that they came from.
+            for name in () if self._is_in_memory else self._pages:
+                if access := self._folder.access(name):
                     record_input(access, self._folder.path(name))
             self._follow_move()
 

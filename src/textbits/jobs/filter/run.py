@@ -191,7 +191,7 @@ def _run(job: Job, inputs: list[Input], ledger: Ledger, crew: Crew, overwrite: b
         receipts += more
     unwritten = _unwritten(ledger, job.layout)
     counted = [receipt for receipt in receipts if receipt.input not in unwritten]
-    summary = _summary(counted, inputs, job.rules, resumed - len(receipts) + len(counted))
+    summary = _summary(counted, inputs, job, resumed - len(receipts) + len(counted))
     ledger.finish(receipts, json_text(summary.to_dict(), indented=True) + b"\n")
     if to_do:
         current, gone = (
@@ -213,7 +213,7 @@ def _key(each: Input, settings: str, parts: int, known: Mapping[str, Known]) -> 
     return Key(each.content, f"{settings} {hashed(hashes)}" if hashes else settings)
 
 
-def _summary(receipts: list[Receipt], inputs: list[Input], rules: Rules, resumed: int) -> Summary:
+def _summary(receipts: list[Receipt], inputs: list[Input], job: Job, resumed: int) -> Summary:
     counts: Counter[str] = Counter()
     for receipt in receipts:
         for name, count in receipt.counts.items():
@@ -222,7 +222,10 @@ def _summary(receipts: list[Receipt], inputs: list[Input], rules: Rules, resumed
     shown = [receipt for receipt in receipts if receipt.examples]
     shown.sort(key=lambda r: (places.get(r.input, -1), r.input, r.part))
     examples = [example for receipt in shown for example in receipt.examples]
-    return Summary.of(counts, examples, rules.order, rules.applied, len(receipts), resumed)
+    if job.edits:  # the results of an input that is gone may have been made with no masks
+        openings = job.edits.masked(Strings.of([example[-1] for example in examples]))[0].tolist()
+        examples = [(*example[:-1], text) for example, text in zip(examples, openings, strict=True)]
+    return Summary.of(counts, examples, job.rules.order, job.rules.applied, len(receipts), resumed)
 
 
 def _unfinished(
