@@ -14,7 +14,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         path, _, query = self.path.partition("?")
         login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
-        if SIGNATURE not in query or self.headers["Authorization"] != f"Basic {login}":
+        is_known = SIGNATURE in query and self.headers["Authorization"] == f"Basic {login}"
+        if not (is_known or self.server.is_open):
             return self.send_error(403)
         if (content := self.server.files.get(path)) is None:
             return self.send_error(404)
@@ -43,6 +44,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.withheld, self.fails_midway = {}, (), False
+        self.is_open = False
         self.public = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

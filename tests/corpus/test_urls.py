@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import fsspec
 import pytest
-from http_server import SECRETS, Server
+from http_server import SECRETS, SIGNATURE, Server
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -272,3 +272,44 @@ def test_a_debugging_log_holds_no_secret(server, caplog):
 def test_a_url_in_the_place_of_terms_is_not_printed(server, cli):
     result = cli("trends", *[server.url("/a.csv.gz")] * 2)
     assert (result.returncode, leaked(result.stdout, result.stderr)) == (2, [])
+
+
+def test_signed_links_on_a_page_lose_their_secrets(server, cli, put):
+    link = f"/share/a.txt?sig={SIGNATURE}"
+    server.is_open = True
+    server.files |= {"/share/": f'<a href="{link}">'.encode(), "/share/a.txt": b"le chat dort"}
+    result = cli("filter", f"{server.public}/share/*", "--min-length", "1", "-o", "out")
+    written = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert written[Path("out/kept/a.txt")] == b"le chat dort"
+    assert not leaked(result.stdout, result.stderr, written)
+
+
+@pytest.mark.parametrize("url", ["file://~/a.txt", "zip://a.txt::~/a.zip", "dir://a.txt::file://."])
+def test_a_private_file_behind_a_url_stays_private(put, monkeypatch, url):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.write(put("a.txt", "le chat dort"))
+    for name in ("a.txt", "a.zip"):
+        Path(name).chmod(0o600)
+    tb.filter(tb.read(url), f"local://{Path.cwd()}/out", min_length=1)
+    assert Path("out/kept/a.txt").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "zip://a.txt:http://ann:hunter2@127.0.0.1/z.zip",
+        "ann@corp.org:hunter2@127.0.0.1/a",
+        "localhost:1/a?sig=hunter2",
+        "http//127.0.0.1/a?n=a b&sig=hunter2",
+    ],
+)
+def test_a_mistyped_url_is_not_echoed(cli, put, slip):
+    result = cli("count", slip)
+    assert (result.returncode, leaked(result.stderr)) == (1, [])
+
+
+def test_a_url_that_is_taken_for_a_text_is_noted(caplog):
+    tb.count("https://ann:hunter2@example.org/a.txt")
+    assert "pass it to read" in caplog.text
+    assert not leaked(caplog.text)

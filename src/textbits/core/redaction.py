@@ -15,10 +15,11 @@ _QUERY = re.compile(r"\?(?=[\w.%-]+=|[0-9a-f]{8}$)")  # elsewhere than in HTTP, 
 
 # These parameters give access to a file and do not say which it is, so they are left out of the
 # hash. In doubt, a parameter is not listed: to take two files for one would lose data.
-_ACCESS = re.compile(
-    r"(?i)(x-(amz|goog)-[\w-]+|(access|auth|api|private|security)[_-]?(token|key)|\w*secret"
-    r"|password|signature|sig)(=|$)|(download|dl)(=(true|1))?$"
+_KEYS = (
+    r"x-(amz|goog)-[\w-]+|(access|auth|api|private|security)[_-]?(token|key)|\w*secret"
+    r"|passw(or)?d|pwd|signature|sig"
 )
+_ACCESS = re.compile(rf"(?i)({_KEYS})(=|$)|(download|dl)(=(true|1))?$")
 _WITH_SIGNATURE = re.compile(  # the other parts of one: Azure's short names, then CloudFront's
     r"(?i)(s[eprstv]|s[ip][pr]|srt|sk(oid|tid|[tesv])|expires|policy|\w*access(key)?id|key-pair-id)="
 )
@@ -30,6 +31,9 @@ _NO_PROTOCOL = re.compile(r"[\w.-]+:[^\s/]+@[\w.-]+[:/]|[\w-]+(\.[\w-]+)+(:\d+)?
 _URL_IN_TEXT = re.compile(
     r"""(?<![\w+.-])[\w+.-]+://([^\s/:]+:(?!\d+/|\s)((?!://).)*@)?\S*[^\s.,:;'")>]"""
 )
+# In a URL that is too mistyped to be known as one: a password before a host, and a key's value.
+_STRAY_PASSWORD = re.compile(r"(?<=\w:)[^\s/:@]+(?=@[\w.-]+[:/])")
+_STRAY_KEY = re.compile(rf"""(?i)([?&]({_KEYS}|token|key)=)[^\s&'"]+""")
 
 
 def links(url: str) -> list[str]:
@@ -91,10 +95,10 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
             text = text.replace(spelled, public_url(protocol + url).removeprefix(protocol))
     if "@" in text:  # a login after a protocol that has lost its colon
         text = re.sub(r"\b(https?)//?(?=[\w.-]+:[^\s/]+@)", r"\1://", text)
-    if ":/" not in text:
-        return text
-    text = re.sub(r"\b(https?|s?ftp|s3|gs):/(?!/)", r"\1://", text)  # a Path keeps only one slash
-    return _URL_IN_TEXT.sub(lambda found: public_url(found[0]), text)
+    if ":/" in text:
+        text = re.sub(r"\b(https?|s?ftp|s3|gs):/(?!/)", r"\1://", text)  # a Path keeps one slash
+        text = _URL_IN_TEXT.sub(lambda found: public_url(found[0]), text)
+    return _STRAY_KEY.sub(r"\1...", _STRAY_PASSWORD.sub("...", text))
 
 
 class Concealed(str):

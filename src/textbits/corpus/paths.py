@@ -119,7 +119,8 @@ class Finder:
             if any(step.startswith(_HIDDEN) for step in name.split("/")):
                 self.skipped.append(str(file))
             else:
-                found.append(Found(str(file), name, root, url=file))
+                shown = file_part(str(file)).removeprefix(file_part(root)) if is_url(path) else name
+                found.append(Found(str(file), shown, root, url=file))
         found = _only_kept(found, lambda inner: any(name.startswith(inner) for name in names))
         return self._readable(found) if folder or _is_like_folder(pattern, names) else found
 
@@ -193,7 +194,7 @@ def resolver() -> Callable[[str], str]:
     real_folder = cache(os.path.realpath)
 
     def resolve(path: str) -> str:
-        if path.startswith("file://"):
+        if path.startswith(("file://", "local://")):
             with Url(path).located() as (_, local):
                 path = local
         if is_url(path):

@@ -187,7 +187,8 @@ class Source:
             yield
         except (OSError, EOFError) as error:
             if isinstance(error, FileNotFoundError):
-                raise TextbitsError(f"{self} does not exist. Check the path.") from error
+                # The cause would show a mistyped URL whole.
+                raise TextbitsError(f"{self} does not exist. Check the path.") from None
             reason = getattr(error, "strerror", None)
             remedy = "Check the path and its permissions" if reason else "Check that it is whole"
             reason = reason or str(error).rstrip(".")
@@ -201,7 +202,9 @@ def extension(path: str) -> str:
 
 def _record_url(url: Url) -> None:
     if url.local_file:
-        with suppress(OSError):
+        try:
             record_input(Path(url.local_file).stat(), url.local_file)
+        except OSError:  # then nothing tells who may read it
+            narrow(Readers(everyone=False))
     elif url.has_secret:
         narrow(Readers(everyone=False))

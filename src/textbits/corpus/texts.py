@@ -15,6 +15,7 @@ from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.executor import imap, thread_count
 from textbits.core.progress import advance, note
 from textbits.core.python_strings import character_offsets
+from textbits.core.redaction import has_secret
 from textbits.core.strings import Strings
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Origin, cuts
 
@@ -139,6 +140,9 @@ def with_clues(texts: Texts) -> Texts:
 def _note_if_path(text: str) -> None:
     """A str is always text, which surprises whoever passes a file's name."""
     if len(text) > _LONGEST_PATH or not ("." in text[-9:-1] or "/" in text[1:]):
+        return
+    if "://" in text and " " not in text and has_secret(text):
+        note("A URL is taken as the text itself, with its secrets. To read it, pass it to read().")
         return
     on_network = text[0] in "/\\" and text[1] in "/\\"  # Windows would contact the host
     if not on_network and os.path.exists(text):  # noqa: PTH110 - far quicker than a Path

@@ -52,9 +52,13 @@ def file_part(path: str) -> str:
 
 def local_file(url: str) -> str | None:
     """The file on this machine that a URL leads to or into, if there is one."""
-    last = links(url)[-1]
-    protocol, _, path = last.partition("://")
-    return (path if protocol in ("file", "local") else None) if is_url(last) else last
+    *inner, last = links(url)
+    protocol, _, path = last.partition("://") if is_url(last) else ("file", "", last)
+    if protocol not in ("file", "local"):
+        return None
+    path = os.path.expanduser(path)  # noqa: PTH111 - as fsspec does
+    below = [link.removeprefix("dir://") for link in inner[-1:] if link.startswith("dir://")]
+    return "/".join([path, *below])
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,16 +97,23 @@ class Url:
         """Might it take a password, a key or a signature to open it?"""
         return has_secret(self._whole)
 
+    @property
+    def _is_http(self) -> bool:
+        return any(link.lower().startswith(("http:", "https:")) for link in links(self._whole))
+
     def beside(self, steps_up: int, name: str) -> "Url":
         """The URL of `name`, so many steps above this one's path, with the same means of access."""
 
-        def moved(url: str) -> str:
+        def moved(url: str, name: str) -> str:
             protocol, _, path = (own := file_part(url)).partition("://")
             steps = path.rstrip("/").split("/")
             new = "/".join([*steps[: len(steps) - steps_up], name]) if path else name
             return url.replace(own, f"{protocol}://{new}", 1)
 
-        return Url(moved(self._whole), moved(self._public))
+        shown = name
+        if self._is_http:  # the links on a page may be signed
+            shown = public_url(f"http://host/{name}").removeprefix("http://host/")
+        return Url(moved(self._whole, name), moved(self._public, shown))
 
     @contextmanager
     def located(self) -> Iterator[tuple[Any, str]]:
@@ -132,7 +143,7 @@ class Url:
         """The size, or 0 if unknown, and a mark that changes with the content, if there is one."""
         with self.located() as (system, path):
             about = system.info(path)
-            if not any(link.lower().startswith(("http:", "https:")) for link in links(self._whole)):
+            if not self._is_http:
                 return about["size"] or 0, str(system.ukey(path))
         marks = [
             about[key] for key in _HTTP_VALIDATORS if not about.get(key, "W/").startswith("W/")

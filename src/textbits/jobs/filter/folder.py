@@ -26,6 +26,7 @@ from textbits.corpus.urls import Url, is_url
 DRAFTS = f"{FILTER_STATE}/drafts"
 
 _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "created")  # drivers differ
+_SPOILT_URL = re.compile(r"^[\w+.-]{2,}:[/\\](?!/)|[/\\](https?|s?ftp):[/\\]")
 _MANY_FILES = 64  # from here on, syncing the whole disk is quicker than syncing each file
 
 
@@ -80,7 +81,7 @@ class Folder(ABC):
         path = os.fspath(output) if isinstance(output, os.PathLike) else output
         if not isinstance(path, str) or path in ("", "-"):
             raise UsageError(f"The output is {output!r}. Give the path or URL of a folder.")
-        if re.match(r"[\w+.-]{2,}:[/\\](?!/)", path):  # it would make folders named for its secrets
+        if _SPOILT_URL.search(path):  # it would make folders named for its secrets
             raise UsageError("The output is a URL with one slash, as in a Path. Give a whole str.")
         url = Url(path) if is_url(path) else None
         root = resolver()(str(url) if url else os.path.expanduser(path))  # noqa: PTH111
