@@ -9,6 +9,7 @@ import pytest
 
 import textbits as tb
 from textbits.corpus.formats import arrow
+from textbits.corpus.formats.arrow_rows import taken
 
 TEXTS = [f"{'SECRET' if n % 3 else 'public'} text number {n}" for n in range(90)]
 KINDS = {
@@ -53,3 +54,9 @@ def test_a_masked_address_is_no_category(put):
     tb.filter(tb.read("a.parquet"), "out", dedup=True, edit="mail")
     (kept,) = pyarrow.parquet.read_table("out/kept/a.parquet")["text"].chunks
     assert kept.dictionary.to_pylist() == ["write to name@example.com"]
+
+
+def test_a_list_view_keeps_only_its_own_members():
+    lists = pa.array([["a"], None, ["SECRET"], ["b", "c"]], pa.list_view(pa.string()))
+    (kept,) = taken(pa.record_batch({"lists": lists}), [0, 1, 3]).columns
+    assert (kept.to_pylist(), len(kept.values)) == ([["a"], None, ["b", "c"]], 3)

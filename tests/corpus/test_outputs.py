@@ -337,3 +337,52 @@ def test_a_command_does_not_read_what_it_prints(cli, put, monkeypatch):
         patch.setattr("sys.stdout", stream)
         assert "printed to" in cli("extract", "a.txt").stderr
     assert Path("a.txt").read_text() == TEXT
+
+
+@posix
+def test_names_and_old_results_are_as_private_as_their_sources(put):
+    source = Path(put("a.txt", "write to ann@corp.org\nshort\n"))
+    tb.filter(source, "out", min_length=9)
+    source.chmod(0o600)
+    tb.filter(source, "out", min_length=9, edit="mail")
+    folders = "kept", "dropped", "scores", ".textbits-filter/replaced"
+    assert {mode(f"out/{name}") for name in folders} == {0o700}
+
+
+@posix
+def test_a_model_that_is_imported_from_a_pipe_is_private(put):
+    tb.LanguageModel.train(TEXT).to_arpa("a.arpa")
+    reading, writing = os.pipe()
+    os.write(writing, Path("a.arpa").read_bytes())
+    os.close(writing)
+    tb.LanguageModel.from_arpa(f"/dev/fd/{reading}").save("a.tb")
+    os.close(reading)
+    assert mode("a.tb") == 0o600
+
+
+@posix
+@pytest.mark.parametrize("path", ["home/a.txt", "link/../a.txt"])
+def test_a_folder_that_was_closed_since_it_was_read_counts(put, path):
+    put("home/a.txt", TEXT), put("home/work/b.txt", TEXT)
+    Path("link").symlink_to("home/work")
+    tb.count(tb.read(path))
+    Path("home").chmod(0o700)
+    tb.count(tb.read(path)).save("a.tb")
+    assert mode("a.tb") == 0o600
+
+
+def test_a_file_is_left_out_or_the_user_is_told(put, caplog):
+    put("in/a.txt", TEXT), put("in/private.txt", TEXT)
+    assert tb.read("in").where("@file != in/private.txt").ids == ["in/a.txt"]
+    for spelling in ("private.txt", "./in/private.txt", Path("in/private.txt").absolute()):
+        with pytest.raises(tb.TextbitsError, match=r"as in/private\.txt"):
+            tb.read("in").where(f"@file != {spelling}")
+    assert not caplog.text
+    tb.read("in").where("@file != in/privat.txt")
+    assert "leaves none out" in caplog.text
+
+
+def test_a_whole_text_is_not_upserted_beside_its_old_sentences(put):
+    index = tb.Index.build(tb.read(put("a.txt", "One here. Two there."), per="sentence"))
+    with pytest.raises(tb.TextbitsError, match="would stay"):
+        index.upsert(["Three."], ["a.txt"])

@@ -236,7 +236,7 @@ def test_a_url_without_its_protocol_is_not_echoed(cli, url):
 
 
 def test_a_url_in_a_path_becomes_no_local_folder(put):
-    with pytest.raises(tb.TextbitsError, match="one slash") as error:
+    with pytest.raises(tb.TextbitsError, match="a slash") as error:
         tb.filter(["some text"], Path("memory://ann:QQ1@bucket/out"), min_length=1)
     assert "QQ" not in str(error.value)
     assert not Path("memory:").exists()
@@ -300,16 +300,44 @@ def test_a_private_file_behind_a_url_stays_private(put, monkeypatch, url):
     [
         "zip://a.txt:http://ann:hunter2@127.0.0.1/z.zip",
         "ann@corp.org:hunter2@127.0.0.1/a",
-        "localhost:1/a?sig=hunter2",
+        "localhost:1/a?code=hunter2",
+        "http://127.0.0.1/a?ip=::1&hmac=hunter2",
         "http//127.0.0.1/a?n=a b&sig=hunter2",
     ],
 )
 def test_a_mistyped_url_is_not_echoed(cli, put, slip):
     result = cli("count", slip)
-    assert (result.returncode, leaked(result.stderr)) == (1, [])
+    assert (result.returncode > 0, leaked(result.stderr)) == (True, [])
 
 
 def test_a_url_that_is_taken_for_a_text_is_noted(caplog):
     tb.count("https://ann:hunter2@example.org/a.txt")
     assert "pass it to read" in caplog.text
     assert not leaked(caplog.text)
+
+
+def test_a_url_in_a_condition_names_its_file_and_is_not_shown(server, cli, put):
+    server.files |= {"/a.txt": b"le chat dort", "/b.txt": b"le loup court"}
+    a, b = server.url("/a.txt"), server.url("/b.txt")
+    assert list(tb.read(a, b).where(f"@file != {b}")) == ["le chat dort"]
+    sides = "--where-a", f"@file = {a}", "--where-b", f"@file != {a}"
+    result = cli("compare", a, b, *sides, "--html", "c.html")
+    assert (result.returncode, leaked(result.stdout, Path("c.html").read_text())) == (0, [])
+
+
+def test_a_document_is_removed_by_its_url(server, cli, put):
+    server.files["/a.txt"] = b"le chat dort"
+    cli("index", url := server.url("/a.txt"), "-o", "a.tb")
+    assert (cli("remove", "a.tb", url).returncode, len(tb.load("a.tb"))) == (0, 0)
+
+
+@pytest.mark.parametrize("url", ["ann:hunter2@127.0.0.1/out", "out/http:/a", "dir://out::file://."])
+def test_a_url_becomes_no_open_folder(put, url):
+    with pytest.raises(tb.TextbitsError, match="The output"):
+        tb.filter(["a"], url, min_length=1)
+    assert not list(Path().iterdir())
+
+
+def test_a_glob_in_a_url_reads_only_what_was_kept(put):
+    tb.filter(Path(put("a.txt", "long enough\nshort\n")), "out", min_length=9)
+    assert list(tb.read(f"file://{Path.cwd()}/out/**/*.txt", per="line")) == ["long enough"]

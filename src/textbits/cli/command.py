@@ -23,7 +23,7 @@ import click
 from textbits.cli import terminal
 from textbits.core.errors import UsageError
 from textbits.core.outputs import protecting_inputs
-from textbits.core.redaction import conceal
+from textbits.core.redaction import conceal, public_condition
 
 _GIVEN = "textbits.given"  # where Click's context keeps the options that were typed
 
@@ -165,6 +165,8 @@ def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
             arguments[name] = _call(parameter.annotation, values)  # type: ignore[arg-type]
         elif name == "paths":  # they may be shown, as in a title, so a URL loses its secrets here
             arguments[name] = list(map(conceal, values[name])) or None
+        elif name.startswith("where"):
+            arguments[name] = list(map(public_condition, values[name])) or None
         elif isinstance(values[name], tuple):
             arguments[name] = list(values[name]) or None
         elif issubclass(kind := _value_type(parameter)[0], Enum) and values[name] is not None:

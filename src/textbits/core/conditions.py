@@ -20,6 +20,7 @@ from textbits.core.field_values import (
     is_blank,
 )
 from textbits.core.progress import note_count
+from textbits.core.redaction import public_condition
 
 Where = str | Sequence[str] | None  # one condition, or several that must all hold
 Tally = Callable[[str, str, int], None]  # what happened, an example, and how often
@@ -64,7 +65,7 @@ class Condition:
     @classmethod
     def parse(cls, text: str) -> "Condition":
         """Read `FIELD OPERATOR VALUE`."""
-        found = _CONDITION.fullmatch(text) if isinstance(text, str) else None
+        found = _CONDITION.fullmatch(public_condition(text)) if isinstance(text, str) else None
         if found is None or not found[1]:
             raise UsageError(
                 f"Cannot read the condition {text!r}. Write a field, one of = != < <= > >=, "

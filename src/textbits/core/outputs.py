@@ -258,6 +258,7 @@ def protecting_inputs() -> Iterator[None]:
 
 def name_inputs(paths: Iterable[StrPath]) -> None:
     """Say that these files are to be read, perhaps by another process. `-` is standard input."""
+    _record_folder.cache_clear()  # a folder may have been closed since it was last read
     if _inputs is not None:
         _inputs.update(paths)
 
@@ -309,23 +310,22 @@ def readers(folder: StrPath, *, new: bool = True) -> Readers:
 
 def record_input(status: os.stat_result, path: StrPath) -> None:
     """Protect a file that is being read, and make all that is written from now on as private."""
+    global _has_read_a_pipe
     if os.path.dirname(path) in _scratch:  # noqa: PTH120 - far quicker than a Path
         return
-    name_inputs([path])
+    if _inputs is not None:
+        _inputs.add(path)
     if status.st_size and _printed_to and os.path.samestat(status, _printed_to):
         raise UsageError(f"{path} is an input, and is being printed to. Print to another file.")
     if not status.st_mode & stat.S_IROTH:
         narrow(Readers.of(status))
-    if stat.S_ISREG(status.st_mode) and sys.platform != "win32":
+    if not stat.S_ISREG(status.st_mode):
+        _has_read_a_pipe |= not stat.S_ISDIR(status.st_mode)
+    elif sys.platform != "win32":
         place = os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
-        _record_folder(os.path.dirname(os.path.abspath(place)))  # noqa: PTH100, PTH120
-
-
-def record_stream(descriptor: int) -> None:
-    """Do as `record_input` for an open stream, which may be a pipe or a redirected file."""
-    global _has_read_a_pipe
-    record_input(status := os.fstat(descriptor), f"/dev/fd/{descriptor}")
-    _has_read_a_pipe |= not stat.S_ISREG(status.st_mode)
+        if not os.path.isabs(place):  # noqa: PTH117
+            place = Path.cwd() / place  # a `..` stays, as it may follow a link
+        _record_folder(os.path.dirname(place))  # noqa: PTH120
 
 
 def narrow(allowed: Readers) -> None:

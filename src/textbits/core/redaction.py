@@ -25,7 +25,7 @@ _WITH_SIGNATURE = re.compile(  # the other parts of one: Azure's short names, th
 )
 
 # A URL that was typed without its protocol: a login and a host, or a host, a path and a query.
-_NO_PROTOCOL = re.compile(r"[\w.-]+:[^\s/]+@[\w.-]+[:/]|[\w-]+(\.[\w-]+)+(:\d+)?/[^\s?]*\?[\w-]+=")
+_NO_PROTOCOL = re.compile(r"[\w.-]+:[^\s/]+@[\w.-]+[:/]|[\w-]+([.:][\w-]+)+/[^\s?]*\?[\w-]+=")
 
 # To the next space, or on to the line's last `@` if what follows a colon is no port.
 _URL_IN_TEXT = re.compile(
@@ -49,11 +49,13 @@ def split_query(link: str) -> tuple[str, str]:
 
 
 def is_ambiguous(url: str) -> bool:
-    """Could a password run on past the place where a client would take the host to end?
+    """Could a password or a query run on past the place where a client would take it to end?
 
     >>> is_ambiguous("https://ann:12/x@example.org/a"), is_ambiguous("https://example.org/@ann")
     (True, False)
     """
+    if any(link.lower().startswith(("http://", "https://")) for link in links(url)[:-1]):
+        return True  # fsspec would take a `::` in the path or query for the start of another URL
     for link in re.split(r"::(?=[\w+.-]+://)", url):
         protocol, _, rest = link.partition("://")
         may_log_in = protocol.lower() not in _NO_LOGIN and re.match(r"[^/]*[:@]", rest)
@@ -99,6 +101,13 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         text = re.sub(r"\b(https?|s?ftp|s3|gs):/(?!/)", r"\1://", text)  # a Path keeps one slash
         text = _URL_IN_TEXT.sub(lambda found: public_url(found[0]), text)
     return _STRAY_KEY.sub(r"\1...", _STRAY_PASSWORD.sub("...", text))
+
+
+def public_condition(condition: str) -> str:
+    """A condition on `@file` with its URLs in their public form, as that field has them."""
+    if not condition.lstrip(" \"'").startswith("@file"):
+        return condition
+    return "|".join(map(redact, re.split(r"""\|(?=\s*["']?[\w+.-]+:)""", condition)))
 
 
 class Concealed(str):

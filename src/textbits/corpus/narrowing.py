@@ -1,13 +1,18 @@
 """From a corpus's sources to those of a subset, or of each of its groups."""
 
+import glob
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path, PurePath
 from typing import Any
 
 from textbits.core.arrays import I64
+from textbits.core.conditions import Condition
+from textbits.core.errors import UsageError
 from textbits.core.grouping import GroupFinder, Grouping
+from textbits.core.progress import note
 from textbits.corpus.batch import Batch
 from textbits.corpus.request import Request
 from textbits.corpus.selection import Among, Selection, Test
@@ -30,12 +35,30 @@ def narrowed(sources: Sequence[Source], tests: Iterable[Test]) -> tuple[list[Sou
             sources = [under(source, test) for source in sources]
         else:
             holds = test.holds(values)
+            if isinstance(test, Condition) and test.operator == "!=" and values:
+                _check_exclusions(test, values)
             left_out += [under(source, test) for source in compress(sources, ~holds)]
             sources = list(compress(sources, holds))
     return [
         replace(s, selection=replace(s.selection, files=len(sources))) if s.selection else s
         for s in sources
     ], left_out
+
+
+def _check_exclusions(condition: Condition, values: list[Any]) -> None:
+    """A misspelt value leaves nothing out, and the result does not show it."""
+    for bound in condition.bounds:
+        if replace(condition, bounds=(bound,)).holds(values, lambda *_: None).all():
+            name = PurePath(bound.text).name
+            for path in values if condition.field == "@file" else ():
+                if name and PurePath(path).name == name and _may_be_same(path, bound.text):
+                    raise UsageError(f"In {str(condition)!r}, write {bound.text} as {path}.")
+            if bound.text:
+                note(f"No file has the {condition.field} {bound.text!r}, so that leaves none out.")
+
+
+def _may_be_same(path: str, given: str) -> bool:
+    return PurePath(path).match(glob.escape(given)) or Path(path).resolve() == Path(given).resolve()
 
 
 def split(sources: Sequence[Source], by: str) -> dict[Any, list[Source]]:

@@ -103,7 +103,8 @@ class Finder:
     def _remote(self, url: Url) -> list[Found]:
         with url.located() as (system, path):
             if system.isfile(path):
-                return [Found(str(url), file_part(str(url)).rpartition("/")[2], url=url)]
+                name = file_part(str(url)).rstrip("/").rpartition("/")[2]
+                return [Found(str(url), name, url=url)]
             pattern = file_part(path) if is_url(path) else path
             folder = system.isdir(path)
             matches = [path] if folder else system.glob(path) if _WILDCARD.search(pattern) else []
@@ -121,7 +122,7 @@ class Finder:
             else:
                 shown = file_part(str(file)).removeprefix(file_part(root)) if is_url(path) else name
                 found.append(Found(str(file), shown, root, url=file))
-        found = _only_kept(found, lambda inner: any(name.startswith(inner) for name in names))
+        found = _only_kept(found, lambda inner: url.beside(depth, inner).exists())
         return self._readable(found) if folder or _is_like_folder(pattern, names) else found
 
     def _walk(self, top: str, seen: set[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from textbits.core.errors import TextbitsError
-from textbits.core.outputs import record_stream
+from textbits.core.outputs import record_input
 
 STANDARD_INPUT = "-"
 
@@ -69,7 +69,7 @@ class Spool:
         if self._pipe is None:
             self._pipe = self._opened()
             with suppress(OSError):  # a stream in memory has no descriptor
-                record_stream(self._pipe.fileno())
+                record_input(os.fstat(descriptor := self._pipe.fileno()), f"/dev/fd/{descriptor}")
         data: bytes = self._pipe.read1(size)
         self._ended = not data
         return data

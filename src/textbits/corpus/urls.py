@@ -79,8 +79,8 @@ class Url:
             return
         if is_ambiguous(self._whole):
             raise UsageError(
-                "A URL has an @ that may end a password or belong to the path, so it is neither "
-                "opened nor shown. Percent-encode the password, as %2F for /, or that @ as %40."
+                "A URL has an @ or a :: that can be read in two ways, so it is neither opened nor "
+                "shown. Percent-encode the password, as %2F for /, or write %40 for @, %3A for :."
             )
         object.__setattr__(self, "_public", public_url(self._whole))
 
@@ -138,6 +138,11 @@ class Url:
             system.invalidate_cache(path)  # another process may have written it
             raw = _Stream(self, system, system.open(path, mode), mode)
         return io.BufferedReader(raw) if mode == "rb" else io.BufferedWriter(raw)
+
+    def exists(self) -> bool:
+        """Is there such a file or folder?"""
+        with self.located() as (system, path):
+            return bool(system.exists(path))
 
     def stamp(self) -> tuple[int, str | None]:
         """The size, or 0 if unknown, and a mark that changes with the content, if there is one."""

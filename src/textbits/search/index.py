@@ -428,8 +428,10 @@ class Index(Result, KeepsTexts):
             for row, gaps in incomplete(documents):
                 if replacing and sought[row] in self:
                     refuse_loss(sought[row], gaps, self._current().segments, schema)
-            if replacing and ids is None:
-                sought += outdated_parts(texts, sought, self, lambda: self.ids)
+            if replacing:
+                sought += outdated_parts(
+                    texts if ids is None else (), sought, self, lambda: self.ids
+                )
             analyzer = _refine(documents, self._analyzer, schema, self._language)
             taken = {number: id for id in sought if (number := self._find(id)) is not None}
             if taken and not replacing:

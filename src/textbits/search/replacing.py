@@ -61,9 +61,8 @@ def outdated_parts(
     texts: Texts, fresh: Sequence[Id], held: Container[object], ids: Callable[[], Iterable[Id]]
 ) -> list[Id]:
     """Of documents that `per` cuts up, the old parts that no `fresh` one replaces."""
-    if not isinstance(texts, Corpus):
-        return []
-    is_cut = any(source.is_cut_finely for source in texts.sources)
+    sources = texts.sources if isinstance(texts, Corpus) else ()
+    is_cut = any(source.is_cut_finely for source in sources)
     documents = {str(id).rpartition(":")[0] for id in fresh} if is_cut else set()
     parts = (f"{id}:1" for id in fresh if id not in held)
     for id in [*documents, *map(other_spelling, documents)] if is_cut else parts:
@@ -73,7 +72,7 @@ def outdated_parts(
                 "Give the same `per` as before."
             )
     if is_cut:  # a document with no text gives no part, so only its file can tell of it
-        wholes = Corpus([replace(s, per="file") for s in texts.sources if s.is_cut_finely])
+        wholes = Corpus([replace(s, per="file") for s in sources if s.is_cut_finely])
         for id in reported(attrgetter("ids"), wholes)[0]:  # its notes were given already
             if f"{id}:1" in held and str(id) not in documents:
                 raise _loss(id, "text")

@@ -5,6 +5,7 @@ from typing import Annotated
 from textbits.cli.command import Argument, Command
 from textbits.cli.indexes import IndexPath, updating
 from textbits.core.progress import note
+from textbits.core.redaction import public_url
 from textbits.search.ids import other_spelling
 
 
@@ -23,5 +24,5 @@ def remove(
     Example: textbits remove help.tb 17 old/refunds.txt
     """
     with updating(path) as index:
-        index.remove([id if id in index else other_spelling(id) for id in ids])
+        index.remove([id if id in index else other_spelling(public_url(id)) for id in ids])
     note(f"Saved {path}. Documents: {len(index):,}.")

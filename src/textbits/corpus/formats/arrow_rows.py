@@ -37,9 +37,14 @@ def has_categories(kind: Any) -> bool:
 
 
 def _pruned(array: Any) -> Any:
-    """An array that was just taken, with only the categories that it uses, in their old order."""
-    if not has_categories(kind := array.type):
+    """An array that was just taken, with only the categories and list members that it uses."""
+    if not (has_categories(kind := array.type) or "list_view" in str(kind)):
         return array
+    if types.is_list_view(kind) or types.is_large_list_view(kind):
+        sizes = array.value_lengths().fill_null(0)
+        starts = pyarrow.compute.subtract(pyarrow.compute.cumulative_sum(sizes), sizes)
+        values = _pruned(array.flatten())
+        return type(array).from_arrays(starts, sizes, values, type=kind, mask=array.is_null())
     if types.is_dictionary(kind):
         used = array.indices.unique().drop_null().sort()
         indices = pyarrow.compute.index_in(array.indices, used).cast(kind.index_type)

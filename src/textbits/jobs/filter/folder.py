@@ -20,6 +20,7 @@ from textbits.core import atomic
 from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.outputs import Readers, group_of_new_files, inherit
 from textbits.core.progress import note
+from textbits.core.redaction import redact
 from textbits.corpus.paths import FILTER_STATE, resolver
 from textbits.corpus.urls import Url, is_url
 
@@ -81,9 +82,14 @@ class Folder(ABC):
         path = os.fspath(output) if isinstance(output, os.PathLike) else output
         if not isinstance(path, str) or path in ("", "-"):
             raise UsageError(f"The output is {output!r}. Give the path or URL of a folder.")
-        if _SPOILT_URL.search(path):  # it would make folders named for its secrets
-            raise UsageError("The output is a URL with one slash, as in a Path. Give a whole str.")
         url = Url(path) if is_url(path) else None
+        if not url and (_SPOILT_URL.search(path) or redact(path, [path]) != path):
+            raise UsageError(  # it would make folders named for its secrets
+                "The output seems to be a URL that lost its protocol or, as in a Path, a slash. "
+                "Give it whole, as a str."
+            )
+        if url and url.local_file and "::" in path:  # its drivers would heed no modes
+            raise UsageError(f"The output {url} is on this machine. Give its path.")
         root = resolver()(str(url) if url else os.path.expanduser(path))  # noqa: PTH111
         folder = RemoteFolder(root, url) if url and is_url(root) else LocalFolder(root)
         with folder.failures():
@@ -154,6 +160,10 @@ class Folder(ABC):
     def remove_if_empty(self, name: str) -> None:  # noqa: B027
         """Delete a folder that holds nothing. A store has no such folders."""
 
+    def close(self, name: str, readers: Readers) -> bool:
+        """Let only these into a folder, and say if that shuts anybody out."""
+        return False
+
     @abstractmethod
     def restrict(self, readers: Readers) -> None:
         """Let only these read the files made from now on."""
@@ -205,6 +215,15 @@ class LocalFolder(Folder):
     def restrict(self, readers: Readers) -> None:
         self.mode = readers.limit(0o666, group_of_new_files(self.path(DRAFTS)))
         self.readers = readers
+
+    def close(self, name: str, readers: Readers) -> bool:
+        with suppress(OSError):  # it may be another user's, or on a disk with no modes
+            status = (folder := Path(self.path(name))).stat()
+            mode = readers.limit(old := stat.S_IMODE(status.st_mode), status.st_gid)
+            if mode != old and sys.platform != "win32":
+                folder.chmod(mode)
+                return True
+        return False
 
     @contextmanager
     def locked(self, if_held: Callable[[], None]) -> Iterator[None]:

@@ -193,9 +193,7 @@ class Ledger:
         """Take the folder, and leave no drafts in it but those that are staged."""
         for name in (DRAFTS, *self._layout.folders):
             self._folder.make(name)
-        # Nothing tells who may read texts that were in memory.
-        own = Readers(everyone=not self._is_in_memory)
-        self._folder.restrict(readers(self._folder.root) & own)
+        self._restrict()
         take_over = partial(self._folder.write, _RUN_TOKEN, self.hold.token.encode())
         with self._folder.locked(if_held=take_over):
             self._clear_drafts()  # they may be what fills the disk
@@ -360,6 +358,16 @@ class Ledger:
         receipt = Receipt(SUMMARY, "", Key("", ""), 0, 1, {SUMMARY: file_of(draft)}, {})
         self.hold.commit(SUMMARY, [receipt], stage=False)
 
+    def _restrict(self) -> None:
+        """Keep out whoever may not read the inputs. Even the names of `dropped` files tell much."""
+        allowed = Readers(everyone=not self._is_in_memory)  # nothing tells who may read those texts
+        for name in (FILTER_STATE, *self._layout.folders):  # each may be a link to elsewhere
+            allowed &= readers(self._folder.path(name))
+        self._folder.restrict(allowed)
+        closed = [name for name in (KEPT, DROPPED, SCORES) if self._folder.close(name, allowed)]
+        if closed and self._pages:
+            note(f"{self._folder.path(closed[0])} is now as private as its sources.")
+
     def _supersede(self, versions: Iterable[tuple[str, str]]) -> None:
         """Given the named inputs and their stamps, find the outdated results of other versions.
 
@@ -432,6 +440,9 @@ class Ledger:
                     else:
                         moves[name] = f"{place}/{name}"
         if moves:
+            # They may hold what is now dropped or masked, in a place where nobody would look.
+            self._folder.make(_REPLACED)
+            self._folder.close(_REPLACED, Readers(everyone=False))
             note(
                 f"Inputs have changed or gone, so their old results, such as {min(names)}, are "
                 f"moved to {self._folder.path(place)}. Delete them if you do not need them."
