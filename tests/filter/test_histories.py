@@ -6,8 +6,10 @@ import json
 import os
 import random
 import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 from killing import Killed, stop_after
 
@@ -121,3 +123,79 @@ def test_a_mistaken_run_that_was_stopped_never_replaces_results(
     (raw / source.name).unlink()
     tb.filter(raw, out, **rules)
     assert results(out) == before
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("a.txt", "a.txt/b.txt"), ("a.txt/b.txt", "a.txt"), ("a.txt", "é" * 125 + ".txt")],
+)
+def test_any_input_s_results_find_a_name(tmp_path, old, new, overwrite):
+    raw, out = tmp_path / "raw", tmp_path / "out"
+    for name in (old, new):
+        shutil.rmtree(raw, ignore_errors=True)
+        (raw / name).parent.mkdir(parents=True)
+        (raw / name).write_text(name)
+        tb.filter(raw, out, min_length=1, overwrite=overwrite)
+    assert set(tb.read(out)) == ({new} if overwrite else {old, new})
+
+
+def test_numbered_files_do_not_collide_with_the_folder_of_namesakes(tmp_path, out):
+    for name in ("a/1", "a/2", "b/1", "b/2"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    assert (
+        tb.filter(tb.read(tmp_path / "a", tmp_path / "b", format="text"), out, min_length=1).kept
+        == 4
+    )
+    assert len(tb.read(out / "kept", format="text")) == 4
+
+
+@pytest.mark.parametrize("obstacle", ["file", "disk", "protection"])
+def test_nothing_goes_if_the_new_results_could_not_follow(
+    tmp_path, out, results, monkeypatch, obstacle
+):
+    (raw := tmp_path / "raw/sub").mkdir(parents=True)
+    (raw.parent / "a.txt").write_text("the first file")
+    tb.filter(raw.parent, out, min_length=1)
+    (raw / "b.txt").write_text("the second file")
+    if obstacle == "file":
+        (out / "kept/sub").write_text("mine")
+    elif obstacle == "protection":
+        (out / "kept/a.txt").chmod(0o444)
+    else:
+        stat = Path.stat
+
+        def elsewhere(path, **options):
+            mode, number, disk, *rest = stat(path, **options)
+            return os.stat_result([mode, number, disk + (path.name == "kept"), *rest])
+
+        monkeypatch.setattr(Path, "stat", elsewhere)
+    before = results(out)
+    with pytest.raises(tb.TextbitsError, match=r"in the way|another disk|write-protected"):
+        tb.filter(raw.parent, out, min_length=2)
+    assert results(out) == before
+
+
+def test_an_input_that_was_only_begun_is_named(source, tmp_path, out, caplog):
+    (raw := tmp_path / "raw").mkdir()
+    (raw / "a.txt").write_text("a whole file")
+    (raw / "b.jsonl").write_text(source.read_text() + "{broken\n")
+    rules = {"min_length": 1, "shard_size": 30_000, "threads": 1}
+    with pytest.raises(tb.TextbitsError, match="invalid JSON"):
+        tb.filter(raw, out, **rules)
+    (raw / "b.jsonl").unlink()
+    tb.filter(raw, out, **rules)
+    assert "only in part" in caplog.text
+
+
+def test_results_are_read_once_their_input_is_emptied(tmp_path):
+    (file := tmp_path / "a.txt").write_text("the only copy")
+    tb.filter(tmp_path, tmp_path / "out", min_length=1)
+    file.write_text("")
+    assert "the only copy" in tb.read(tmp_path)
+
+
+def test_a_frame_keeps_an_index_of_numbers(out):
+    tb.filter(pd.DataFrame({"text": ["a", "b"]}, index=[907, 342]), out, min_length=1)
+    assert tb.read(out).field("index") == [907, 342]

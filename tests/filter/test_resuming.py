@@ -427,7 +427,9 @@ def test_a_condition_that_nothing_meets_discards_nothing(tmp_path, out, results)
         tb.filter(nothing, out, min_length=1)
     assert results(out) == before
     assert tb.filter(source, out, min_length=1).kept == 1
-    assert tb.filter(nothing, out, min_length=1, overwrite=True).documents == 0
+    with pytest.raises(tb.TextbitsError, match="No document was read"):
+        tb.filter(nothing, out, min_length=1, overwrite=True)
+    assert results(out) == before
 
 
 @pytest.mark.parametrize("then", ["deleted", "rewritten"])

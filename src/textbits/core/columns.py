@@ -53,7 +53,9 @@ def is_table(value: object) -> bool:
 def with_index(value: Any) -> Any:
     """A pandas frame with its index as columns, unless that only numbers the rows."""
     index: Any = getattr(value, "index", None) if is_table(value) else None
-    if not hasattr(index, "names") or (index.names == [None] and index.dtype.kind in "iu"):
+    if not hasattr(index, "names"):
+        return value
+    if index.names == [None] and np.array_equal(index, np.arange(len(index))):
         return value
     return value.reset_index([i for i, name in enumerate(index.names) if name not in value.columns])
 

@@ -40,6 +40,18 @@ def digest_of(stream: Any, size: int = sys.maxsize) -> str:
     return digest.hexdigest()
 
 
+def folders_above(name: str) -> list[str]:
+    """Those that hold a name, from the innermost out.
+
+    >>> folders_above("kept/2/a.txt")
+    ['kept/2', 'kept']
+    """
+    folders = []
+    while name := name.rpartition("/")[0]:
+        folders.append(name)
+    return folders
+
+
 class Status(NamedTuple):
     """A file's size, and when it last changed by its store's own clock, if that is known."""
 
@@ -160,6 +172,9 @@ class Folder(ABC):
     def remove_if_empty(self, name: str) -> None:  # noqa: B027
         """Delete a folder that holds nothing. A store has no such folders."""
 
+    def require_renames(self, folders: Collection[str]) -> None:  # noqa: B027
+        """Raise unless drafts can be renamed into those of these folders that exist."""
+
     def close(self, name: str, readers: Readers) -> bool:
         """Let only these into a folder, and say if that shuts anybody out."""
         return False
@@ -215,6 +230,16 @@ class LocalFolder(Folder):
     def restrict(self, readers: Readers) -> None:
         self.mode = readers.limit(0o666, group_of_new_files(self.path(DRAFTS)))
         self.readers = readers
+
+    def require_renames(self, folders: Collection[str]) -> None:
+        disk = Path(self.path(DRAFTS)).stat().st_dev
+        for folder in filter(Path.is_dir, (Path(self.path(name)) for name in sorted(folders))):
+            if folder.stat().st_dev != disk:
+                raise TextbitsError(
+                    f"{folder} is on another disk than {self.root}. Move the whole output there."
+                )
+            if not os.access(folder, os.W_OK | os.X_OK):
+                raise TextbitsError(f"Cannot write to {folder}. Check its permissions.")
 
     def close(self, name: str, readers: Readers) -> bool:
         with suppress(OSError):  # it may be another user's, or on a disk with no modes

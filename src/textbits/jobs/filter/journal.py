@@ -5,13 +5,13 @@ remaining steps before anything else, and so never has to interpret half of one.
 """
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from textbits.core.errors import TextbitsError
-from textbits.corpus.paths import FILTER_STATE, SUMMARY
-from textbits.jobs.filter.folder import DRAFTS, Folder, digest_of
+from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY
+from textbits.jobs.filter.folder import DRAFTS, Folder, digest_of, folders_above
 
 _JOURNAL = f"{FILTER_STATE}/journal"
 
@@ -50,6 +50,9 @@ class Change:
         for name, content in self.pages.items():
             if content:
                 folder.write(name, content.encode())
+        vacated = {above for name in self.leaving for above in folders_above(name)[:-1]}
+        for name in sorted({*vacated, *self.arriving.values()} - {DRAFTS}, reverse=True):
+            folder.remove_if_empty(name)
         folder.publish(self.arriving)
 
 
@@ -61,8 +64,8 @@ def recover(folder: Folder) -> None:
     arriving = {draft: name for draft, name in change.arriving.items() if draft in drafts}
     arrived = {*change.arriving.values()}.difference(arriving.values())
     leaving = dict(matching(folder, [f for f in change.leaving.items() if f[0] not in arrived]))
-    in_the_way = [n for n in arriving.values() if n not in leaving and folder.listing(n)]
-    refuse_in_the_way(folder, in_the_way)
+    there = {name for top in (KEPT, DROPPED, SCORES) for name in folder.listing(top)}
+    require_room(folder, arriving.values(), there - leaving.keys())
     replace(change, leaving=leaving, arriving=arriving)._take_steps(folder)
     _close_journal(folder)
 
@@ -77,11 +80,16 @@ def matching(folder: Folder, files: Iterable[tuple[str, str]]) -> list[tuple[str
     return found
 
 
-def refuse_in_the_way(folder: Folder, names: Collection[str]) -> None:
-    """Raise if there are any such files, which are not ours and have a name that we need."""
-    if names:
+def require_room(folder: Folder, names: Iterable[str], staying: Iterable[str]) -> None:
+    """Raise unless files can take these names, beside those that are `staying`."""
+    names = set(names)
+    folders = {above for name in names for above in folders_above(name)}
+    folder.require_renames(folders)
+    if found := [
+        n for n in staying if n in folders or not names.isdisjoint([n, *folders_above(n)])
+    ]:
         raise TextbitsError(
-            f"{folder.path(min(names))} is in the way, and is not as filter wrote it: it was "
+            f"{folder.path(min(found))} is in the way. It is not a result of this run, or was "
             "changed, or damaged. Move or delete it, or choose another folder."
         )
 

@@ -21,7 +21,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
 from functools import partial
 from operator import attrgetter
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from textbits.core.errors import TextbitsError
@@ -32,7 +31,7 @@ from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, RECEIPTS, SCORES,
 from textbits.corpus.shards import unseen
 from textbits.corpus.urls import is_url
 from textbits.jobs.filter.folder import DRAFTS, Draft, Folder, Status, digest_of
-from textbits.jobs.filter.journal import Change, matching, recover, refuse_in_the_way
+from textbits.jobs.filter.journal import Change, matching, recover, require_room
 from textbits.jobs.filter.plan import UNSETTLED, Input, Layout
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterator[Any]]
@@ -316,10 +315,15 @@ class Ledger:
     def begin(self, names: Iterable[str]) -> None:
         """Refuse to write over a stranger's file, and forget what the run has no use for."""
         staged = (n for r in (*self.finished, *self.orphans) for n in self._staged_by(r).values())
-        needed = {*names, *staged, SUMMARY} if self.strangers else set()
-        unsplit = self._layout.unsplit
-        in_the_way = [name for name in self.strangers if name in needed or unsplit(name) in needed]
-        refuse_in_the_way(self._folder, in_the_way)
+        needed, unsplit = {*names, *staged, SUMMARY}, self._layout.unsplit
+        needed.update([name for name in self.strangers if unsplit(name) in needed])
+        require_room(self._folder, needed, self.strangers)
+        for name in () if self._overwrite else self._obsolete.keys() - {SUMMARY}:
+            if (access := self._folder.access(name)) and not access.st_mode & 0o222:
+                raise TextbitsError(
+                    f"{self._folder.path(name)} is write-protected. Choose another folder, or "
+                    "replace it with `overwrite=True`."
+                )
         refuse_inputs([self._folder.path(name) for name in self._obsolete])
         leaving = set() if self.replaces else set(self._obsolete)  # at most the summary
         staying = self._obsolete.keys() - leaving
@@ -332,25 +336,23 @@ class Ledger:
         """Replace the old results by the new, which are all whole, and write the summary."""
         self.hold.require()
         has_documents = any(r.documents for r in set(receipts).difference(self.orphans))
-        if any(r.documents for r in self._outdated) and not (has_documents or self._overwrite):
+        if any(r.documents for r in self._outdated) and not has_documents:
             raise TextbitsError(
                 f"No document was read, so the results in {self._folder.root} are left as they "
-                "are. Check the input, or replace them with `overwrite=True`."
+                "are. Check the input, or choose another folder."
             )
         self._drafts = self._folder.listing(DRAFTS)
         staged = {draft: name for r in receipts for draft, name in self._staged_by(r).items()}
         if staged or self._obsolete:
             published = self._published()  # the user may have been at work meanwhile
             self._obsolete = {n: s for n, s in self._obsolete.items() if published.get(n) == s[0]}
-            needed = published.keys() & staged.values()
-            refuse_in_the_way(self._folder, needed - self._obsolete.keys())
+            require_room(self._folder, staged.values(), published.keys() - self._obsolete.keys())
+            self._folder.require_renames({name.rpartition("/")[0] for name in self._obsolete})
         if not self._overwrite:  # an input may have changed while it was read
             self._supersede((r.input, r.stamp) for r in set(receipts).difference(self.orphans))
         self._pass_on(receipts)
-        vacated = {name.rpartition("/")[0] for name in self._obsolete}
         self._replace(set(self._outdated), self._obsolete, self._to_set_aside(receipts), staged)
-        above = {str(parent) for name in vacated for parent in PurePosixPath(name, "_").parents}
-        for name in sorted(above - {".", *self._layout.folders}, reverse=True):
+        for name in {KEPT, DROPPED}.difference(self._layout.folders):
             self._folder.remove_if_empty(name)
         with self._folder.draft() as draft:
             draft.write(summary)

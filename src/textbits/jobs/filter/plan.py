@@ -39,11 +39,12 @@ from textbits.corpus.subsets import own_fields
 from textbits.corpus.texts import Batched, Loaded, Texts, as_corpus, batches, map_on_threads
 from textbits.corpus.urls import is_url
 from textbits.corpus.writing import output_name
-from textbits.jobs.filter.folder import Folder, digest_of
+from textbits.jobs.filter.folder import Folder, digest_of, folders_above
 from textbits.jobs.filter.store import Known
 
 UNSETTLED = " and later"  # ends the stamp of a file that changed while it was read
 _TEXTS = "texts.jsonl"
+_LONGEST_NAME = 255 - len(".jsonl")  # in bytes, on most disks
 _FILE_COST = 1 << 14  # opening a file takes about as long as reading this many bytes
 _WHERE_IT_IS = ("home", "root", "url", "spool", "content")
 _HOW_IT_IS_READ = attrgetter(*(f.name for f in fields(Source) if f.name not in _WHERE_IT_IS))
@@ -263,19 +264,24 @@ def cut(
 def shards_of(cuts: Mapping[Input, list[Source]], taken: dict[str, str]) -> list[Shard]:
     """The shards of inputs that are cut. `taken` gives the input that owns each folded name.
 
-    Outputs mirror the inputs. A second file by the same name goes into `2/`, and so on.
+    Outputs mirror the inputs. A second file by the same name goes into `2/`, and so on. So does
+    one that would be a file where another needs a folder, or the reverse.
     """
     found: list[Shard] = []
     tries: Counter[str] = Counter()
+    folders = {folder for name in taken for folder in folders_above(name)}
     for each, parts in cuts.items():
         wanted = each.source.name_in_table
         while True:
             tries[wanted] += 1
             names = [_names(part, tries[wanted]) for part in parts]
             folded = [name.casefold() for three in names for name in three]  # as some disks do
-            if all(taken.get(name, each.name) == each.name for name in folded):
+            above = {folder for name in folded for folder in folders_above(name)}
+            is_free = all(taken.get(name, each.name) == each.name for name in folded)
+            if is_free and folders.isdisjoint(folded) and taken.keys().isdisjoint(above):
                 break
         taken |= dict.fromkeys(folded, each.name)
+        folders |= above
         found += [Shard(each, i, len(parts), parts[i], names[i]) for i in range(len(parts))]
     return found
 
@@ -384,6 +390,9 @@ def _inside(folder: Folder, each: Input) -> UsageError:
 
 def _names(source: Source, number: int) -> Names:
     steps = [step for step in output_name(source).split("/") if step not in ("", ".", "..")]
+    if len(own := os.fsencode(steps[-1])) > _LONGEST_NAME:  # its end has the part and the kind
+        start, end = (part.decode(errors="ignore") for part in (own[:180], own[-40:]))
+        steps[-1] = f"{start}-{hashed(own)[:8]}-{end}"
     name = "/".join(steps if number == 1 else [str(number), *steps])
     plain = name.removesuffix(source.compression).removesuffix(".jsonl")
     return Names(f"{KEPT}/{name}", f"{DROPPED}/{name}", f"{SCORES}/{plain}.jsonl")

@@ -263,6 +263,12 @@ def _explain(ledger: Ledger, layout: Layout, settings: str, to_do: int) -> None:
             + " Some were made under other rules." * older
             + " If one was only renamed, its records are here twice." * bool(to_do)
         )
+    parts = Counter(receipt.input for receipt in ledger.orphans)
+    if partly := {r.input for r in ledger.orphans if parts[r.input] < r.parts}:
+        note(
+            "Inputs that are gone or not named were filtered only in part, by a run that stopped: "
+            f"{len(partly):,}, such as {min(partly)}."
+        )
     if unwritten:
         note(
             "Inputs that are gone or not named were only scored, so they have no records here and "
