@@ -386,3 +386,10 @@ def test_a_whole_text_is_not_upserted_beside_its_old_sentences(put):
     index = tb.Index.build(tb.read(put("a.txt", "One here. Two there."), per="sentence"))
     with pytest.raises(tb.TextbitsError, match="would stay"):
         index.upsert(["Three."], ["a.txt"])
+
+
+def test_upsert_does_not_take_its_ids_from_another_field(cli, put):
+    cli("index", put("a.csv", "doc_id,text\n1,apple\n3,pear\n"), "-o", "a.tb")
+    call = "add", "a.tb", put("b.csv", "id,doc_id,text\n1,3,cherry\n"), "--upsert"
+    assert [cli(*call).returncode, cli(*call, "--id-field", "doc_id").returncode] == [2, 0]
+    assert tb.load("a.tb").search("apple cherry").ids == ["1", "3"]

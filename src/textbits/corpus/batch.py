@@ -26,14 +26,15 @@ class Origin:
     """Where consecutive documents came from.
 
     `rows` count from 1 in a file and from 0 in memory, where `path` is None. A file that is one
-    document has no rows. `given_ids` come from an id field, and in a table or JSON file the texts
-    come from `text_field`.
+    document has no rows. In a table or JSON file, the texts come from `text_field`, and any
+    `given_ids` from `id_field`.
     """
 
     path: str | None
     rows: Sequence[int] | None = None
     given_ids: IdColumn | None = None
     text_field: str | None = None
+    id_field: str | None = None
 
     @property
     def ids(self) -> Sequence[Any]:

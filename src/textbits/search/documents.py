@@ -66,6 +66,7 @@ class Documents:
     details: Details
     # What `read` noticed, for `textbits.search.replacing`.
     text_fields: set[str] = field(default_factory=set)  # of files, from which the texts came
+    id_fields: set[str] = field(default_factory=set)  # and the ids
     gaps: list[Grid[Bools]] = field(default_factory=list)  # `Schema.gaps`, batch by batch
 
     @classmethod
@@ -92,6 +93,7 @@ class Documents:
         given, fields = None if ids is None else Ids.of(ids), max(len(schema.weights), 1)
         held_names = list(dict.fromkeys([*schema.kept, *filter(None, [schema.language])]))
         text_fields: set[str] = set()
+        id_fields: set[str] = set()
 
         def stored(searched: Strings) -> Store:
             return Store(
@@ -105,6 +107,7 @@ class Documents:
                     "Give each an id, or add them as new documents."
                 )
             text_fields.update(filter(None, (origin.text_field for origin in batch.origins)))
+            id_fields.update(filter(None, (origin.id_field for origin in batch.origins)))
             searched = schema.searched(batch)
             tokens = encoder.encode(analyzer.prepared(searched))
             own = Ids.of_origins(batch.origins if given is None else [], first_row or 0)
@@ -144,7 +147,7 @@ class Documents:
                 f"There are {len(details.ids):,} ids for {size:,} texts. Give one id per text."
             )
         details.ids.refuse_repeats()
-        return cls(lexicon, blocks, details, text_fields, gaps)
+        return cls(lexicon, blocks, details, text_fields, id_fields if ids is None else set(), gaps)
 
     @classmethod
     def join(cls, parts: Sequence["Documents"]) -> "Documents":

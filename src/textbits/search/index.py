@@ -33,7 +33,13 @@ from textbits.search.ids import (
 )
 from textbits.search.kept_texts import tokenised
 from textbits.search.ranking import RANKINGS, Parameters
-from textbits.search.replacing import incomplete, outdated_parts, refuse_loss, refuse_other_text
+from textbits.search.replacing import (
+    incomplete,
+    outdated_parts,
+    refuse_loss,
+    refuse_other_ids,
+    refuse_other_text,
+)
 from textbits.search.searcher import Searcher
 from textbits.search.segments import Segment, Segments
 from textbits.search.terms import Analyzer, with_language
@@ -75,6 +81,7 @@ class Index(Result, KeepsTexts):
         self._named: dict[str, str] = {}  # see `_named_fields`
         self._homes: set[str] = set()  # see `textbits.search.homes`
         self._text_fields: set[str] = set()  # from which its first documents' texts came
+        self._id_fields: set[str] = set()
         self._has_had_text = True
 
     @classmethod
@@ -132,7 +139,7 @@ class Index(Result, KeepsTexts):
         searcher = Searcher(analyzer, parameters, schema, segments)
         index = cls(searcher, language, ranking, len(segments))
         index._named, index._homes = _named_fields(texts) or {}, homes_of(texts)
-        index._text_fields = documents.text_fields
+        index._text_fields, index._id_fields = documents.text_fields, documents.id_fields
         index._has_had_text = bool(len(segments.each[0].lexicon))
         return index
 
@@ -364,6 +371,7 @@ class Index(Result, KeepsTexts):
         index._named = {str(key): str(name) for key, name in settings.get("named", {}).items()}
         index._homes = set(map(str, settings.get("homes", ())))
         index._text_fields = set(map(str, settings.get("text_fields", ())))
+        index._id_fields = set(map(str, settings.get("id_fields", ())))
         return index
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -399,6 +407,8 @@ class Index(Result, KeepsTexts):
             settings["homes"] = sorted(self._homes)
         if self._text_fields:
             settings["text_fields"] = sorted(self._text_fields)
+        if self._id_fields:
+            settings["id_fields"] = sorted(self._id_fields)
         return settings, searcher.segments.each[0].to_arrays()
 
     def _add(
@@ -422,9 +432,12 @@ class Index(Result, KeepsTexts):
             )
             fresh = documents.details.ids.tolist()
             sought = [id if id in self else other_spelling(id) for id in fresh]
-            is_guessed = not schema.weights and "text_field" not in (_named_fields(texts) or {})
-            if replacing and is_guessed and any(id in self for id in sought):
-                refuse_other_text(documents, self._text_fields)
+            if replacing and any(id in self for id in sought):
+                named = _named_fields(texts) or {}
+                if not schema.weights and "text_field" not in named:
+                    refuse_other_text(documents, self._text_fields)
+                if "id_field" not in named:
+                    refuse_other_ids(documents, self._id_fields)
             for row, gaps in incomplete(documents):
                 if replacing and sought[row] in self:
                     refuse_loss(sought[row], gaps, self._current().segments, schema)
@@ -438,11 +451,14 @@ class Index(Result, KeepsTexts):
                 held = next(iter(taken.values()))
                 raise duplicate_error(fresh[sought.index(held)], held)
             first = self._searcher.segments.firsts[-1] + sum(map(len, self._added))
-            self._added_numbers |= {id: number for number, id in enumerate(fresh, first)}
-            self._added.append(documents)
-            self._removed |= set(taken)
+            numbers, removed = {id: n for n, id in enumerate(fresh, first)}, set(taken)
+            # Python heeds Ctrl-C only at a call or a loop, so these three happen together.
+            self._added_numbers |= numbers
+            self._added += [documents]
+            self._removed |= removed
             self._homes |= homes_of(texts)
             self._text_fields = self._text_fields or documents.text_fields
+            self._id_fields = self._id_fields or documents.id_fields
             self._has_had_text |= bool(documents.tokens)
             self._threads = threads
             self._analyzer, self._rows = analyzer, self._rows + len(fresh)

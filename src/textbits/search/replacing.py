@@ -30,6 +30,16 @@ def refuse_other_text(documents: Documents, usual: Set[str]) -> None:
         )
 
 
+def refuse_other_ids(documents: Documents, usual: Set[str]) -> None:
+    """Raise if the ids were taken from another field than the `usual` ones."""
+    known = set(map(plain, usual))
+    if usual and (others := sorted(n for n in documents.id_fields if plain(n) not in known)):
+        raise UsageError(
+            f"The index's ids came from {' or '.join(map(repr, sorted(usual)))}, and these come "
+            f"from {others[0]!r}. Name the right field with `id_field`."
+        )
+
+
 def incomplete(documents: Documents) -> Iterator[tuple[int, Bools]]:
     """The row and the `Schema.gaps` of each document that has any."""
     if documents.gaps:

@@ -103,7 +103,31 @@ def _opened(source: Source) -> Iterator[tuple[PandasIndex, Iterator[Any], bool]]
             yield PandasIndex.of(file.schema, lambda: sum(map(len, parts()))), parts(), is_file
         else:
             reader = pyarrow.ipc.open_stream(stream)
-            yield PandasIndex(reader.schema), iter(reader), is_file
+            yield PandasIndex(reader.schema), _streams(source, stream, reader), is_file
+
+
+def _streams(source: Source, stream: Any, first: Any) -> Iterator[Any]:
+    """The record batches of a stream, and of those that follow it, as after `cat`."""
+    yield from first
+    while start := stream.read(1):
+        reader = pyarrow.ipc.open_stream(_Resumed(start, stream))
+        if reader.schema != first.schema:
+            raise TextbitsError(f"{source} joins unlike tables. Name each file instead.")
+        yield from reader
+
+
+class _Resumed(io.RawIOBase):
+    """A stream, with the bytes that were last read from it put back."""
+
+    def __init__(self, start: bytes, stream: Any) -> None:
+        self._start, self._stream = start, stream
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        start, self._start = self._start, b""
+        return start + bytes(self._stream.read(size - len(start)))
 
 
 @dataclass(frozen=True)
@@ -156,7 +180,7 @@ class Columns:
                 columns[name].validate(full=True)
             ids = None if fields.id is None else given_ids(columns[fields.id])
             others = fields.values(lambda name: columns[name].to_pylist(), len(part))
-        origin = Origin(source.path, range(row, row + len(part)), ids, fields.text)
+        origin = Origin(source.path, range(row, row + len(part)), ids, fields.text, fields.id)
         yield Batch(texts, [origin], others, part if request.records else None)
 
 

@@ -174,7 +174,15 @@ def _parse(
     rows = row_sequence((row - 1 + filled.cumsum())[kept])
     yield Batch(
         column(fields.text),
-        [Origin(source.path, rows, None if fields.id is None else column(fields.id), fields.text)],
+        [
+            Origin(
+                source.path,
+                rows,
+                None if fields.id is None else column(fields.id),
+                fields.text,
+                fields.id,
+            )
+        ],
         fields.values(lambda name: column(name).tolist(), len(rows)),
         gather(block.data, starts[kept], ends[kept]) if request.records else None,
     )

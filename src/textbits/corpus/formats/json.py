@@ -49,6 +49,7 @@ from textbits.corpus.request import (
     choose_fields,
     match,
     plain,
+    prose_columns,
     rough_word_count,
 )
 from textbits.corpus.source import Source, Span
@@ -386,7 +387,10 @@ def _refuse_two_readings(source: Source, record: Any, alone: bool) -> None:
         if type(v) is not list:
             continue
         name = ".".join(path)
-        if inner := ["text"] if alone and _lists_texts(name, v) else _text_names(v, None):
+        inner = ["text"] if alone and _lists_texts(name, v) else _text_names(v, None)
+        if not inner and alone and own == ["message"] and v and type(v[0]) is dict:
+            inner = prose_columns({key: [value] for key, value in v[0].items()})
+        if inner:
             lines = f"write the records of {name!r} one per line"
             raise TextbitsError(
                 f"{source} has a text in {own[0]!r}, and records with texts in {name!r}. "
@@ -467,7 +471,7 @@ def _parse(source: Source, layout: _Layout | None, frame: _Frame, request: Reque
         own = fields.text, fields.id
         others[OTHER_FIELDS] = [{k: v for k, v in pairs if k not in own} for pairs in items]
     kept = gather(records.block.data, records.starts, records.stops) if request.records else None
-    origin = Origin(source.path, row_sequence(records.rows), ids, fields.text)
+    origin = Origin(source.path, row_sequence(records.rows), ids, fields.text, fields.id)
     return [Batch(text, [origin], others, kept)]
 
 

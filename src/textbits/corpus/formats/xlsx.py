@@ -48,7 +48,7 @@ def read(source: Source, request: Request) -> Iterator[Batch]:
         ids = None if fields.id is None else columns[fields.id]
         yield Batch(
             Strings.of(columns[fields.text]),
-            [Origin(source.path, range(row, row + len(rows)), ids, fields.text)],
+            [Origin(source.path, range(row, row + len(rows)), ids, fields.text, fields.id)],
             fields.values(columns.__getitem__, len(rows)),
         )
         row += len(rows)
