@@ -1,5 +1,6 @@
-"""A file of Arrow or Parquet that `filter` writes holds nothing of the rows that it left out."""
+"""No row of Arrow or Parquet is lost in reading, and none that `filter` left out is written."""
 
+import io
 from pathlib import Path
 
 import polars as pl
@@ -60,3 +61,15 @@ def test_a_list_view_keeps_only_its_own_members():
     lists = pa.array([["a"], None, ["SECRET"], ["b", "c"]], pa.list_view(pa.string()))
     (kept,) = taken(pa.record_batch({"lists": lists}), [0, 1, 3]).columns
     assert (kept.to_pylist(), len(kept.values)) == ([["a"], None, ["b", "c"]], 3)
+
+
+def test_joined_streams_are_all_read_and_joined_parquet_is_refused(put):
+    def joined(write):
+        parts = [io.BytesIO(), io.BytesIO()]
+        for text, part in zip("ab", parts, strict=True):
+            write(pl.DataFrame({"text": [text]}), part)
+        return tb.read(put("all", b"".join(part.getvalue() for part in parts)))
+
+    assert list(joined(pl.DataFrame.write_ipc_stream)) == ["a", "b"]
+    with pytest.raises(tb.TextbitsError, match="several Parquet files"):
+        list(joined(pl.DataFrame.write_parquet))

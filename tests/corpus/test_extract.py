@@ -2,9 +2,12 @@
 
 import gzip
 import json
+from datetime import date, datetime
 from pathlib import Path
 
+import pyarrow.parquet
 import pyarrow.parquet as pq
+import pytest
 
 import textbits as tb
 
@@ -86,9 +89,10 @@ def test_prose_of_no_known_format_is_not_taken_for_a_table(cli, put):
     assert list(tb.read("out.jsonl")) == list(tb.read(path, per="paragraph"))
 
 
-def test_an_empty_input_replaces_no_extract(cli, put):
+@pytest.mark.parametrize("nothing", ["", "\n", "[]\n"])
+def test_an_empty_input_replaces_no_extract(cli, put, nothing):
     put("out.jsonl", "finished")
-    assert cli("extract", put("a.txt", ""), "-o", "out.jsonl", "--overwrite").returncode == 1
+    assert cli("extract", put("a", nothing), "-o", "out.jsonl", "--overwrite").returncode == 1
     assert Path("out.jsonl").read_text() == "finished"
 
 
@@ -101,3 +105,14 @@ def test_joined_fields_are_not_written_again_beside_the_text(cli, put):
     path = put("a.csv", "title,body,n\nhi,there,1\n")
     result = cli("extract", path, "--text-field", "title", "--text-field", "Body")
     assert json.loads(result.stdout) == {"id": "a.csv:1", "text": "hi\n\nthere", "n": "1"}
+
+
+@pytest.mark.parametrize(
+    "values", [(2**53 + 1, 1.5), (date(2024, 5, 7), datetime(2024, 5, 7, 10, 30))]
+)
+def test_a_field_of_two_types_loses_no_digit(cli, put, values):
+    for n, value in enumerate(values):
+        pyarrow.parquet.write_table(pyarrow.table({"text": ["a"], "x": [value]}), f"{n}.parquet")
+    assert cli("extract", "0.parquet", "1.parquet", "-o", "all.parquet").returncode == 0
+    found = tb.read("all.parquet").field("x")
+    assert "9007199254740993" in str(found[0]) or "10:30" in str(found[1])

@@ -7,6 +7,7 @@ import json
 import lzma
 import random
 import re
+import zipfile
 from email.message import EmailMessage
 
 import pyarrow as pa
@@ -343,3 +344,26 @@ def test_a_list_of_texts_is_not_passed_over_for_a_comment_beside_it(put):
     with pytest.raises(tb.TextbitsError, match=r"texts\.text"):
         list(tb.read(path))
     assert list(tb.read(path, text_field="texts.text")) == ["one two", "three"]
+
+
+def test_a_status_message_does_not_hide_the_records(put):
+    path = put("a.json", '{"message": "All is well", "data": [{"story": "It rained all day."}]}')
+    with pytest.raises(tb.TextbitsError, match=r"data\.story"):
+        list(tb.read(path))
+
+
+def test_what_is_said_in_angle_brackets_is_no_style(put):
+    path = put("a.srt", "1\n00:00:01,000 --> 00:00:02,000\n<i>if</i> x <y and z> 3\n")
+    assert list(tb.read(path)) == ["if x <y and z> 3"]
+
+
+def test_an_equation_is_part_of_its_sentence(put):
+    spaces = "http://schemas.openxmlformats.org"
+    with zipfile.ZipFile("a.docx", "w") as package:
+        package.writestr(
+            "word/document.xml",
+            f'<document xmlns="{spaces}/wordprocessingml/2006/main"><body><p><r><t>Solve </t></r>'
+            f'<oMath xmlns="{spaces}/officeDocument/2006/math"><r><t>x+2=5</t></r></oMath>'
+            "</p></body></document>",
+        )
+    assert list(tb.read("a.docx")) == ["Solve x+2=5"]

@@ -188,3 +188,9 @@ def test_only_a_mail_server_s_own_files_are_passed_over_beside_cur(put):
     for name in ("cur/a.txt", "courier-1901.txt", "dovecot.index.log", "courierimapuiddb"):
         put(f"in/{name}", "text")
     assert tb.read("in").ids == ["in/courier-1901.txt", "in/cur/a.txt"]
+
+
+def test_a_mail_folder_may_have_the_name_of_a_server_s_file(put):
+    for name in ("cur/1", "subscriptions/cur/2"):
+        put(f"mail/{name}", "From: a@example.org\nSubject: hi\n\nhello\n")
+    assert len(tb.read("mail")) == 2

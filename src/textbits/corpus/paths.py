@@ -140,7 +140,7 @@ class Finder:
                 in_maildir = any(entry.name == "cur" for entry in entries)
                 for entry in entries:
                     shown = entry.name if path == "." else entry.path
-                    is_servers = in_maildir and _MAIL_SERVERS_FILES.fullmatch(entry.name)
+                    is_servers = in_maildir and _belongs_to_mail_server(entry)
                     if is_servers or entry.name == FILTER_STATE:  # neither is worth a note
                         continue
                     hidden = entry.name.startswith(_HIDDEN) and not _is_mail_folder(entry)
@@ -232,7 +232,8 @@ def each_once(found: list[Found]) -> list[Found]:
 def _without_copies(found: list[Found]) -> list[Found]:
     """Leave out what `filter` made from files that are found too, or each text would come twice."""
     outputs = {file.path[: at.end()] for file in found for at in _KEPT.finditer(slashed(file.path))}
-    places = set(map(resolver(), (file.path for file in found))) if outputs else set()
+    filled = (file.path for file in found if Path(file.path).stat().st_size)
+    places = set(map(resolver(), filled)) if outputs else set()
     copies = {
         slashed(output) + name
         for output in outputs
@@ -275,6 +276,12 @@ def _only_kept(found: list[Found], exists: Callable[[str], bool]) -> list[Found]
         if is_output(folder) and not exists(folder + SUMMARY):
             note(f"The run of filter into {found[0].root}/{folder} has not finished. Run it again.")
     return kept
+
+
+def _belongs_to_mail_server(entry: os.DirEntry[str]) -> bool:
+    """Is it what a server keeps beside the messages? A user's folder may have the same name."""
+    is_named = _MAIL_SERVERS_FILES.fullmatch(entry.name)
+    return bool(is_named) and (not entry.is_dir() or entry.name.startswith("courierimap"))
 
 
 def _is_mail_folder(entry: os.DirEntry[str]) -> bool:

@@ -3,7 +3,7 @@
 import os
 import pickle
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any, BinaryIO
 
@@ -75,7 +75,7 @@ def extract(
 
     def encoded(batch: Batch) -> Any:
         nonlocal has_text
-        has_text = has_text or bool(len(batch.texts.data))
+        has_text = has_text or bool((batch.texts.data > ord(" ")).any())
         return _arrow_table(batch) if is_parquet else _lines(batch)
 
     parts = map_batches(encoded, documents, reading.threads, fields=fields)
@@ -157,7 +157,8 @@ def _array(values: Any) -> Any:
         kind = (array := pyarrow.array(values)).type
         if pyarrow.types.is_timestamp(kind) and any(getattr(v, "nanosecond", 0) for v in values):
             return pyarrow.array(values, pyarrow.timestamp("ns", kind.tz))
-        if "struct<>" not in str(kind):
+        drops_hours = pyarrow.types.is_date(kind) and any(hasattr(v, "hour") for v in values)
+        if "struct<>" not in str(kind) and not drops_hours:
             return array
     return _text_array(values)
 
@@ -181,15 +182,38 @@ def _write_parquet(tables: Iterable[Any], stream: BinaryIO) -> None:
             pickle.dump(table, waiting)
             for column in table.schema:
                 kinds.setdefault(column.name, set()).add(column.type)
-        schema = pyarrow.schema({name: _common_type(types) for name, types in kinds.items()})
-        waiting.seek(0)
+        common = {name: _common_type(types) for name, types in kinds.items()}
+        mixed = [name for name in kinds if len(kinds[name]) > 1]
+        for table in _unpickled(waiting) if mixed else ():
+            for name in {*mixed} & {*table.column_names}:
+                if not _survives(table[name], common[name]):
+                    common[name] = pyarrow.string()
+        schema = pyarrow.schema(common)
         with pyarrow.parquet.ParquetWriter(Borrowed(stream), schema, compression="zstd") as file:
             group: list[Any] = []
-            while waiting.peek(1):
-                group.append(_conformed(pickle.load(waiting), schema))
+            for table in _unpickled(waiting):
+                group.append(_conformed(table, schema))
                 if sum(table.nbytes for table in group) > _GROUP_BYTES or not waiting.peek(1):
                     file.write_table(pyarrow.concat_tables(group))
                     group = []
+
+
+def _unpickled(file: Any) -> Iterator[Any]:
+    file.seek(0)
+    while file.peek(1):
+        yield pickle.load(file)
+
+
+def _survives(column: Any, kind: Any) -> bool:
+    """Would it keep its values in that type? A float rounds a long id, and a date has no hours."""
+    import pyarrow
+
+    if kind in (column.type, pyarrow.string()):
+        return True
+    with suppress(pyarrow.ArrowException, OverflowError):
+        converted = pyarrow.array(values := column.to_pylist(), kind)
+        return bool(pyarrow.types.is_nested(kind) or converted.to_pylist() == values)
+    return False
 
 
 def _common_type(types: set[Any]) -> Any:

@@ -65,12 +65,17 @@ FORMATS = {
         _RECORDS,
         rb'\s*\{\s*"[^"\n]*"\s*:[^\r\n]*\}[ \t]*[\r\n]\s*\{',
     ),
-    "json": Format("json", (".json",), _RECORDS, rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'),
+    "json": Format(
+        "json", (".json",), _RECORDS, rb'\s*(?:(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\]\s*\Z)'
+    ),
     "csv": Format("csv", (".csv",), _DELIMITED),
     "tsv": Format("csv", (".tsv", ".tab"), _DELIMITED),
     "parquet": Format("parquet", (".parquet", ".pq"), "fields", rb"PAR1\x15"),
     "arrow": Format(
-        "arrow", (".arrow", ".arrows", ".feather"), "fields", rb"(?s)ARROW1|\xff{4}...\0\x10\0\0\0"
+        "arrow",
+        (".arrow", ".arrows", ".feather"),
+        "fields",
+        rb"(?s)ARROW1|\xff{4}...\0[\x04\x10]\0\0\0",
     ),
     "fasttext": Format("fasttext", (".ft", ".fasttext"), _RECORDS, rb"__label__\S"),
     "xlsx": Format(

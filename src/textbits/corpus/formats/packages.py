@@ -23,8 +23,11 @@ _DOCX = xml.Markup(
     hyphens="x:noBreakHyphen",
     dropped="x:del|x:moveFrom|x:pPr|x:rPr|x:rt|x:tr[x:trPr/x:del]|mc:Fallback"
     "|x:r[x:rPr/x:vanish[not(@x:val='0' or @x:val='false')]]",
-    only="x:t",
-    prefixes=(("mc", "http://schemas.openxmlformats.org/markup-compatibility/2006"),),
+    only="x:t|m:t",
+    prefixes=(
+        ("m", "http://schemas.openxmlformats.org/officeDocument/2006/math"),
+        ("mc", "http://schemas.openxmlformats.org/markup-compatibility/2006"),
+    ),
 )
 _ODT = xml.Markup(
     words="t:s|t:tab",

@@ -13,6 +13,7 @@ import pyarrow.parquet
 
 from textbits.core.arrays import Bools
 from textbits.core.compression import Borrowed
+from textbits.core.errors import TextbitsError
 from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Write
 from textbits.corpus.blocks import block_bytes
 from textbits.corpus.formats.arrow import Columns, explained
@@ -34,6 +35,8 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         if not any(group.num_rows for group in groups):  # some writers leave the total at 0
             return
+        if source.span is None:
+            _refuse_joined(source, file.metadata)
         first = partial(next, file.iter_batches(SAMPLE_ROWS, use_threads=False))
         columns = Columns.of(source, request, _index(file), first)
         whole = source.span or Span(0, 0, file.num_row_groups)
@@ -43,6 +46,21 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
                 yield partial(_read_run, columns, file.metadata, span, size)
             else:
                 yield from _parses(columns, request, file, span, size)
+
+
+def _refuse_joined(source: Source, metadata: Any) -> None:
+    """Parquet is read from its end, so files that `cat` has joined would pass for one of them."""
+    if source.url or source.compression:
+        return
+    last = metadata.row_group(metadata.num_row_groups - 1)
+    chunks = map(last.column, range(last.num_columns))
+    end = max(
+        (c.dictionary_page_offset or c.data_page_offset) + c.total_compressed_size for c in chunks
+    )
+    with source.open() as stream:
+        stream.seek(end)
+        if b"\0PAR1PAR1\x15" in stream.read(metadata.serialized_size + BATCH_BYTES):
+            raise TextbitsError(f"{source} is several Parquet files in a row. Name each instead.")
 
 
 def spans(source: Source, size: int) -> Iterator[Span]:

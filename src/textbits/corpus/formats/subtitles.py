@@ -14,7 +14,9 @@ _TIME = r"((?:\d+:){1,2}\d+[.,]?\d*)"
 _TIMING = re.compile(rf"\n[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}[^\n]*")
 _BROKEN_TIMING = re.compile(r"\n[ \t]*\d+:\d[\d:., ]*[-\u2013\u2014]+ ?>[^\n]*")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^<>]*)>")
-_STYLING = re.compile(r"<rt>[^<]*|</?[a-zA-Z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
+_STYLING = re.compile(
+    r"<rt>[^<]*|</?(?i:[biuscv]|em|strong|font|span|br|ruby|rt|lang)\b[^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}"
+)
 
 
 def read(source: Source, request: Request) -> Iterator[Parse]:
