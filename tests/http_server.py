@@ -17,6 +17,8 @@ class Handler(BaseHTTPRequestHandler):
         is_known = SIGNATURE in query and self.headers["Authorization"] == f"Basic {login}"
         if not (is_known or self.server.is_open):
             return self.send_error(403)
+        if self.server.refuses_head and self.command == "HEAD":
+            return self.send_error(403)
         if (content := self.server.files.get(path)) is None:
             return self.send_error(404)
         if self.server.fails_midway and self.headers["Range"]:
@@ -44,7 +46,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.withheld, self.fails_midway = {}, (), False
-        self.is_open = False
+        self.is_open = self.refuses_head = False
         self.public = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

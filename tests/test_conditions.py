@@ -113,3 +113,7 @@ def test_a_value_that_differs_only_in_case_is_noted_for_either_operator(caplog):
 def test_a_truth_value_and_a_number_are_judged_apart(values):
     for condition in map(Condition.parse, ["y = 1", "y = true", "y = 0"]):
         assert condition.holds(values).tolist() == [condition.holds([v])[0] for v in values]
+
+
+def test_true_is_one():
+    assert Condition.parse("private != 1").holds([True, False]).tolist() == [False, True]

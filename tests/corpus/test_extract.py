@@ -116,3 +116,18 @@ def test_a_field_of_two_types_loses_no_digit(cli, put, values):
     assert cli("extract", "0.parquet", "1.parquet", "-o", "all.parquet").returncode == 0
     found = tb.read("all.parquet").field("x")
     assert "9007199254740993" in str(found[0]) or "10:30" in str(found[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "fields"),
+    [
+        ("a.eml", "From: a@example.org\nSubject: hi\n\nSECRET\n", ["body"]),
+        ("a.jsonl", '{"title": "hi", "post": {"body": "SECRET", "n": 1}}', ["post.body"]),
+        ("a.jsonl", '{"title": "hi", "post": {"body": "SECRET"}}', ["title", "post.body"]),
+        ("a.jsonl", '{"turns": [{"content": "SECRET"}, {"content": "hi"}]}', ["turns.0.content"]),
+    ],
+)
+def test_the_text_is_written_once(cli, put, name, content, fields):
+    flags = [word for field in fields for word in ("--text-field", field)]
+    written = cli("extract", put(name, content), *flags).stdout
+    assert (written.count("SECRET"), "hi" in written) == (1, True)

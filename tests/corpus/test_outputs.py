@@ -393,3 +393,24 @@ def test_upsert_does_not_take_its_ids_from_another_field(cli, put):
     call = "add", "a.tb", put("b.csv", "id,doc_id,text\n1,3,cherry\n"), "--upsert"
     assert [cli(*call).returncode, cli(*call, "--id-field", "doc_id").returncode] == [2, 0]
     assert tb.load("a.tb").search("apple cherry").ids == ["1", "3"]
+
+
+@posix
+def test_a_pipe_is_private_after_a_public_file_too(cli, put, monkeypatch):
+    reading, writing = os.pipe()
+    os.write(writing, b"my secret\n")
+    os.close(writing)
+    with os.fdopen(reading) as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        call = "filter", put("a.txt", TEXT), "-", "--input-format", "text", "--dedup", "-o", "out"
+        assert cli(*call).returncode == 0
+    assert (mode("out/kept"), mode("out/kept/stdin.txt")) == (0o700, 0o600)
+
+
+@posix
+def test_examples_are_closed_with_the_folder_that_they_came_from(put):
+    put("in/a.txt", TEXT)
+    tb.filter(Path("in"), "out", min_length=99)
+    Path("in").chmod(0o700)
+    tb.filter(Path("in"), "out", min_length=99)
+    assert mode("out/.textbits-filter") == 0o700

@@ -262,7 +262,9 @@ def test_a_corpus_in_memory_keeps_no_secret():
     assert not [secret for secret in SECRETS if secret.encode() in pickle.dumps(corpus)]
 
 
-def test_a_debugging_log_holds_no_secret(server, caplog):
+@pytest.mark.parametrize("refuses_head", [False, True])
+def test_a_debugging_log_holds_no_secret(server, caplog, refuses_head):
+    server.refuses_head = refuses_head
     caplog.set_level("DEBUG")
     assert list(tb.read(server.url("/a.csv.gz"))) == ["le chat", "le loup"]
     assert "a.csv.gz" in caplog.text

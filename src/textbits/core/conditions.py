@@ -174,7 +174,7 @@ def _compared(value: object, bound: _Bound) -> int | None:
         return (
             0 if truth in ("true", "false") and text.lower() == truth else _sign(text, bound.text)
         )
-    number = as_number(value)
+    number = int(value) if isinstance(value, bool) else as_number(value)
     when = as_date(value) if number is None else None
     if bound.date is None:
         own = when.moment.year if when else number

@@ -243,6 +243,23 @@ def match(name: str, names: Collection[str]) -> str | None:
     return next((other for other in names if plain(other) == plain(name)), None)
 
 
+def without_field(record: Any, path: str) -> Any:
+    """A record less a field that became its text. A second copy would escape masks and rules.
+
+    >>> without_field({"turns": [{"role": "user", "Content": "Hi"}]}, "turns.0.content")
+    {'turns': [{'role': 'user'}]}
+    """
+    step, _, rest = path.partition(".")
+    if isinstance(record, Mapping) and (key := match(path, record)) is not None:
+        return {name: value for name, value in record.items() if name != key}
+    if isinstance(record, Mapping) and (key := match(step, record)) is not None:
+        return {**record, key: without_field(record[key], rest)}
+    if isinstance(record, list) and step.isdecimal() and (place := int(step)) < len(record):
+        inner = without_field(record[place], rest) if rest else None
+        return [*record[:place], inner, *record[place + 1 :]]
+    return record
+
+
 def first_match(wanted: Sequence[str], names: Collection[str]) -> str | None:
     """The name that `match` finds for the first of the `wanted` that it finds at all."""
     return next(filter(None, (match(name, names) for name in wanted)), None)

@@ -33,6 +33,12 @@ class Spool:
         self._digest = xxhash.xxh3_128()
         self._lock = threading.Lock()
         self.once = False  # if set, only the start is copied, for telling the format
+        # Now, since the modes of outputs may be settled before a byte is read.
+        with suppress(OSError, ValueError, AttributeError):  # a stream in memory has no descriptor
+            if path == STANDARD_INPUT:
+                record_input(os.fstat(number := sys.stdin.fileno()), f"/dev/fd/{number}")
+            else:
+                record_input(os.stat(path), path)  # noqa: PTH116
 
     def open(self) -> io.BufferedReader:
         """A new stream, at the first byte."""
@@ -68,8 +74,6 @@ class Spool:
     def _next(self, size: int) -> bytes:
         if self._pipe is None:
             self._pipe = self._opened()
-            with suppress(OSError):  # a stream in memory has no descriptor
-                record_input(os.fstat(descriptor := self._pipe.fileno()), f"/dev/fd/{descriptor}")
         data: bytes = self._pipe.read1(size)
         self._ended = not data
         return data

@@ -124,12 +124,12 @@ class Url:
         from fsspec.core import url_to_fs
 
         with self._failures():
+            if self.has_secret:
+                _redact_logs()
             try:
                 system, path = url_to_fs(self._whole)
             except (ImportError, ValueError) as error:
                 raise UsageError(f"Cannot open {self}: {self._reason(error)}.") from None
-            if self.has_secret:
-                _redact_logs()
             yield system, path
 
     def open(self, mode: str = "rb") -> Any:
@@ -179,13 +179,16 @@ class Url:
 
 def _redact_logs() -> None:
     """fsspec logs whole URLs, and a logger's filter does not apply to the loggers below it."""
-    for name in list(logging.root.manager.loggerDict):
+    for name in ("fsspec.http", "fsspec.cached", "fsspec.sftp", *logging.root.manager.loggerDict):
         if name.partition(".")[0] == "fsspec":
             logging.getLogger(name).addFilter(_redact_record)
 
 
 def _redact_record(record: logging.LogRecord) -> bool:
     record.msg, record.args = redact(record.getMessage()), ()
+    if record.exc_info:
+        trace = logging.Formatter().formatException(record.exc_info)
+        record.exc_info, record.exc_text = None, redact(trace)
     return True
 
 

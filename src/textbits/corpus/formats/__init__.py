@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -23,7 +23,7 @@ from textbits.core.strings import Strings
 from textbits.corpus import foreign
 from textbits.corpus.batch import Batch
 from textbits.corpus.blocks import head
-from textbits.corpus.request import OTHER_FIELDS, NoTextError, Parse, Request, match
+from textbits.corpus.request import OTHER_FIELDS, NoTextError, Parse, Request, without_field
 from textbits.corpus.source import Source, extension
 
 
@@ -280,9 +280,8 @@ def _join(source: Source, batch: Batch) -> None:
                 f"The field {name!r} of {source} is nested, and no text. "
                 "Name another with `text_field`."
             )
-    for others in batch.fields.get(OTHER_FIELDS, ()):  # they are no longer other than the text
-        for name in source.more_texts:
-            others.pop(match(name, others), None)
+    if others := batch.fields.get(OTHER_FIELDS):
+        batch.fields[OTHER_FIELDS] = [reduce(without_field, source.more_texts, o) for o in others]
     rows = zip(batch.texts.tolist(), *columns, strict=True)
     batch.texts = Strings.of(
         ["\n\n".join(str(cell) for cell in row if cell not in (None, "")) for row in rows]

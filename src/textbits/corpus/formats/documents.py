@@ -12,7 +12,7 @@ from textbits.corpus.batch import BATCH_BYTES, BATCH_DOCUMENTS, Batch, Origin, W
 from textbits.corpus.blocks import MAX_RECORD, Block, whole
 from textbits.corpus.formats import text
 from textbits.corpus.formats.text import copier
-from textbits.corpus.request import OTHER_FIELDS, Parse, Request, apart, find, match
+from textbits.corpus.request import OTHER_FIELDS, Parse, Request, apart, find, match, without_field
 from textbits.corpus.source import Source
 
 
@@ -126,7 +126,10 @@ def document_batches(
 def _batch(source: Source, request: Request, documents: list[Document]) -> Batch:
     def column(name: str, option: str = "") -> list[Any]:
         if name == OTHER_FIELDS:
-            return [document.fields for document in documents]
+            others = [document.fields for document in documents]
+            if source.text_field is None:
+                return others
+            return [without_field(own, source.text_field) for own in others]
         if match(name, ["text"]):
             return _encoded([document.text for document in documents]).tolist()
         key = find(source, name, ["text", *documents[0].fields], option)

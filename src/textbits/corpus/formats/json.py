@@ -51,6 +51,7 @@ from textbits.corpus.request import (
     plain,
     prose_columns,
     rough_word_count,
+    without_field,
 )
 from textbits.corpus.source import Source, Span
 
@@ -470,6 +471,8 @@ def _parse(source: Source, layout: _Layout | None, frame: _Frame, request: Reque
         items = map(_items, map(_exact, records.each()))
         own = fields.text, fields.id
         others[OTHER_FIELDS] = [{k: v for k, v in pairs if k not in own} for pairs in items]
+        if "." in fields.text:
+            others[OTHER_FIELDS] = [without_field(o, fields.text) for o in others[OTHER_FIELDS]]
     kept = gather(records.block.data, records.starts, records.stops) if request.records else None
     origin = Origin(source.path, row_sequence(records.rows), ids, fields.text, fields.id)
     return [Batch(text, [origin], others, kept)]

@@ -366,7 +366,8 @@ class Ledger:
         for name in (FILTER_STATE, *self._layout.folders):  # each may be a link to elsewhere
             allowed &= readers(self._folder.path(name))
         self._folder.restrict(allowed)
-        closed = [name for name in (KEPT, DROPPED, SCORES) if self._folder.close(name, allowed)]
+        folders = KEPT, DROPPED, SCORES, FILTER_STATE
+        closed = [name for name in folders if self._folder.close(name, allowed)]
         if closed and self._pages:
             note(f"{self._folder.path(closed[0])} is now as private as its sources.")
 

@@ -254,7 +254,9 @@ def _merged(weights: Weights, level: _Level, change: F64, features: int) -> Weig
     present = np.append(old, -1)[places] == cells
     values = weights.values.copy()
     total = values[places[present]] + added[present]
-    values[places[present]] = total * (np.abs(total) > 1e-4 * np.abs(added[present]))
+    # Rounding is that of the largest value that a weight has had, so it may exceed a small step's.
+    noise = np.maximum(1e-4 * np.abs(added), 1e-5 * level.rates[rows])
+    values[places[present]] = total * (np.abs(total) > noise[present])
     cells = np.insert(old, places[~present], cells[~present])
     values = np.insert(values, places[~present], added[~present])
     rows, columns = np.divmod(cells[values != 0], width)
