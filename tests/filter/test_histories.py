@@ -199,3 +199,26 @@ def test_results_are_read_once_their_input_is_emptied(tmp_path):
 def test_a_frame_keeps_an_index_of_numbers(out):
     tb.filter(pd.DataFrame({"text": ["a", "b"]}, index=[907, 342]), out, min_length=1)
     assert tb.read(out).field("index") == [907, 342]
+
+
+def test_an_output_that_is_named_as_an_input_is_not_overwritten(source, tmp_path, out, results):
+    tb.filter(source, out, min_length=1)
+    before = results(out)
+    (other := tmp_path / "other.txt").write_text("another text")
+    with pytest.raises(tb.TextbitsError, match="among the results"):
+        tb.filter([out, other], out, min_length=1, overwrite=True)
+    assert results(out) == before
+
+
+def test_one_empty_document_replaces_no_results(out, results):
+    tb.filter(["the only copy"], out, min_length=1)
+    before = results(out)
+    with pytest.raises(tb.TextbitsError, match="No text was read"):
+        tb.filter([""], out, min_length=1, overwrite=True)
+    assert results(out) == before
+
+
+def test_a_last_character_that_could_combine_is_written(tmp_path, out):
+    (file := tmp_path / "a.txt").write_bytes("そうですか".encode("shift_jis_2004"))
+    tb.filter(tb.read(file, encoding="shift_jis_2004"), out, min_length=1)
+    assert (out / "kept/a.txt").read_bytes() == file.read_bytes()

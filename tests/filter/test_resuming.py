@@ -423,11 +423,11 @@ def test_a_condition_that_nothing_meets_discards_nothing(tmp_path, out, results)
     (source := tmp_path / "a.csv").write_text("year,text\n1900,le chat\n")
     tb.filter(source, out, min_length=1)
     before, nothing = results(out), tb.read(source).where("year = 190")
-    with pytest.raises(tb.TextbitsError, match="No document was read"):
+    with pytest.raises(tb.TextbitsError, match="No text was read"):
         tb.filter(nothing, out, min_length=1)
     assert results(out) == before
     assert tb.filter(source, out, min_length=1).kept == 1
-    with pytest.raises(tb.TextbitsError, match="No document was read"):
+    with pytest.raises(tb.TextbitsError, match="No text was read"):
         tb.filter(nothing, out, min_length=1, overwrite=True)
     assert results(out) == before
 

@@ -210,7 +210,8 @@ def encoder(source: Source, stream: Any) -> Callable[[Any], object]:
     if encoding == "utf-8":
         return stream.write  # type: ignore[no-any-return]
     encode = codecs.getincrementalencoder(encoding)().encode
-    return lambda data: stream.write(encode(str(data, "utf-8")))
+    # Final, or a character that could combine with the next would be held back for good.
+    return lambda data: stream.write(encode(str(data, "utf-8"), final=True))
 
 
 def chosen_records(batch: Batch, chosen: Bools) -> Strings:

@@ -73,9 +73,10 @@ class Receipt:
     examples: Sequence[Any] = ()
 
     @property
-    def documents(self) -> int:
-        """How many were read, whether kept or dropped."""
-        return sum(count for name, count in self.counts.items() if name.startswith("reason:"))
+    def has_text(self) -> bool:
+        """Was any read, whether kept or dropped? An empty pipe can count as one document."""
+        counted = "reason:" if self.is_of_first_layout else "reason bytes:"
+        return any(count for name, count in self.counts.items() if name.startswith(counted))
 
     @property
     def is_of_first_layout(self) -> bool:
@@ -335,10 +336,10 @@ class Ledger:
     def finish(self, receipts: Sequence[Receipt], summary: bytes) -> None:
         """Replace the old results by the new, which are all whole, and write the summary."""
         self.hold.require()
-        has_documents = any(r.documents for r in set(receipts).difference(self.orphans))
-        if any(r.documents for r in self._outdated) and not has_documents:
+        has_text = any(r.has_text for r in set(receipts).difference(self.orphans))
+        if any(r.has_text for r in self._outdated) and not has_text:
             raise TextbitsError(
-                f"No document was read, so the results in {self._folder.root} are left as they "
+                f"No text was read, so the results in {self._folder.root} are left as they "
                 "are. Check the input, or choose another folder."
             )
         self._drafts = self._folder.listing(DRAFTS)

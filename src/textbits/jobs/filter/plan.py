@@ -162,7 +162,12 @@ Task = list[Shard]
 
 @contextmanager
 def inputs_of(
-    texts: Texts, folder: Folder, shard_size: int, shared: bool, fields: Sequence[str]
+    texts: Texts,
+    folder: Folder,
+    shard_size: int,
+    shared: bool,
+    fields: Sequence[str],
+    overwrite: bool,
 ) -> Iterator[list[Input]]:
     """The inputs, in order. If they are to be `shared`, a cluster's workers can read them.
 
@@ -182,7 +187,7 @@ def inputs_of(
     if shared and any(source.spool for source in corpus.sources):
         raise UsageError("Workers cannot read a pipe. Save it to a file first.")
     sources = (_as_table_if_asked(source, fields) for source in corpus.sources)
-    yield _outside(folder, _files(sources, shard_size))
+    yield _outside(folder, _files(sources, shard_size), overwrite)
 
 
 def _as_table_if_asked(source: Source, fields: Sequence[str]) -> Source:
@@ -363,7 +368,7 @@ def _as_file(texts: Texts, fields: Sequence[str]) -> Iterator[Path]:
         yield file
 
 
-def _outside(folder: Folder, inputs: list[Input]) -> list[Input]:
+def _outside(folder: Folder, inputs: list[Input], overwrite: bool) -> list[Input]:
     """The inputs, without the results that a folder above the output brings along."""
     used = bool(folder.listing(FILTER_STATE))  # if not, what has those names is the user's own
     outside = []
@@ -377,6 +382,10 @@ def _outside(folder: Folder, inputs: list[Input]) -> list[Input]:
             forget_inputs([each.source.location])
     if not outside:
         raise _inside(folder, inputs[0])
+    # A path that brings only results was named for their sake, and they are about to be deleted.
+    roots = {each.root for each in outside}
+    if overwrite and (named := next((each for each in inputs if each.root not in roots), None)):
+        raise _inside(folder, named)
     if results := len(inputs) - len(outside):
         note(f"Earlier results in {folder.root} are not read as input: {results:,} files.")
     return outside

@@ -131,7 +131,9 @@ def filter(
     with (
         cluster.connected(client) as client,
         folder.failures(),
-        plan.inputs_of(texts, folder, shard_size, client is not None, rules.fields) as inputs,
+        plan.inputs_of(
+            texts, folder, shard_size, client is not None, rules.fields, overwrite
+        ) as inputs,
     ):
         ledger = Ledger(folder, inputs, layout)
         if ledger.receipts and not overwrite:
