@@ -6,15 +6,17 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import textbits as tb
-from textbits.core import container
+from textbits.core import container, outputs
 from textbits.models.detector.letters import DATA
 
 TEXT = "le chat dort sur le mur\n"
@@ -414,3 +416,19 @@ def test_examples_are_closed_with_the_folder_that_they_came_from(put):
     Path("in").chmod(0o700)
     tb.filter(Path("in"), "out", min_length=99)
     assert mode("out/.textbits-filter") == 0o700
+
+
+@posix
+def test_of_several_writers_of_one_new_table_only_one_succeeds(put):
+    together = threading.Barrier(4)
+
+    def write(name):
+        with suppress(tb.TextbitsError):
+            with outputs.write_output(name, outputs.TABLE) as stream:
+                stream.write(b"mine")
+                together.wait()
+            return True
+        return False
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [sum(pool.map(write, [f"{n}.csv"] * 4)) for n in range(10)] == [1] * 10

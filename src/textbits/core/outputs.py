@@ -16,8 +16,9 @@ import re
 import stat
 import sys
 import threading
+import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -105,10 +106,13 @@ def write_output(
         check_output(path, kind, overwrite=overwrite)
         previous, group = _regular_file(target), group_of_new_files(target.parent)
         mode = 0o600 if previous else readers(target.parent).limit(0o666, group)
-        with atomic_write(target, mode) as stream:
+        with ExitStack() as until_renamed, atomic_write(target, mode) as stream:
             usual = stat.S_IMODE(os.fstat(stream.fileno()).st_mode)  # less the umask
             _set_mode(stream.fileno(), 0o600)  # inputs may be read only as the draft is written
             yield stream
+            stream.flush()
+            os.fsync(stream.fileno())  # before the checks, so that the rename follows them at once
+            until_renamed.enter_context(_turn_in(target.parent))
             check_output(path, kind, overwrite=overwrite)  # a long write leaves time for a change
             _refuse_lost_update(target, path)
             if empty and not overwrite and _would_lose(target, stream):
@@ -130,6 +134,25 @@ def write_output(
             f"Cannot write {path}: {error.strerror or error}. Any previous file is unchanged; "
             "choose a writable folder with free space."
         ) from error
+
+
+@contextmanager
+def _turn_in(folder: Path) -> Iterator[None]:
+    """Keep other writers from coming between the last checks and the rename.
+
+    The wait is short, since another program may hold the folder's lock for its own reasons.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError, ImportError):  # Windows and some shared disks have no such lock
+            import fcntl
+
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            for _ in range(100):
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.01)
+        yield
 
 
 @contextmanager
