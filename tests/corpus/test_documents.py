@@ -568,3 +568,12 @@ def test_a_word_broken_at_a_line_end_is_rejoined(put, markup, text):
 def test_a_script_in_any_xml_is_text_unless_its_type_says_otherwise(put):
     markup = '<film><style type="text/css">p {}</style><script>Enter Hamlet</script></film>'
     assert list(tb.read(put("a.xml", markup))) == ["Enter Hamlet"]
+
+
+@pytest.mark.parametrize("licensed", [False, True])
+@pytest.mark.parametrize("then", ["", gutenberg("Two")])
+def test_one_s_own_text_after_a_book_is_no_licence(put, licensed, then):
+    book = gutenberg("One") if licensed else gutenberg("One").partition("More terms")[0]
+    path = put("a.txt", f"{book}I read it on Project Gutenberg.\nMy essay.\n{then}")
+    expected = ["One", "I read it on Project Gutenberg.", "My essay.", *["Two"] * bool(then)]
+    assert list(tb.read(path, per="line")) == expected

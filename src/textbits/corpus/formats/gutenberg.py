@@ -13,7 +13,11 @@ _START = re.compile(rb"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\
 _END = re.compile(rb"\*\*\* ?END OF TH(?:E|IS) PROJECT GUTENBERG")
 _FAREWELL = re.compile(rb"(?i)End of (?:the |this )?Project Gutenberg[^*]{0,300}\Z")
 _LAST_SENTENCE = re.compile(rb"hear\s+about\s+new\s+eBooks\.")
-_HEADER_LINE = re.compile(rb"(?im)^[^\r\n]{0,40}project gutenberg")
+_TITLE_LINE = re.compile(
+    rb"(?im)^[^\w\r\n]{0,9}(?:the )?project gutenberg(?:\W{1,3}s| e-?book| e-?text)\b"
+)
+# One that is cut short or reworded reaches to the last line that names the project.
+_LICENCE = re.compile(rb"(?s)(?>.*?(?:Updated editions will|FULL LICENSE)).*(?i:gutenberg)[^\n]*")
 
 
 def opens(start: U8) -> bool:
@@ -26,8 +30,9 @@ def books(content: bytes) -> Iterator[tuple[int, int]]:
     place = 0
     for start in _START.finditer(content):
         if place and start.start() >= place:
-            header = _HEADER_LINE.search(content, max(place, start.start() - _LONGEST), start.end())
-            yield place, header.start() if header else start.start()
+            earliest = max(place, start.start() - _LONGEST)
+            titles = _TITLE_LINE.finditer(content, earliest, start.start())
+            yield place, max((title.start() for title in titles), default=start.start())
         if start.start() < place:
             continue
         if (end := _END.search(content, start.end())) is None:
@@ -37,10 +42,9 @@ def books(content: bytes) -> Iterator[tuple[int, int]]:
         yield start.end(), (farewell or end).start()
         following = _START.search(content, end.end(), end.end() + _LONGEST)
         limit = following.start() if following else end.end() + _LONGEST
-        if last := _LAST_SENTENCE.search(content, end.end(), limit):
+        span = content, end.end(), limit
+        if last := _LAST_SENTENCE.search(*span) or _LICENCE.match(*span):
             place = last.end()
-        elif following or limit >= len(content):
-            place = min(limit, len(content))
         else:
             place = content.find(b"\n", end.end()) + 1 or len(content)
     yield place, len(content)

@@ -50,7 +50,7 @@ def read(source: Source, request: Request) -> Iterator[Parse]:
 
 def _refuse_joined(source: Source, metadata: Any) -> None:
     """Parquet is read from its end, so files that `cat` has joined would pass for one of them."""
-    if source.url or source.compression:
+    if source.url or source.compression or not metadata.num_row_groups:
         return
     last = metadata.row_group(metadata.num_row_groups - 1)
     chunks = map(last.column, range(last.num_columns))
@@ -67,6 +67,7 @@ def spans(source: Source, size: int) -> Iterator[Span]:
     """Cut the file between row groups."""
     if not source.compression:
         with _opened(source) as file:
+            _refuse_joined(source, file.metadata)
             whole = Span(0, 0, file.num_row_groups)
             yield from (span for span, _ in _runs(file.metadata, whole, size))
 
