@@ -4,6 +4,7 @@ from classifier_data import HAM, LABELS, SPAM, TEXTS, topics
 
 import textbits as tb
 from textbits.models.classifier import corrections
+from textbits.models.classifier.weights import Weights
 
 
 @pytest.mark.parametrize(
@@ -95,3 +96,11 @@ def test_unlearn_takes_back_a_text_that_was_learned_under_two_labels():
     before = classifier.scores("cash for you")
     twice = ["cash for you", "cash for you"], ["spam", "ham"]
     assert (classifier.learn(*twice).unlearn(*twice).scores("cash for you") == before).all()
+
+
+def test_rounding_leaves_no_weight_that_was_taken_back():
+    weights = Weights.sparse(np.zeros(1), np.zeros(1, int), np.zeros(0, int), np.zeros(0))
+    level = corrections._Level(None, np.array([0]), np.array([1.0]))
+    for step in (0.001, 9.7, -9.7, -0.001):
+        weights = corrections._merged(weights, level, np.array([[step]]), 1)
+    assert not len(weights.values)
