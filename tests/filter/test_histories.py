@@ -222,3 +222,14 @@ def test_a_last_character_that_could_combine_is_written(tmp_path, out):
     (file := tmp_path / "a.txt").write_bytes("そうですか".encode("shift_jis_2004"))
     tb.filter(tb.read(file, encoding="shift_jis_2004"), out, min_length=1)
     assert (out / "kept/a.txt").read_bytes() == file.read_bytes()
+
+
+def test_overwrite_spares_the_results_of_a_failed_download(tmp_path, out, results):
+    (raw := tmp_path / "raw").mkdir()
+    (raw / "a.txt").write_text("another file"), (raw / "b.txt").write_text("the only copy")
+    tb.filter(raw, out, min_length=1)
+    before = results(out)
+    (raw / "b.txt").write_text("")
+    with pytest.raises(tb.TextbitsError, match=r"b\.txt now has no records"):
+        tb.filter(raw, out, min_length=1, overwrite=True)
+    assert results(out) == before

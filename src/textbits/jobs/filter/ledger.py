@@ -225,13 +225,7 @@ class Ledger:
         Those count as gone. A file that comes after one that is gone, with the same name and
         another size, is a new input, and the old one's results take a name of their own.
         """
-        named = {each.name: each for each in self._inputs}
-        changed = {
-            r.input
-            for r in self.receipts
-            if r.files and r.input in named and _has_changed(r, named[r.input])
-        }
-        emptied = {name for name in changed if named[name].is_empty()}
+        named, emptied = {each.name: each for each in self._inputs}, self._emptied()
         for receipt in self.receipts:
             each = named.get(receipt.input)
             if not receipt.gone and (receipt.input in emptied if each else _is_deleted(receipt)):
@@ -244,6 +238,23 @@ class Ledger:
                     receipt.gone = False
                 self._amended.add(receipt)
         return [each for each in self._inputs if each.name not in emptied]
+
+    def refuse_emptied(self) -> None:
+        """Stop if `overwrite` would delete the records of an input that is named, and has none."""
+        if emptied := self._emptied():
+            raise TextbitsError(
+                f"{min(emptied)} now has no records, so its results are left as they are. "
+                "Check it, or delete it to let `overwrite=True` delete them."
+            )
+
+    def _emptied(self) -> set[str]:
+        named = {each.name: each for each in self._inputs}
+        changed = {
+            r.input
+            for r in self.receipts
+            if r.files and r.input in named and _has_changed(r, named[r.input])
+        }
+        return {name for name in changed if named[name].is_empty()}
 
     def besides(self, names: Collection[str]) -> list[Receipt]:
         """The receipts of the results that stay, for all other inputs than these."""

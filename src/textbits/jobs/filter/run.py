@@ -145,7 +145,10 @@ def filter(
         with ledger.held():
             # Their results go as those of a record do that `where` rules out.
             ledger.admit(plan.left_out(texts, {r.input for r in ledger.receipts}, shard_size))
-            inputs = inputs if overwrite else ledger.without_emptied()
+            if overwrite:
+                ledger.refuse_emptied()
+            else:
+                inputs = ledger.without_emptied()
             return _run(job, inputs, ledger, Crew(threads, client, shard_size), overwrite)
 
 
