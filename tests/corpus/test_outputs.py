@@ -432,3 +432,22 @@ def test_of_several_writers_of_one_new_table_only_one_succeeds(put):
 
     with ThreadPoolExecutor(4) as pool:
         assert [sum(pool.map(write, [f"{n}.csv"] * 4)) for n in range(10)] == [1] * 10
+
+
+def test_a_title_with_a_colon_is_no_part_of_a_document(put):
+    index = tb.Index.build(["A ship."], ids=["Trek: Voyager"])
+    index.upsert(tb.read(put("a.jsonl", '{"id": "Trek", "text": "A saga."}'), per="sentence"))
+    assert index.ids == ["Trek: Voyager", "Trek:1"]
+
+
+def test_parts_do_not_take_their_ids_from_another_field(put):
+    index = tb.Index.build(tb.read(put("a.jsonl", '{"id": 1, "text": "One sea."}'), per=200))
+    with pytest.raises(tb.TextbitsError, match="ids came from 'id'"):
+        index.upsert(tb.read(put("b.jsonl", '{"doc_id": 1, "text": "Another."}'), per=200))
+
+
+def test_a_condition_lets_no_upsert_erase_a_field(put):
+    index = tb.Index.build([{"id": 1, "text": "Old sea.", "year": 1999}], keep_fields=["year"])
+    new = '{"id": 2, "text": "A", "n": 0, "year": 2020}\n{"id": 1, "text": "New sea.", "n": 0}'
+    with pytest.raises(tb.TextbitsError, match="would lose its year"):
+        index.upsert(tb.read(put("a.jsonl", new)).where("n = 0"))

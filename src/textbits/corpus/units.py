@@ -94,5 +94,5 @@ def _origins(batch: Batch, documents: I64, numbers: I64) -> Iterator[Origin]:
         elif own.start < own.stop and origin.rows is not None:
             ids, places = origin.ids, (documents[own] - first).tolist()
             named = [f"{ids[d]}:{n}" for d, n in zip(places, numbers[own].tolist(), strict=True)]
-            yield Origin(origin.path, [origin.rows[d] for d in places], named, origin.text_field)
+            yield replace(origin, rows=[origin.rows[d] for d in places], given_ids=named)
         first += size

@@ -14,6 +14,7 @@ from textbits.core.rows import Rows, add_occurrences, renumber
 from textbits.core.string_ops import take
 from textbits.core.strings import Strings
 from textbits.corpus.batch import Batch, Origin
+from textbits.corpus.files import Corpus
 from textbits.corpus.spool import STANDARD_INPUT
 from textbits.corpus.texts import Texts
 from textbits.counts.encoded import encode_all
@@ -88,6 +89,7 @@ class Documents:
         `first_row` is None for the texts that an index is built from. If they are `replacing`
         others, texts that have neither an id nor a file are refused, and `gaps` are noted.
         """
+        sparse = isinstance(texts, Corpus) and any(source.selection for source in texts.sources)
         texts, asked, own_ids = schema.readable(texts, lenient=first_row is not None)
         ids = own_ids if ids is None else ids
         given, fields = None if ids is None else Ids.of(ids), max(len(schema.weights), 1)
@@ -120,7 +122,7 @@ class Documents:
                 {n: Column.of(batch.fields.get(n) or [None] * len(batch)) for n in held_names},
                 (starts[:, 1:] - starts[:, :1]).astype(np.int32),
             )
-            gaps = schema.gaps(batch, searched, tokens.lengths == 0) if replacing else None
+            gaps = schema.gaps(batch, searched, tokens.lengths == 0, sparse) if replacing else None
             return Rows(in_own_pages(tokens.ids), in_own_pages(offsets)), details, gaps
 
         found = encode_all(

@@ -101,10 +101,16 @@ class Schema:
         order = np.arange(len(batch) * len(columns)).reshape(len(columns), -1).T.ravel()
         return take(Strings.concatenate(columns), order)
 
-    def gaps(self, batch: Batch, searched: Strings, wordless: Bools) -> Grid[Bools]:
-        """Of each document, which searched fields are blank, then which kept ones are absent."""
+    def gaps(self, batch: Batch, searched: Strings, wordless: Bools, sparse: bool) -> Grid[Bools]:
+        """Of each document, which searched fields are blank, then which kept ones are absent.
+
+        A `sparse` reading gives None for a field that is absent.
+        """
+        lacking = None if sparse else ABSENT
         kept = (batch.fields.get(name) or [ABSENT] * len(batch) for name in self.kept)
-        absent = [np.array([value is ABSENT for value in values], np.bool_) for values in kept]
+        absent = [
+            np.array([v is ABSENT or v is lacking for v in values], np.bool_) for values in kept
+        ]
         blank = wordless.copy()
         blank[wordless] = list(map(is_blank, take(searched, np.flatnonzero(wordless)).tolist()))
         return np.column_stack([blank.reshape(-1, max(len(self.weights), 1)), *absent])

@@ -87,4 +87,5 @@ def outdated_parts(
             if f"{id}:1" in held and str(id) not in documents:
                 raise _loss(id, "text")
     new, old = set(fresh), map(str, ids() if is_cut else ())
-    return [id for id in old if id.rpartition(":")[0] in documents and id not in new]
+    numbered = (id for id in old if id.rpartition(":")[2].isdecimal())  # not a title with a colon
+    return [id for id in numbered if id.rpartition(":")[0] in documents and id not in new]
