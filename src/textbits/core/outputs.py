@@ -84,6 +84,14 @@ def _descriptor(path: StrPath) -> int | None:
     return int(found[1] or 1) if found else None
 
 
+def _open_in_place(path: StrPath) -> BinaryIO | None:
+    """A descriptor, a device or a pipe, which stays one. None for a file, which is replaced."""
+    if (descriptor := _descriptor(path)) is not None:
+        return os.fdopen(os.dup(descriptor), "wb")
+    given = Path(os.path.expanduser(path))  # noqa: PTH111
+    return given.open("wb") if given.exists() and not given.is_file() else None
+
+
 @contextmanager
 def write_output(
     path: StrPath, kind: str, *, overwrite: bool = False, empty: bool = False
@@ -92,16 +100,11 @@ def write_output(
 
     `empty` says that the result was made from no text, as when the source of a pipe has failed.
     """
-    given, target = Path(os.path.expanduser(path)), _target(path)  # noqa: PTH111
+    target = _target(path)
     try:
-        descriptor = _descriptor(path)
-        if descriptor is not None or (given.exists() and not given.is_file()):  # a device or a pipe
-            with (
-                given.open("wb")
-                if descriptor is None
-                else os.fdopen(os.dup(descriptor), "wb") as stream
-            ):
-                yield stream
+        if direct := _open_in_place(path):
+            with direct:
+                yield direct
             return
         check_output(path, kind, overwrite=overwrite)
         previous, group = _regular_file(target), group_of_new_files(target.parent)
@@ -112,7 +115,7 @@ def write_output(
             yield stream
             stream.flush()
             os.fsync(stream.fileno())  # before the checks, so that the rename follows them at once
-            until_renamed.enter_context(_turn_in(target.parent))
+            until_renamed.enter_context(_folder_lock(target.parent))
             check_output(path, kind, overwrite=overwrite)  # a long write leaves time for a change
             _refuse_lost_update(target, path)
             if empty and not overwrite and _would_lose(target, stream):
@@ -137,7 +140,7 @@ def write_output(
 
 
 @contextmanager
-def _turn_in(folder: Path) -> Iterator[None]:
+def _folder_lock(folder: Path) -> Iterator[None]:
     """Keep other writers from coming between the last checks and the rename.
 
     The wait is short, since another program may hold the folder's lock for its own reasons.

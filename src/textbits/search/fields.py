@@ -106,10 +106,10 @@ class Schema:
 
         A `sparse` reading gives None for a field that is absent.
         """
-        lacking = None if sparse else ABSENT
         kept = (batch.fields.get(name) or [ABSENT] * len(batch) for name in self.kept)
         absent = [
-            np.array([v is ABSENT or v is lacking for v in values], np.bool_) for values in kept
+            np.array([v is ABSENT or (sparse and v is None) for v in values], np.bool_)
+            for values in kept
         ]
         blank = wordless.copy()
         blank[wordless] = list(map(is_blank, take(searched, np.flatnonzero(wordless)).tolist()))

@@ -186,7 +186,7 @@ def _write_parquet(tables: Iterable[Any], stream: BinaryIO) -> None:
         mixed = [name for name in kinds if len(kinds[name]) > 1]
         for table in _unpickled(waiting) if mixed else ():
             for name in {*mixed} & {*table.column_names}:
-                if not _survives(table[name], common[name]):
+                if not _is_lossless(table[name], common[name]):
                     common[name] = pyarrow.string()
         schema = pyarrow.schema(common)
         with pyarrow.parquet.ParquetWriter(Borrowed(stream), schema, compression="zstd") as file:
@@ -204,7 +204,7 @@ def _unpickled(file: Any) -> Iterator[Any]:
         yield pickle.load(file)
 
 
-def _survives(column: Any, kind: Any) -> bool:
+def _is_lossless(column: Any, kind: Any) -> bool:
     """Would it keep its values in that type? A float rounds a long id, and a date has no hours."""
     import pyarrow
 

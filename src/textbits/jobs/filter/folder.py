@@ -21,7 +21,7 @@ from textbits.core.errors import TextbitsError, UsageError
 from textbits.core.outputs import Readers, group_of_new_files, inherit
 from textbits.core.progress import note
 from textbits.core.redaction import redact
-from textbits.corpus.paths import FILTER_STATE, resolver
+from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY, resolver
 from textbits.corpus.urls import Url, is_url
 
 DRAFTS = f"{FILTER_STATE}/drafts"
@@ -116,6 +116,11 @@ class Folder(ABC):
     def name_of(self, place: str) -> str | None:
         """The name of a resolved path, if it is in this folder."""
         return place[len(self.root) + 1 :] if place.startswith(f"{self.root}/") else None
+
+    def published(self) -> dict[str, Status]:
+        """Each file in the places where results go."""
+        tops = (KEPT, DROPPED, SCORES, SUMMARY)
+        return {name: status for top in tops for name, status in self.listing(top).items()}
 
     def read(self, name: str) -> bytes | None:
         """The content of a small file; None if there is none."""

@@ -10,14 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from textbits.core.errors import TextbitsError
-from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, SCORES, SUMMARY
+from textbits.corpus.paths import FILTER_STATE, SUMMARY
 from textbits.jobs.filter.folder import DRAFTS, Folder, digest_of, folders_above
 
 _JOURNAL = f"{FILTER_STATE}/journal"
 
 
 @dataclass(frozen=True)
-class Change:
+class Transaction:
     """Old files leave, pages of receipts are written again, and drafts arrive, in that order.
 
     `leaving` has each file's hash. A file that is not moved `aside` is deleted, as is an empty
@@ -29,7 +29,7 @@ class Change:
     pages: Mapping[str, str] = field(default_factory=dict)
     arriving: Mapping[str, str] = field(default_factory=dict)
 
-    def make(self, folder: Folder) -> None:
+    def commit(self, folder: Folder) -> None:
         """Take all the steps, or leave the rest to `recover`."""
         if len(self.leaving) + len(self.pages) + len(self.arriving) > 1:
             folder.write(_JOURNAL, json.dumps(vars(self)).encode())
@@ -60,12 +60,11 @@ def recover(folder: Folder) -> None:
     """Finish the change that a run was killed in, if any. The user may have been at work since."""
     if (journal := folder.read(_JOURNAL)) is None:
         return
-    change, drafts = Change(**json.loads(journal)), folder.listing(DRAFTS)
+    change, drafts = Transaction(**json.loads(journal)), folder.listing(DRAFTS)
     arriving = {draft: name for draft, name in change.arriving.items() if draft in drafts}
     arrived = {*change.arriving.values()}.difference(arriving.values())
     leaving = dict(matching(folder, [f for f in change.leaving.items() if f[0] not in arrived]))
-    there = {name for top in (KEPT, DROPPED, SCORES) for name in folder.listing(top)}
-    require_room(folder, arriving.values(), there - leaving.keys())
+    require_room(folder, arriving.values(), folder.published().keys() - leaving.keys())
     replace(change, leaving=leaving, arriving=arriving)._take_steps(folder)
     _close_journal(folder)
 

@@ -5,9 +5,9 @@ written next, and only then are they renamed. So wherever a run is killed, every
 a receipt, and nothing is deleted unless its hash is on one.
 
 Results that replace others stay among the drafts, "staged", until the whole run is done, and then
-take their place as one `Change`. The results of an input that has gone stay for good. Those of an
-input that has changed may be all that is left of its old records, so they are set aside, unless the
-new results hold them too.
+take their place in one `Transaction`. The results of an input that has gone stay for good. Those
+of an input that has changed may be all that is left of its old records, so they are set aside,
+unless the new results hold them too.
 """
 
 import io
@@ -31,7 +31,7 @@ from textbits.corpus.paths import DROPPED, FILTER_STATE, KEPT, RECEIPTS, SCORES,
 from textbits.corpus.shards import unseen
 from textbits.corpus.urls import is_url
 from textbits.jobs.filter.folder import DRAFTS, Draft, Folder, Status, digest_of
-from textbits.jobs.filter.journal import Change, matching, recover, require_room
+from textbits.jobs.filter.journal import Transaction, matching, recover, require_room
 from textbits.jobs.filter.plan import UNSETTLED, Input, Layout
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterator[Any]]
@@ -291,7 +291,7 @@ class Ledger:
 
     def settle(self, keys: Mapping[str, Key], overwrite: bool, spread: Map) -> None:
         """Find what is finished, orphaned or outdated, given each input's key. No file changes."""
-        published, self._overwrite = self._published(), overwrite
+        published, self._overwrite = self._folder.published(), overwrite
         self._drafts = self._folder.listing(DRAFTS)
         current = [r for r in self.receipts if keys.get(r.input) == r.key]
         orphans = [] if overwrite else self.besides(keys)
@@ -356,7 +356,7 @@ class Ledger:
         self._drafts = self._folder.listing(DRAFTS)
         staged = {draft: name for r in receipts for draft, name in self._staged_by(r).items()}
         if staged or self._obsolete:
-            published = self._published()  # the user may have been at work meanwhile
+            published = self._folder.published()  # the user may have been at work meanwhile
             self._obsolete = {n: s for n, s in self._obsolete.items() if published.get(n) == s[0]}
             require_room(self._folder, staged.values(), published.keys() - self._obsolete.keys())
             self._folder.require_renames({name.rpartition("/")[0] for name in self._obsolete})
@@ -480,7 +480,7 @@ class Ledger:
             if not changed.isdisjoint(page):
                 page[:] = [receipt for receipt in page if receipt not in forgotten]
                 pages[name] = _page_of(page) if page else ""
-        Change(going, aside, pages, arriving).make(self._folder)
+        Transaction(going, aside, pages, arriving).commit(self._folder)
         self._obsolete = {name: file for name, file in self._obsolete.items() if name not in going}
         self._outdated -= forgotten
         self._amended.clear()
@@ -532,10 +532,6 @@ class Ledger:
         step = max(_FILES_PER_CHECK, len(files) // 1024)
         groups = [files[start : start + step] for start in range(0, len(files), step)]
         return {file for some in spread(partial(matching, self._folder), groups) for file in some}
-
-    def _published(self) -> dict[str, Status]:
-        tops = (KEPT, DROPPED, SCORES, SUMMARY)
-        return {name: status for top in tops for name, status in self._folder.listing(top).items()}
 
     def _read_pages(self) -> None:
         statuses = self._folder.listing(RECEIPTS)

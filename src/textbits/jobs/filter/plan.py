@@ -192,12 +192,10 @@ def inputs_of(
 
 def _as_table_if_asked(source: Source, fields: Sequence[str]) -> Source:
     """A file of no known format that is asked for a field is a table, for its writers too."""
-    if own_fields(source, fields) and not (
-        source.format or formats.format_by_name(source.location)
-    ):
-        table = formats.settled(source, wants_fields=True)
-        return table if table.format == "csv" else source
-    return source
+    if not own_fields(source, fields) or source.format or formats.format_by_name(source.location):
+        return source
+    table = formats.settled(source, wants_fields=True)
+    return table if table.format == "csv" else source
 
 
 def left_out(texts: Texts, names: Collection[str], shard_size: int) -> list[Input]:
