@@ -96,5 +96,7 @@ def test_a_piped_table_is_written_back_as_one(cli, put, monkeypatch, asking):
     table = "id,text,lang\n1,to {},en\n"
     with Path(put("a", table.format("ann@corp.org"))).open() as stream:
         monkeypatch.setattr("sys.stdin", stream)
-        assert cli("filter", "-", "-o", "out", "--edit", "mail", *asking.split()).returncode == 0
+        result = cli("filter", "-", "-o", "out", "--edit", "mail", *asking.split())
+    assert result.returncode == 0
+    assert "read as csv" in result.stderr
     assert Path("out/kept/stdin.csv").read_text() == table.format("name@example.com")

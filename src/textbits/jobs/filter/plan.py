@@ -195,7 +195,10 @@ def _as_table_if_asked(source: Source, fields: Sequence[str]) -> Source:
     if not own_fields(source, fields) or source.format or formats.format_by_name(source.location):
         return source
     table = formats.settled(source, wants_fields=True)
-    return table if table.format == "csv" else source
+    if table.format != "csv":
+        return source
+    note(f"A field is asked of {source}, so it is read as csv (see `format`).")
+    return table
 
 
 def left_out(texts: Texts, names: Collection[str], shard_size: int) -> list[Input]:
